@@ -1,0 +1,3 @@
+from brittlemap.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from brittlemap import sources
+from brittlemap.errors import UnavailableError
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep the tests away from the user's caches and keys."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BRITTLEMAP_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.delenv("OPENAI_API_KEY", raising=False)
+        patch.delenv("OPENAI_BASE_URL", raising=False)
+        if mirror := os.environ.get("BRITTLEMAP_MIRROR"):
+            patch.setenv("BRITTLEMAP_MIRROR", os.path.realpath(mirror))
+        yield
+
+
+@pytest.fixture(scope="session")
+def public(private_home):
+    """`public(name)` is the path of a pinned file. Without it a test skips, and in CI it fails."""
+
+    def fetch(name):
+        try:
+            return sources.fetch(name)
+        except UnavailableError as error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip(f"needs public data: {error}")
+
+    return fetch
