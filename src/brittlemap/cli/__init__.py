@@ -1,0 +1,34 @@
+"""The command line. A module here registers its commands, and imports the work only when run."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from brittlemap.errors import BrittlemapError
+from brittlemap.messages import say
+
+MODULES = ("paper", "generate", "grade", "diagnose")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="brittlemap", description="Show where a language model's reasoning breaks."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in MODULES:
+        importlib.import_module(f"brittlemap.cli.{name}").register(commands)
+    options = parser.parse_args(arguments)
+    try:
+        options.command(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (BrittlemapError, OSError) as error:
+        say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted. The same command resumes the work.")
+        return 130
+    return 0
