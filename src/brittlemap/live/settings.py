@@ -1,0 +1,71 @@
+"""The settings of one model on one server: a study's [generator], [analyst] and so on."""
+
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+OPENAI = "https://api.openai.com/v1"
+OMIT = "omit"
+
+
+class Endpoint(BaseModel):
+    """It holds the name of a key's variable and never a key, so it is safe to print or store."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    model: str = Field(min_length=1)
+    # None stands for the variable OPENAI_BASE_URL, or else OpenAI.
+    base_url: str | None = None
+    key_variable: str = "OPENAI_API_KEY"
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
+    retries: int = Field(default=4, ge=0)
+    max_tokens: int = Field(default=1024, ge=1)
+    token_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    # TOML has no null, so "omit" leaves the temperature out of the request.
+    temperature: float | Literal["omit"] = 0.0
+    response_format: Literal["json_object", "json_schema", "text"] = "json_object"
+    batch_size: int = Field(default=100, ge=1, le=2048)
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        return url if url is None else checked_url(url)
+
+    @field_validator("key_variable")
+    @classmethod
+    def _variable_name(cls, name: str) -> str:
+        if name and not (name.isascii() and name.isidentifier() and name == name.upper()):
+            raise ValueError("give the name of an environment variable, in capitals, not the key")
+        return name
+
+    @field_validator("temperature", mode="before")
+    @classmethod
+    def _number_or_omit(cls, value: Any) -> Any:
+        if value == OMIT:
+            return value
+        try:
+            if 0 <= float(value) <= 2 and not isinstance(value, bool):
+                return float(value)
+        except (TypeError, ValueError):
+            pass
+        raise ValueError(f'give a number from 0 to 2, or "{OMIT}"')
+
+
+def checked_url(url: str) -> str:
+    """A base URL without its last slash. The messages do not quote it: it may hold a secret."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        raise ValueError("a base URL looks like http://localhost:11434/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError(
+            "a base URL is stored with the results, so it may hold no user, password or query; "
+            "put the key in the variable that key_variable names"
+        )
+    return url.rstrip("/")
