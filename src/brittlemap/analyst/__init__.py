@@ -1,0 +1,1 @@
+"""The local analyst, and the measurement of any analyst against labelled solutions."""

@@ -1,0 +1,89 @@
+"""LaTeX, Markdown and typography, rewritten as the plain text that the analyst reads."""
+
+import re
+
+_SYMBOLS = str.maketrans(
+    {
+        **dict.fromkeys("×·⋅∗✕", "*"),
+        **dict.fromkeys("−–", "-"),
+        **dict.fromkeys("€£¥₹", "$"),
+        **dict.fromkeys("\u00a0\u2009\u202f\t\r", " "),
+        **dict.fromkeys("’‘", "'"),
+        **{"÷": " / ", "⁄": "/", "—": " ; ", "²": "^2", "³": "^3", "＝": "=", "`": "", "°": " "},
+        **{"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "⅓": " 1/3", "⅔": " 2/3", "⅛": " 1/8"},
+    }
+)
+_COMMANDS = {
+    **dict.fromkeys(("times", "cdot", "ast"), " * "),
+    **dict.fromkeys(("left", "right", "displaystyle", "big", "Big", "bigg", "circ"), ""),
+    **dict.fromkeys(("quad", "qquad"), " "),
+    **dict.fromkeys(("Rightarrow", "implies", "rightarrow", "to", "therefore", "iff"), " ; "),
+    **dict.fromkeys(("le", "leq", "lt"), " < "),
+    **dict.fromkeys(("ge", "geq", "gt"), " > "),
+    "div": " / ",
+    "approx": " ≈ ",
+}
+UNREAD = "§"  # stands for mathematics beyond arithmetic, such as a root or an integral
+_GROUP = r"\{([^{}]{0,300})\}"
+_WRAPPER = re.compile(r"\\(?:text[a-z]{0,4}|math[a-z]{2,3}|mbox|boxed|fbox|underline) ?" + _GROUP)
+_FRACTION = re.compile(r"(\d ?)?\\[dtc]?frac ?(?:" + _GROUP + " ?" + _GROUP + r"|(\d)(\d))")
+_SCRIPT = re.compile(r"([_^])" + _GROUP)
+_DEEPEST = 6
+_DISPLAY = re.compile(r"\\\[(.{0,1500}?)\\\]|\$\$(.{0,1500}?)\$\$", re.DOTALL)
+_MARKER = re.compile(
+    r"^[ >#]{0,12}(?:(?:[-*•+]|\d{1,3}[.)]) +(?=\D|\d+(?![\d.,]* ?=)))?"
+    r"(?:step ?\d{1,4} ?[:.)-]?(?!\d))?",
+    re.IGNORECASE | re.MULTILINE,
+)
+# A line that ends in an operator, or is followed by one that starts with "=", goes on.
+_CONTINUED = re.compile(r"(?<=[=+*/]) ?\n[\n ]{0,6}|\n[\n ]{0,6}(?=[=≈])")
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!Mrs\.) (?=[A-Z])")
+
+
+def plain(text: str) -> str:
+    """The same words and mathematics, without markup, list numbers or calculator annotations."""
+    text = re.sub(r"<<[^<>]{0,200}>>", "", text).translate(_SYMBOLS)
+    text = re.sub(r" {2,}", " ", text)
+    text = re.sub(r"(?<=[\d)]) ?\*\* ?(?=\d)", "^", text).replace("**", "")
+    text = _DISPLAY.sub(
+        lambda found: f" {(found[1] or found[2] or '').replace(chr(10), ' ')} ", text
+    )
+    text = _MARKER.sub("", text)
+    if "\\" in text or "{" in text:
+        text = _without_latex(text)
+    return _CONTINUED.sub(" ", re.sub(r" {2,}", " ", text)).strip()
+
+
+def statements(step: str) -> list[str]:
+    """The sentences and lines of a step, in plain text."""
+    parts = (part.strip() for part in _SENTENCE_END.split(plain(step)))
+    return [part for part in parts if any(map(str.isalnum, part))]
+
+
+def _without_latex(text: str) -> str:
+    text = re.sub(r"\\(?:begin|end)\{[a-z*]{1,12}\}|\\\\(?![a-z]{2})", "\n", text)
+    text = re.sub(r"(?<=\d)(?:\{,\}|,\\!|\\,)(?=\d{3})", ",", text)
+    text = re.sub(r"\\[,;:! ()\[\]]|&", " ", text)
+    text = re.sub(r"\\([$%#])", r"\1", text)
+    for _ in range(_DEEPEST):
+        before = text
+        text = _SCRIPT.sub(_script, _WRAPPER.sub(r" \1 ", text))
+        text = _FRACTION.sub(_fraction, text)
+        if text == before:
+            break
+    text = re.sub(r"\\([A-Za-z]+)", lambda found: _COMMANDS.get(found[1], f" {UNREAD} "), text)
+    return text.replace("{", "(").replace("}", ")").replace("\\", " ")
+
+
+def _script(found: re.Match[str]) -> str:
+    return f"^({found[2]})" if found[1] == "^" else "_" + re.sub(r"\W", "", found[2])
+
+
+def _fraction(found: re.Match[str]) -> str:
+    whole = found[1] or ""
+    top, bottom = (found[2] or found[4] or "").strip(), (found[3] or found[5] or "").strip()
+    if top.isdigit() and bottom.isdigit():
+        return f"{whole} {top}/{bottom}" if whole else f"({top}/{bottom})"
+    if top.isalpha() and bottom.isalpha() and len(top) > 1 and whole:
+        return f"{whole} {top} per {bottom}"
+    return f"{whole}(({top}) / ({bottom}))"
