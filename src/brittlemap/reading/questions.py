@@ -1,0 +1,35 @@
+"""Recognise one question in files that space, quote or encode it differently."""
+
+import hashlib
+import re
+import unicodedata
+from contextlib import suppress
+
+_FOREIGN = re.compile(r"[^\x00-\x7f]{2,}")
+# A question mark inside a word is a quote that some encoding could not hold.
+_IGNORED = re.compile(r"[\s\"`´‘’‚‛“”„‟«»\ufffd\u200b-\u200d\ufeff]|(?<=[a-z])\?(?=[a-z])")
+# An apostrophe after a lone letter may be a prime: f'(x) is not f(x).
+_APOSTROPHE = re.compile(r"(?<!\b[^\W\d])'|'(?=[^\W\d])")
+_PLAIN = str.maketrans("‐‑‒–—−’‘′", "------'''")
+
+
+def question_key(question: str) -> str:
+    """A form of the question that is indifferent to white space, quotes and garbled quotes."""
+    text = _FOREIGN.sub(_ungarble, question).translate(_PLAIN).replace("…", "...")
+    text = _APOSTROPHE.sub("", unicodedata.normalize("NFC", text))
+    return _IGNORED.sub("", text)
+
+
+def problem_id(question: str) -> str:
+    return hashlib.sha256(question_key(question).encode(errors="replace")).hexdigest()[:12]
+
+
+def _ungarble(run: re.Match[str]) -> str:
+    """Undo UTF-8 that was read as a Windows or Macintosh encoding."""
+    for encoding in ("cp1252", "mac_roman", "latin-1"):
+        with suppress(UnicodeError):
+            return b"".join(
+                bytes([ord(char)]) if "\x80" <= char <= "\x9f" else char.encode(encoding)
+                for char in run[0]
+            ).decode()
+    return run[0]
