@@ -36,9 +36,9 @@ def same_answer(answer: str, gold: str) -> bool:
         return _same_quantity(given, wanted)
     if _text_key(answer) == _text_key(gold):
         return True
-    if _is_words(gold):
+    if is_words(gold):
         return _text_key(re.split(r"[,.;:(]| because ", answer)[0]) == _text_key(gold)
-    return not _is_words(answer) and equivalent(answer, gold)
+    return not is_words(answer) and equivalent(answer, gold)
 
 
 def answer_key(answer: str) -> str:
@@ -69,7 +69,7 @@ def _same_quantity(given: Quantity, wanted: Quantity) -> bool:
     )
 
 
-def _is_words(text: str) -> bool:
+def is_words(text: str) -> bool:
     text = plain(text)
     return bool(_WORDS_ONLY.fullmatch(text) and re.search(r"[^\W\d_]{2}", text)) and not re.search(
         r"\b(?:pi|inf|infinity)\b", text
@@ -77,7 +77,7 @@ def _is_words(text: str) -> bool:
 
 
 def _text_key(text: str) -> str:
-    if _is_words(text):
+    if is_words(text):
         words = [word for word in re.findall(r"\w+", plain(text).casefold()) if word != "the"]
         return " ".join(_SYNONYMS.get(word, word) for word in words)
     text = re.sub(r"\\(?:left|right)\b|\$", "", plain(text).replace("π", r"\pi"))

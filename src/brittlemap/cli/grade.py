@@ -1,0 +1,78 @@
+"""`brittlemap grade`, and the options of every command that reads traces."""
+
+import argparse
+import sys
+from collections import Counter
+from typing import Any
+
+from brittlemap.errors import BrittlemapError
+from brittlemap.messages import say
+from brittlemap.spreadsheet import csv_text
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "grade",
+        help="grade the traces in a file",
+        description="Grade traces, and print CSV: trace_id, status, answer, gold. "
+        "With several models there is a fifth column, model.",
+    )
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="CSV, TSV, JSON, JSON Lines, Parquet, or a ZeroEval, lm-evaluation-harness or "
+        "Inspect log",
+    )
+    add_reading_arguments(parser)
+    parser.set_defaults(command=grade)
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        type=_column,
+        metavar="OURS=THEIRS",
+        help="say what a column holds, as in gold=answer; may be repeated",
+    )
+    parser.add_argument("--model", metavar="NAME", help="the model of rows that name none")
+    parser.add_argument(
+        "--strict", action="store_true", help="stop at an unusable row instead of leaving it out"
+    )
+
+
+def reading_options(options: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `load_traces`."""
+    columns: dict[str, str] = {}
+    for ours, theirs in options.column:
+        if columns.setdefault(ours, theirs) != theirs:
+            raise BrittlemapError(
+                f"--column gives '{ours}' twice: '{columns[ours]}' and '{theirs}'."
+            )
+    return {"columns": columns, "model": options.model, "strict": options.strict}
+
+
+def grade(options: argparse.Namespace) -> None:
+    from brittlemap.reading.traces import read_traces
+
+    traces, _ = read_traces(options.files, **reading_options(options))
+    statuses: dict[str, Counter[str]] = {}
+    for trace in traces:
+        statuses.setdefault(trace.model, Counter())[trace.status] += 1
+    header = ["trace_id", "status", "answer", "gold"] + ["model"] * (len(statuses) > 1)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(csv_text(header, ([getattr(t, name) for name in header] for t in traces)))
+    for model, counts in statuses.items():
+        total, correct = counts.total(), counts.pop("correct", 0)
+        others = "".join(f", {count:,} {status}" for status, count in counts.most_common())
+        say(f"{model}: {correct:,} of {total:,} correct ({correct / total:.2%}){others}")
+
+
+def _column(argument: str) -> tuple[str, str]:
+    ours, equals, theirs = argument.partition("=")
+    if not equals or not ours.strip():
+        raise argparse.ArgumentTypeError(f"'{argument}' is not OURS=THEIRS, as in gold=answer")
+    return ours.strip(), theirs.strip()
