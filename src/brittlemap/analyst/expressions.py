@@ -66,7 +66,8 @@ def chains(tokens: list[Token]) -> list[list[Side]]:
         if tokens[at].kind in (WORD, STOP, CLOSE):
             at += 1
             continue
-        chain, at = _chain(tokens, at)
+        chain, end = _chain(tokens, at)
+        at = max(end, at + 1)
         if len(chain) > 1 or len(chain[0].tokens) > 2:
             for side in chain:
                 side.tree = parse(side.tokens)
