@@ -73,6 +73,8 @@ def _holds_loosely(left: Side, right: Side) -> bool:
     factors = {Fraction(1)}
     if any(token.percent for token in (*left.tokens, *right.tokens)):
         factors |= {Fraction(100), Fraction(1, 100)}
+    if right.tokens[0].money and not any(token.money for token in left.tokens):
+        factors.add(Fraction(1, 100))  # from cents
     for factor in _conversions(left, right):
         factors |= {Fraction(factor), Fraction(1, factor)}
     return any(
@@ -138,9 +140,13 @@ def _is_doubtful(left: Side, right: Side) -> bool:
         return True
     numbers = [token for token in left.tokens if token.kind == NUMBER]
     operators = [token.text for token in left.tokens if token.kind == OPERATOR]
-    if operators == ["/"] and len(numbers) == 2 and numbers[0].value < numbers[1].value <= 12:
-        return not right.is_calculation and (right.value or 0) > 1  # "1/4 = 5 apples"
-    if right.sign == "is" and (right.is_calculation or operators in (["/"], ["-"])):
+    if left.is_share:  # "1/4 of them = 20 / 4"
+        return bool(left.units) or right.is_calculation or (right.value or 0) >= 1
+    if right.sign == "is" and (right.is_calculation or operators == ["-"] or "^" in operators):
+        return True
+    if "of" in left.units and ("/" in operators or any(token.percent for token in numbers)):
+        return True
+    if left.units and right.is_calculation:  # "2 hats + 3 caps = 2 * 5 + 3 * 4"
         return True
     after = [token.text.lower() for token in right.after] + right.units
     if "/" in operators and left.value.denominator > 1 and _REMAINDER.intersection(after):

@@ -30,11 +30,12 @@ _CLAUSE_WORDS = frozenset(
     "so then and or but is are was were be has have had will would which that because since if "
     "when while therefore thus hence we he she they it get gets gives means as than".split()
 )
-_SAYS_EQUAL = frozenset(["is", "are", "gives", "makes"])
+_SAYS_EQUAL = frozenset(["is", "are"])
 _HEDGES = frozenset(["approximately", "about", "roughly", "around", "approx", "nearly"])
 # What follows one of these is only a part of the calculation, as in "half of 10 + 2 = 7".
 _PART_FOLLOWS = frozenset(
-    "than twice half double triple times plus minus less x sqrt root mod log sin cos tan".split()
+    "than twice half double triple times plus minus less x over under every per choose floor ceil "
+    "sqrt root mod modulo log sin cos tan".split()
 )
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "of": 3, "^": 5}
 _BLANK = Token(OPAQUE, "?")
@@ -55,6 +56,13 @@ class Side:
     @property
     def is_calculation(self) -> bool:
         return self.value is not None and sum(t.kind == NUMBER for t in self.tokens) > 1
+
+    @property
+    def is_share(self) -> bool:
+        """A common fraction, such as 3/4, which more often names a part than divides."""
+        if len(self.tokens) != 3 or not _is_fraction(self.tokens, 0):
+            return False
+        return self.tokens[0].value <= self.tokens[2].value <= 12
 
 
 def chains(tokens: list[Token]) -> list[list[Side]]:
@@ -99,10 +107,7 @@ def _without_asides(tokens: list[Token]) -> list[Token]:
 
 
 def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
-    before = [token.text.lower() for token in tokens[max(at - 2, 0) : at]]
-    side = Side(doubtful=bool(before) and before[-1] in _PART_FOLLOWS)
-    if before[-1:] == ["of"] and before[0] not in ("total", "cost", "sum", "profit"):
-        side.doubtful = True
+    side = Side(doubtful=_starts_midway(tokens, at))
     if tokens[at].kind == OPERATOR and at and tokens[at - 1].kind == WORD:
         negative = tokens[at].text == "-" and not tokens[at].tight and _tight(tokens, at + 1)
         side.tokens += [] if negative else [_BLANK]
@@ -143,6 +148,21 @@ def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
         at += 1
     side.after = tokens[at : at + 8]
     return chain, at
+
+
+def _starts_midway(tokens: list[Token], at: int) -> bool:
+    """Whether the words before a run hold a part of its calculation."""
+    if at == 0:
+        return False
+    last, earlier = tokens[at - 1], tokens[max(at - 2, 0)]
+    kinds = [token.kind for token in tokens[at : at + 3]]
+    if last.kind != WORD:
+        return last.kind != STOP or last.text == "_"
+    word = last.text.lower()
+    if word == "of":
+        return kinds[1:2] == [WORD] or earlier.text not in ("total", "cost", "sum", "profit")
+    compound = earlier.kind == NUMBER and word.startswith(("hour", "feet", "foot", "min", "pound"))
+    return word in _PART_FOLLOWS or compound or kinds == [OPEN, NUMBER, CLOSE]
 
 
 def _tight(tokens: list[Token], at: int) -> bool:

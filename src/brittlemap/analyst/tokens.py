@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     |(?P<ordinal>\d{1,4}(?:st|nd|rd|th)\b)
     |(?P<number>(?:\d{1,3}(?:,\d{3}){1,7}(?!\d)|\d{1,24})(?:\.\d{1,24})?|(?<![a-z.])\.\d{1,24})
         (?P<percent>\ ?(?:%|percent\b))?
-    |(?P<word>[^\W\d_]+(?:_\w+|'[a-z]+|(?:-[^\W\d_]{2,})+)?)
+    |(?P<word>(?<![\d)])[a-wyz]\d\b|[^\W\d_]+(?:_\w+|'[a-z]+|(?:-[^\W\d_]{2,})+)?)
     |(?P<operator>[-+*/^])|(?P<equals>=+|≈)|(?P<open>[(\[])|(?P<close>[)\]])|(?P<stop>[^\s$])""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -77,7 +77,11 @@ def _read_words(tokens: list[Token]) -> list[Token]:
         operand_follows = following.kind in (NUMBER, OPEN)
         if word in _SPOKEN and operand_follows and _ends_operand(read, word, token, following):
             token = Token(OPERATOR, _SPOKEN[word])
-        elif word == "of" and operand_follows and _ends_share(read):
+        elif (
+            word == "of"
+            and (operand_follows or following.text in ("x", "X", "y"))
+            and _ends_share(read)
+        ):
             token = Token(OPERATOR, "of")
         elif word in ("equals", "equal"):
             token = Token(EQUALS, "is")
@@ -109,7 +113,7 @@ def _ends_share(read: list[Token]) -> bool:
 
 def _is_unknown(token: Token, last: Token, following: Token) -> bool:
     text = token.text
-    if len(text) > 1 and text[1] != "_":
+    if len(text) > 1 and text[1] not in "_0123456789" or text[0].isdigit():
         return False
     if last.text == "/" and text in "hsmglL" and last.tight:  # the "h" of km/h
         return False

@@ -1,0 +1,98 @@
+"""`brittlemap diagnose`, and the commands that measure and refit the analyst."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from brittlemap.cli.generate import SERVER_OPTIONS
+from brittlemap.cli.grade import add_reading_arguments, reading_options
+from brittlemap.errors import BrittlemapError
+from brittlemap.messages import say
+from brittlemap.spreadsheet import csv_text
+
+if TYPE_CHECKING:
+    from brittlemap.diagnosis import Analyst
+    from brittlemap.live.settings import Endpoint
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "diagnose",
+        help="find the first wrong step of each wrong trace",
+        description="Print CSV, a row for each wrong trace: trace_id, step, category, explanation. "
+        "Steps count from 0, and the step is empty where the analyst abstains. With several "
+        "models there is a further column, model.",
+    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help="traces, as for `grade`")
+    add_reading_arguments(parser)
+    parser.add_argument(
+        "--confidence", action="store_true", help="add the chance that the step is the right one"
+    )
+    _add_analyst_arguments(parser)
+    parser.set_defaults(command=diagnose)
+
+
+def _add_analyst_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("an LLM analyst, in place of the local one")
+    group.add_argument("--analyst-model", metavar="NAME", help="the model's name on the server")
+    for name, (metavar, meaning) in SERVER_OPTIONS.items():
+        group.add_argument(_flag(name), metavar=metavar, help=meaning)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _endpoint(options: argparse.Namespace) -> Endpoint | None:
+    given = {name: value for name in SERVER_OPTIONS if (value := vars(options)[name]) is not None}
+    if options.analyst_model is None:
+        if given:
+            raise BrittlemapError(f"{_flag(min(given))} is for an LLM: add --analyst-model NAME.")
+        return None
+    from pydantic import ValidationError
+
+    from brittlemap.live.settings import Endpoint
+
+    try:
+        return Endpoint(model=options.analyst_model, **given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
+        flag = _flag(name if name in given else "analyst_model")
+        raise BrittlemapError(f"{flag}: {cause}.") from None
+
+
+def _analyst(endpoint: Endpoint | None) -> Analyst:
+    if endpoint is None:
+        from brittlemap.analyst.local import local_analyst
+
+        return local_analyst
+    from brittlemap.live.analyst import llm_analyst
+
+    return llm_analyst(endpoint)
+
+
+def diagnose(options: argparse.Namespace) -> None:
+    from brittlemap.analyst.references import with_references
+    from brittlemap.analyst.scoring import accuracy_note
+    from brittlemap.diagnosis import diagnose_traces
+    from brittlemap.reading.traces import load_traces
+
+    endpoint = _endpoint(options)
+    traces, _ = load_traces(options.files, **reading_options(options))
+    wrong = with_references(traces[traces["status"] == "wrong"])
+    found = diagnose_traces(wrong, _analyst(endpoint)).round({"confidence": 3})
+    header = ["trace_id", "step", "category", "explanation"]
+    header += ["model"] * (traces["model"].nunique() > 1) + ["confidence"] * options.confidence
+    rows = found[header].astype(object).where(found[header].notna(), None)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(csv_text(header, rows.itertuples(index=False)))
+    if wrong.empty:
+        say("No trace has a wrong answer, so there is nothing to diagnose.")
+        return
+    say(f"Found a first wrong step in {found['step'].count():,} of {len(found):,} wrong traces.")
+    say(accuracy_note(endpoint, float((wrong["reference"] != "").mean())))
