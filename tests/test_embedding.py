@@ -1,0 +1,189 @@
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from brittlemap import embedding, vectorcache
+from brittlemap.embedding import embed, local_embedder
+from brittlemap.errors import BrittlemapError, UnavailableError
+from brittlemap.vectorcache import cached_vectors
+
+TEXTS = [f"Crate {n} holds {n * 7} pears{', all ripe' * (n % 3)}." for n in range(60)]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+class Counter:
+    """An embedder that remembers what it was asked, and can be interrupted."""
+
+    def __init__(self, stop_after=None):
+        self.seen, self.stop_after = [], stop_after
+
+    def __call__(self, texts):
+        if len(self.seen) == self.stop_after:
+            raise KeyboardInterrupt
+        self.seen += texts
+        return np.array([[len(text), sum(map(ord, text))] for text in texts], dtype=float)
+
+
+def test_embed_normalises_and_asks_once_for_each_text(monkeypatch):
+    monkeypatch.setattr(embedding, "TEXTS_PER_CALL", 7)
+    texts, counter = TEXTS[::-1] + TEXTS[:20], Counter()
+    vectors, raw = embed(texts, counter), Counter()(texts)
+    assert counter.seen == sorted(TEXTS) and vectors.dtype == np.float32
+    np.testing.assert_allclose(vectors, raw / np.linalg.norm(raw, axis=1)[:, None], rtol=1e-6)
+
+
+def test_no_texts_and_zero_vectors_are_valid():
+    assert len(embed([], Counter())) == 0
+    assert embed([""], Counter()).tolist() == [[0, 0]]
+
+
+@pytest.mark.parametrize(
+    "reply, message", [([[1.0]], "one vector a text"), ([[1.0], [np.nan]], "NaN.*'b'")]
+)
+def test_a_bad_embedder_is_named(reply, message):
+    with pytest.raises(BrittlemapError, match=message):
+        embed(["a", "b"], lambda texts: np.array(reply))
+
+
+def test_cache_computes_only_new_texts_for_its_key():
+    cached_vectors(TEXTS[:40], Counter(), "one")
+    texts, counter = [*TEXTS, TEXTS[0], TEXTS[-1], "\ud800"], Counter()
+    assert (cached_vectors(texts, counter, "one") == Counter()(texts)).all()
+    assert sorted(counter.seen) == sorted([*TEXTS[40:], "\ud800"])
+    cached_vectors(TEXTS, other := Counter(), "two")
+    assert len(other.seen) == len(TEXTS)
+
+
+def test_hashes_that_end_in_zero_bytes_are_found():
+    text = next(str(n) for n in range(9999) if vectorcache._hash(str(n)).endswith(b"\0"))
+    cached_vectors([text], Counter(), "key")
+    assert cached_vectors([text], Counter(stop_after=0), "key").shape == (1, 2)
+
+
+def test_an_interrupted_run_keeps_what_it_finished(monkeypatch):
+    monkeypatch.setattr(vectorcache, "SHARD_ROWS", 10)
+    with pytest.raises(KeyboardInterrupt):
+        cached_vectors(TEXTS, Counter(stop_after=30), "key")
+    assert (cached_vectors(TEXTS, rest := Counter(), "key") == Counter()(TEXTS)).all()
+    assert len(rest.seen) == 30
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-200], lambda b: b[:1500] + b"??" + b[1502:]]
+)
+def test_a_damaged_shard_is_embedded_again(home, capsys, damage):
+    cached_vectors(TEXTS, Counter(), "key")
+    (shard,) = home.rglob("*.npz")
+    shard.write_bytes(damage(shard.read_bytes()))
+    assert (cached_vectors(TEXTS, Counter(), "key") == Counter()(TEXTS)).all()
+    assert "damaged" in capsys.readouterr().err
+
+
+def test_runs_can_share_a_cache(monkeypatch):
+    monkeypatch.setattr(vectorcache, "SHARD_ROWS", 3)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda n: cached_vectors(TEXTS[n:], Counter(), "key"), range(4)))
+    assert all((result == Counter()(TEXTS[n:])).all() for n, result in enumerate(results))
+    assert (cached_vectors(TEXTS, Counter(stop_after=0), "key") == results[0]).all()
+
+
+def test_a_cache_that_cannot_be_written_names_the_fix(home):
+    home.write_text("a file, not a folder")
+    with pytest.raises(BrittlemapError, match="BRITTLEMAP_HOME"):
+        cached_vectors(TEXTS, Counter(), "key")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A model whose state for a token is that token's axis."""
+    folder = tmp_path / "model"
+    (folder / "1_Pooling").mkdir(parents=True)
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["axes", "input_ids"], ["states"])],
+        "toy",
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["batch", "tokens"])],
+        [helper.make_tensor_value_info("states", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(np.eye(3, dtype=np.float32), "axes")],
+    )
+    model = helper.make_model(graph, ir_version=7, opset_imports=[helper.make_opsetid("", 13)])
+    onnx.save(model, folder / "model.onnx")
+    words = {"type": "WordLevel", "vocab": {"a": 0, "b": 1, "?": 2}, "unk_token": "?"}
+    spec = {"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "Whitespace"}}
+    (folder / "tokenizer.json").write_text(json.dumps(spec | {"model": words}))
+    return folder
+
+
+def test_a_folders_pooling_and_limit_are_used_and_key_the_cache(folder):
+    def vector():
+        return local_embedder(str(folder))(["b a a a"])[0].tolist()
+
+    assert vector() == [0.75, 0.25, 0]
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 2}')
+    assert vector() == [0.5, 0.5, 0]
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    assert vector() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "name, content, message",
+    [
+        ("model.onnx", None, "exported to ONNX"),
+        ("model.onnx", "junk", "Cannot load .*model.onnx"),
+        ("tokenizer.json", "{", "Cannot load .*tokenizer.json"),
+        ("tokenizer.json", "{}", "Cannot load .*tokenizer.json"),
+        ("1_Pooling/config.json", '{"pooling_mode_lasttoken": true}', "lasttoken pooling"),
+    ],
+)
+def test_an_unusable_folder_is_explained(folder, name, content, message):
+    (folder / name).write_text(content) if content else (folder / name).unlink()
+    with pytest.raises(BrittlemapError, match=message):
+        local_embedder(str(folder))(["a"])
+
+
+def no_network(*arguments, **options):
+    raise OSError("no network")
+
+
+def test_a_model_that_cannot_be_had_is_explained(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.snapshot_download", no_network)
+    with pytest.raises(UnavailableError, match="'nobody/nothing'.*no network"):
+        local_embedder("nobody/nothing")
+
+
+@pytest.fixture(scope="module")
+def minilm():
+    try:
+        return embedding._Encoder(embedding._model_folder(embedding.DEFAULT_MODEL))
+    except UnavailableError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"needs the embedding model: {error}")
+
+
+def test_a_vector_is_the_same_bits_in_any_batch(minilm):
+    texts = [*TEXTS, "", "word " * 900, "\ud800 π ≈ 3.14"]
+    assert (minilm(texts) == np.concatenate([minilm([text]) for text in texts])).all()
+
+
+def test_integers_stay_close_to_the_float_model(minilm, monkeypatch):
+    quick = embed(TEXTS, minilm)
+    monkeypatch.setattr(embedding, "DEFAULT_SHA256", "")
+    exact = embed(TEXTS, embedding._Encoder(minilm.vocabulary.parent))
+    assert (quick != exact).any() and (quick * exact).sum(axis=1).min() > 0.99
+
+
+def test_a_downloaded_model_needs_no_network_and_knows_meaning(minilm, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.snapshot_download", no_network)
+    texts = ["Add the two prices.", "Sum both costs.", "The train leaves at noon."]
+    first, alike, unlike = embed(texts, local_embedder())
+    assert first @ alike > first @ unlike + 0.3
