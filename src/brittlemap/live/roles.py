@@ -1,0 +1,44 @@
+"""The four roles that a live model can play, and a check that it can play one."""
+
+import uuid
+from dataclasses import replace
+
+from brittlemap.diagnosis import Case
+from brittlemap.errors import BrittlemapError
+from brittlemap.live import cache
+from brittlemap.live.analyst import Finding, case_conversation, llm_analyst
+from brittlemap.live.batch import Request, answered_before, send
+from brittlemap.live.chat import chat_requests
+from brittlemap.live.embedder import embedding_requests, endpoint_embedder
+from brittlemap.live.generator import generate, generator_requests
+from brittlemap.live.labeller import Label, llm_labeller, sample_conversation
+from brittlemap.live.settings import Endpoint
+
+__all__ = ["endpoint_embedder", "generate", "llm_analyst", "llm_labeller", "preflight"]
+
+
+def preflight(endpoint: Endpoint, role: str) -> None:
+    """Fail now if the key, the model or a setting would fail later.
+
+    It sends one small request of the role's own kind. It sends nothing, and needs no key, once the
+    model has answered in this role, because the rest of the work may be cached too.
+    """
+    if cache.load(answered_before(endpoint, role)) is not None:
+        return
+    outcome = send(endpoint, role, [replace(_probe(endpoint, role), names=[cache.key("probe")])])
+    if outcome.reasons:
+        raise BrittlemapError(f"The {role} cannot be used. {outcome.explain()}")
+
+
+def _probe(endpoint: Endpoint, role: str) -> Request:
+    step = "The sum is 2 + 3 = 6."
+    if role == "generator":
+        return generator_requests(["What is 2 + 3?"], endpoint)[0]
+    if role == "analyst":
+        case = Case("What is 2 + 3?", [step], "6", "5")
+        return chat_requests(endpoint, [case_conversation(case)], Finding)[0]
+    if role == "labeller":
+        return chat_requests(endpoint, [sample_conversation([step])], Label)[0]
+    if role == "embedder":
+        return embedding_requests([uuid.uuid4().hex], endpoint)[2][0]  # a text that no cache has
+    raise ValueError(f"unknown role '{role}'")

@@ -1,0 +1,248 @@
+"""A function a skill: from a story and random numbers to a question, its solution and answer."""
+
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+from brittlemap.wordproblems.stories import Story
+
+
+class Problem(NamedTuple):
+    question: str
+    steps: list[str]
+    answer: int
+
+
+def total_cost(s: Story, rng: Random) -> Problem:
+    n, m = rng.sample(range(2, 10), 2)
+    p, q = rng.sample(range(3, 20), 2)
+    return Problem(
+        f"{s.person} buys {n} {s.things} at ${p} each and {m} {s.extras} at ${q} each. "
+        "What is the total cost?",
+        [
+            f"The {s.things} cost {n} * {p} = {n * p} dollars.",
+            f"The {s.extras} cost {m} * {q} = {m * q} dollars.",
+            f"The total cost is {n * p} + {m * q} = {n * p + m * q} dollars.",
+        ],
+        n * p + m * q,
+    )
+
+
+def change(s: Story, rng: Random) -> Problem:
+    n, price, paid = rng.randint(2, 7), rng.randint(2, 7), rng.choice([50, 100])
+    return Problem(
+        f"{s.person} buys {n} {s.things} at ${price} each and pays with ${paid}. "
+        f"How much change does {s.person} get?",
+        [
+            f"The {s.things} cost {n} * {price} = {n * price} dollars.",
+            f"The change is {paid} - {n * price} = {paid - n * price} dollars.",
+        ],
+        paid - n * price,
+    )
+
+
+def remaining(s: Story, rng: Random) -> Problem:
+    start, (sold, given) = rng.randint(40, 90), rng.sample(range(3, 19), 2)
+    left = start - sold - given
+    return Problem(
+        f"{s.person} has {start} {s.things}, sells {sold} and then gives {given} to {s.friend}. "
+        f"How many {s.things} does {s.person} have left?",
+        [
+            f"After selling, {start} - {sold} = {start - sold} {s.things} remain.",
+            f"After giving some away, {start - sold} - {given} = {left} {s.things} are left.",
+        ],
+        left,
+    )
+
+
+def equal_groups(s: Story, rng: Random) -> Problem:
+    n, each, more = rng.randint(6, 29), rng.randint(12, 39), rng.randint(2, 15)
+    return Problem(
+        f"{s.person} has {n} {s.boxes} with {each} {s.things} each, and then finds {more} more "
+        f"{s.things}. How many {s.things} does {s.person} have now?",
+        [
+            f"The {s.boxes} hold {n} * {each} = {n * each} {s.things}.",
+            f"Now there are {n * each} + {more} = {n * each + more} {s.things}.",
+        ],
+        n * each + more,
+    )
+
+
+def sharing(s: Story, rng: Random) -> Problem:
+    n, each = rng.randint(3, 8), rng.randint(4, 12)
+    first = rng.randint(2, n * each - 2)
+    second = n * each - first
+    return Problem(
+        f"{s.person} has {first} {s.things} and {s.friend} has {second}. They divide all of them "
+        f"equally among {n} {s.boxes}. How many {s.things} does each {s.box} get?",
+        [
+            f"Together they have {first} + {second} = {n * each} {s.things}.",
+            f"Each {s.box} gets {n * each} / {n} = {each} {s.things}.",
+        ],
+        each,
+    )
+
+
+def multiples(s: Story, rng: Random) -> Problem:
+    n, times = rng.randint(4, 19), rng.randint(2, 5)
+    phrase, more = "twice" if times == 2 else f"{times} times", times * n
+    return Problem(
+        f"{s.person} has {more} {s.things}, which is {phrase} as many as {s.friend} has. "
+        "How many do they have together?",
+        [
+            f"{s.friend} has {more} / {times} = {n} {s.things}.",
+            f"Together they have {more} + {n} = {more + n} {s.things}.",
+        ],
+        more + n,
+    )
+
+
+def fractions(s: Story, rng: Random) -> Problem:
+    top, bottom = rng.choice([(2, 3), (3, 4), (2, 5), (3, 5), (5, 6), (3, 7), (3, 8), (5, 8)])
+    part = rng.randint(4, 12)
+    whole, sold = bottom * part, top * part
+    return Problem(
+        f"{s.person} has {whole} {s.things} and sells {top}/{bottom} of them. "
+        f"How many {s.things} are left?",
+        [
+            f"{s.person} sells {whole} * {top} / {bottom} = {sold} {s.things}.",
+            f"That leaves {whole} - {sold} = {whole - sold} {s.things}.",
+        ],
+        whole - sold,
+    )
+
+
+def percentages(s: Story, rng: Random) -> Problem:
+    price, percent = 20 * rng.randint(1, 10), rng.choice([15, 25, 35, 45, 55, 65])
+    off = price * percent // 100
+    return Problem(
+        f"One {s.box} of {s.things} costs ${price}. {s.person} gets a {percent}% discount. "
+        f"How much does {s.person} pay?",
+        [
+            f"The discount is {price} * {percent} / 100 = {off} dollars.",
+            f"{s.person} pays {price} - {off} = {price - off} dollars.",
+        ],
+        price - off,
+    )
+
+
+def unit_price(s: Story, rng: Random) -> Problem:
+    (n, m), price = rng.sample(range(2, 10), 2), rng.randint(2, 9)
+    return Problem(
+        f"{s.person} pays ${n * price} for {n} {s.things}. "
+        f"At the same price, how much do {m} {s.things} cost?",
+        [
+            f"One {s.thing} costs {n * price} / {n} = {price} dollars.",
+            f"So {m} {s.things} cost {m} * {price} = {m * price} dollars.",
+        ],
+        m * price,
+    )
+
+
+def averages(s: Story, rng: Random) -> Problem:
+    a, b = rng.sample(range(4, 30), 2)
+    c = 3 * rng.randint(2, 9) - (a + b) % 3
+    total = a + b + c
+    return Problem(
+        f"On three days, {s.person} sells {a}, {b} and {c} {s.things}. "
+        "What is the average number sold per day?",
+        [
+            f"The total sold is {a} + {b} + {c} = {total} {s.things}.",
+            f"The average is {total} / 3 = {total // 3} {s.things} per day.",
+        ],
+        total // 3,
+    )
+
+
+def ages(s: Story, rng: Random) -> Problem:
+    age, (gap, years) = rng.randint(18, 38), rng.sample(range(2, 10), 2)
+    later = age + years
+    return Problem(
+        f"{s.person}, who sells {s.things}, is {age} years old. {s.friend} is {gap} years older. "
+        f"What will the sum of their ages be in {years} years?",
+        [
+            f"In {years} years {s.person} will be {age} + {years} = {later} years old.",
+            f"{s.friend} will be {later} + {gap} = {later + gap} years old.",
+            f"The sum of their ages will be {later} + {later + gap} = {2 * later + gap}.",
+        ],
+        2 * later + gap,
+    )
+
+
+def net_rates(s: Story, rng: Random) -> Problem:
+    out, net, hours = rng.randint(2, 6), rng.randint(2, 7), rng.randint(3, 9)
+    return Problem(
+        f"Every hour {s.person} adds {out + net} {s.things} to an empty {s.box} while {s.friend} "
+        f"removes {out}. How many hours until it holds {net * hours} {s.things}?",
+        [
+            f"The {s.box} gains {out + net} - {out} = {net} {s.things} per hour.",
+            f"It takes {net * hours} / {net} = {hours} hours.",
+        ],
+        hours,
+    )
+
+
+def equations(s: Story, rng: Random) -> Problem:
+    x, gap = rng.randint(5, 30), rng.randint(2, 12)
+    total = 2 * x + gap
+    return Problem(
+        f"{s.person} has {gap} more {s.things} than {s.friend}. Together they have {total}. "
+        f"How many {s.things} does {s.friend} have?",
+        [
+            f"If {s.friend} has x {s.things}, then x + (x + {gap}) = {total}.",
+            f"Twice x is {total} - {gap} = {2 * x}.",
+            f"So x is {2 * x} / 2 = {x}.",
+        ],
+        x,
+    )
+
+
+def rounding(s: Story, rng: Random) -> Problem:
+    each, full = rng.choice([4, 5, 6, 8, 10]), rng.randint(3, 9)
+    over = rng.randint(1, each - 1)
+    total = full * each + over
+    return Problem(
+        f"A {s.box} holds at most {each} {s.things}. "
+        f"How many whole {s.boxes} does {s.person} need to hold all {total} {s.things}?",
+        [
+            f"{full} full {s.boxes} hold {full} * {each} = {full * each} {s.things}.",
+            f"The other {total} - {full * each} = {over} need one more {s.box}.",
+            f"Rounding up, {s.person} needs {full} + 1 = {full + 1} {s.boxes}.",
+        ],
+        full + 1,
+    )
+
+
+def combinations(s: Story, rng: Random) -> Problem:
+    n, m, fussy, avoided = rng.randint(4, 9), rng.randint(4, 9), *rng.choices((2, 3), k=2)
+    banned = fussy * avoided
+    return Problem(
+        f"{s.person} pairs one of {n} different {s.things} with one of {m} different {s.extras}. "
+        f"But {fussy} of the {s.things} cannot go with any of the first {avoided} {s.extras}. "
+        "How many combinations are allowed?",
+        [
+            f"There are {n} * {m} = {n * m} combinations in all.",
+            f"The restriction forbids {fussy} * {avoided} = {banned} of them.",
+            f"That leaves {n * m} - {banned} = {n * m - banned} allowed combinations.",
+        ],
+        n * m - banned,
+    )
+
+
+SKILLS: dict[str, Callable[[Story, Random], Problem]] = {
+    "total cost": total_cost,
+    "change": change,
+    "remaining": remaining,
+    "equal groups": equal_groups,
+    "sharing": sharing,
+    "multiples": multiples,
+    "fractions": fractions,
+    "percentages": percentages,
+    "unit price": unit_price,
+    "averages": averages,
+    "ages": ages,
+    "net rates": net_rates,
+    "equations": equations,
+    "rounding": rounding,
+    "combinations with restrictions": combinations,
+}
