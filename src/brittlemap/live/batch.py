@@ -38,10 +38,12 @@ class Request:
 class Outcome:
     replies: dict[str, cache.Reply] = field(default_factory=dict)
     reasons: Counter[str] = field(default_factory=Counter)  # why requests failed
+    unsent: int = 0  # requests given up, because the server fails them all
 
     def explain(self) -> str:
         causes = " ".join(f"{reason.rstrip('.')}." for reason, _ in self.reasons.most_common(3))
-        return f"Cause: {causes}"
+        rest = f" The run stopped with {self.unsent:,} requests unfinished." if self.unsent else ""
+        return f"Cause: {causes}{rest}"
 
 
 def cached(names: Sequence[str]) -> dict[str, cache.Reply]:
@@ -83,6 +85,7 @@ def send(endpoint: Endpoint, role: str, requests: Sequence[Request]) -> Outcome:
             else:
                 raise result
             bar.update()
+    outcome.unsent = len(requests) - answered - outcome.reasons.total()
     if answered:
         gap = f" (the server gave no count for {uncounted:,})" if uncounted else ""
         say(

@@ -27,7 +27,7 @@ def load(name: str) -> Reply | None:
     try:
         stored = json.loads(_path(name).read_bytes())
         version, reply = stored["format_version"], stored["reply"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
     if version != FORMAT_VERSION:
         raise BrittlemapError(f"{_path(name)} is from a later release. Upgrade brittlemap.")

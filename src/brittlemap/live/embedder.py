@@ -56,7 +56,9 @@ def embedding_requests(
     """Each text's name in the cache, the replies that it has, and requests for the rest."""
     url = address(endpoint)
     inputs = [
-        text.encode(errors="replace")[:TEXT_BYTES].decode(errors="ignore") if text.strip() else BLANK
+        text.encode(errors="replace")[:TEXT_BYTES].decode(errors="ignore")
+        if text.strip()
+        else BLANK
         for text in texts
     ]
     names = [cache.key("embedding", url, endpoint.model, text) for text in inputs]

@@ -1,29 +1,53 @@
 """The four roles that a live model can play, and a check that it can play one."""
 
+from __future__ import annotations
+
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from brittlemap.diagnosis import Case
 from brittlemap.errors import BrittlemapError
 from brittlemap.live import cache
 from brittlemap.live.analyst import Finding, case_conversation, llm_analyst
 from brittlemap.live.batch import Request, answered_before, send
-from brittlemap.live.chat import chat_requests
+from brittlemap.live.chat import chat_requests, uncached
 from brittlemap.live.embedder import embedding_requests, endpoint_embedder
 from brittlemap.live.generator import generate, generator_requests
 from brittlemap.live.labeller import Label, llm_labeller, sample_conversation
 from brittlemap.live.settings import Endpoint
 
-__all__ = ["endpoint_embedder", "generate", "llm_analyst", "llm_labeller", "preflight"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = [
+    "endpoint_embedder",
+    "generate",
+    "llm_analyst",
+    "llm_labeller",
+    "preflight",
+    "preflight_study",
+]
 
 
-def preflight(endpoint: Endpoint, role: str) -> None:
+def preflight_study(endpoints: Mapping[str, Endpoint], problems: pd.DataFrame | None) -> None:
+    """Check every role. New traces mean new work for all, so none is then taken on trust."""
+    new_work = False
+    if problems is not None and "generator" in endpoints:
+        requests = generator_requests(problems["question"], endpoints["generator"])
+        new_work = bool(uncached(requests)[1])
+    for role, endpoint in endpoints.items():
+        preflight(endpoint, role, new_work=new_work)
+
+
+def preflight(endpoint: Endpoint, role: str, *, new_work: bool = False) -> None:
     """Fail now if the key, the model or a setting would fail later.
 
-    It sends one small request of the role's own kind. It sends nothing, and needs no key, once the
-    model has answered in this role, because the rest of the work may be cached too.
+    It sends one small request of the role's own kind. Once the model has answered in this role,
+    all of the work may be cached: then, without `new_work`, it sends nothing and needs no key.
     """
-    if cache.load(answered_before(endpoint, role)) is not None:
+    if not new_work and cache.load(answered_before(endpoint, role)) is not None:
         return
     outcome = send(endpoint, role, [replace(_probe(endpoint, role), names=[cache.key("probe")])])
     if outcome.reasons:

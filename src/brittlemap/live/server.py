@@ -8,12 +8,14 @@ import re
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 from brittlemap.errors import BrittlemapError
 from brittlemap.live.settings import OPENAI, Endpoint, checked_url
+from brittlemap.messages import warn
 
 T = TypeVar("T")
 FIRST_WAIT, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.5, 30.0, 300.0  # seconds
@@ -35,9 +37,9 @@ class RequestFailed(Exception):
 class Transient(RequestFailed):
     """The same request may succeed later."""
 
-    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+    def __init__(self, reason: str, status: int = 0, retry_after: float | None = None) -> None:
         super().__init__(reason)
-        self.retry_after = retry_after
+        self.status, self.retry_after = status, retry_after
 
 
 class Stopped(Exception):
@@ -64,7 +66,8 @@ class Server:
         self.endpoint, self.role, self.url = endpoint, role, address(endpoint)
         self.stop = threading.Event()
         self._key = _read_key(endpoint, role)
-        self._resume_at = 0.0
+        self._resume_at, self._answered = 0.0, 0
+        self._reported: set[int] = set()
 
         import openai
 
@@ -83,36 +86,48 @@ class Server:
 
     def request(self, body: Mapping[str, Any], read: Callable[[Any], T]) -> T:
         """Send a chat or embeddings request, with retries. `read` checks the reply's JSON."""
-        attempt, resume_at = 0, 0.0
+        failures, resume_at, answered = 0, 0.0, self._answered
         while True:
-            while (wait := max(resume_at, self._resume_at) - time.monotonic()) > 0:
-                if self.stop.wait(wait):
-                    break
-            if self.stop.is_set():
-                raise Stopped
+            self._wait(resume_at)
             try:
-                return self._attempt(body, read)
+                result = self._attempt(body, read)
             except Transient as failure:
                 if failure.retry_after is not None:  # a rate limit holds for every thread
                     self._resume_at = max(self._resume_at, time.monotonic() + failure.retry_after)
-                if attempt == self.endpoint.retries:
+                # To wait one's turn under a rate limit, while others are served, is no failure.
+                failures += not (failure.status == 429 and self._answered > answered)
+                if failures > self.endpoint.retries:
                     raise
-                backoff = min(FIRST_WAIT * 2 ** min(attempt, 20), LONGEST_BACKOFF)
+                if failure.status not in self._reported:
+                    self._reported.add(failure.status)
+                    warn(f"{self.role}: {str(failure).rstrip('.')}. Trying again.")
+                backoff = min(FIRST_WAIT * 2 ** min(failures - 1, 20), LONGEST_BACKOFF)
                 resume_at = time.monotonic() + backoff * random.uniform(0.75, 1)
-                attempt += 1
+                answered = self._answered
+            else:
+                self._answered += 1
+                return result
+
+    def _wait(self, until: float) -> None:
+        while not self.stop.is_set():
+            if (seconds := max(until, self._resume_at) - time.monotonic()) <= 0:
+                return
+            self.stop.wait(seconds)
+        raise Stopped
 
     def _attempt(self, body: Mapping[str, Any], read: Callable[[Any], T]) -> T:
         import httpx2
         import openai
 
-        api = self._client.chat.completions if "messages" in body else self._client.embeddings
-        create: Any = api.with_streaming_response.create
+        path = "/chat/completions" if "messages" in body else "/embeddings"
         late = f"no reply in {self.endpoint.timeout:g} s; see {setting(self.role, 'timeout')}"
         # The SDK's timeout is for each read, which a server that drips whitespace never meets.
         deadline = time.monotonic() + self.endpoint.timeout
         content = bytearray()
         try:
-            with create(**body) as response:
+            # `post` spares the CPU time in which the SDK's typed methods rebuild each body.
+            response: Any = self._client.post(path, body=body, cast_to=httpx2.Response, stream=True)
+            with closing(response):
                 for chunk in response.iter_bytes():
                     if time.monotonic() > deadline:
                         raise Transient(late)
@@ -148,7 +163,7 @@ class Server:
             wait = _retry_after(headers)
             if wait is not None and wait > LONGEST_RETRY_AFTER:
                 return BrittlemapError(f"{self.url} asks for a wait of {wait:.0f} s ({said}).")
-            return Transient(said, wait)
+            return Transient(said, status, wait)
         if status in (404, 405, 410, 501) or status < 400 or re.search(_NO_MODEL, whole):
             return BrittlemapError(
                 f"{self.url} does not serve '{self.endpoint.model}' as {role} ({said}). Change "

@@ -1,0 +1,328 @@
+"""The generator against a server that misbehaves."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from email.utils import formatdate
+
+import pandas as pd
+import pytest
+from scripted_server import Answer, ScriptedServer, chat, error
+
+from brittlemap.cli import main
+from brittlemap.errors import BrittlemapError
+from brittlemap.live import server as transport
+from brittlemap.live.generator import IncompleteError, generate
+from brittlemap.live.settings import Endpoint
+from brittlemap.reading.traces import load_traces
+
+KEY = "s3cret-0123456789/abcdef"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(transport, "FIRST_WAIT", 0.001)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+def problems(count):
+    ids = [str(number) for number in range(count)]
+    return pd.DataFrame({"id": ids, "question": [f"q{id}" for id in ids], "gold": "2"})
+
+
+def endpoint(server, **settings):
+    return Endpoint(model="m", base_url=server.url, **settings)
+
+
+def command(server, folder, count, *options):
+    problems(count).to_csv(folder / "problems.csv", index=False)
+    files = [str(folder / "problems.csv"), "--out", str(folder / "traces.jsonl")]
+    return ["generate", *files, "--model", "m", "--base-url", server.url, *options]
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_replies_keep_the_problems_order_and_concurrency_is_bounded(server, capsys):
+    together = threading.Barrier(4, timeout=20)
+
+    def script(call):
+        together.wait()
+        time.sleep(0.03 * (call.text == "q0"))
+
+    server.script = script
+    rows = generate(problems(12), endpoint(server, concurrency=4))
+    steps = [json.loads(row["response"])["steps"] for row in rows]
+    assert steps == [[f"I read: q{number}"] for number in range(12)]
+    assert server.most_active == 4
+    assert "132 tokens in, 84 out" in capsys.readouterr().err
+
+
+def test_the_request_follows_the_settings(server):
+    generate(problems(1), endpoint(server))
+    settings = {"temperature": "omit", "token_field": "max_completion_tokens", "max_tokens": 9}
+    generate(problems(1), endpoint(server, response_format="json_schema", **settings))
+    generate(problems(1), endpoint(server, response_format="text"))
+    default, reasoning, text = (call.body for call in server.calls)
+    assert (default["temperature"], default["max_tokens"]) == (0, 1024)
+    assert default["response_format"] == {"type": "json_object"}
+    assert "JSON" in default["messages"][0]["content"]
+    assert reasoning.keys() == {"model", "messages", "max_completion_tokens", "response_format"}
+    schema = reasoning["response_format"]["json_schema"]["schema"]
+    assert list(schema["properties"]) == schema["required"] == ["steps", "final_answer"]
+    assert "response_format" not in text
+
+
+def test_a_rerun_sends_nothing_and_needs_no_key(server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    first = generate(problems(3), endpoint(server, key_variable="MY_KEY"))
+    monkeypatch.delenv("MY_KEY")
+    again = endpoint(server, key_variable="MY_KEY", concurrency=1, timeout=5, temperature=0)
+    assert generate(problems(3), again) == first
+    with pytest.raises(BrittlemapError, match="MY_KEY is not set"):
+        generate(problems(4), again)
+    assert len(server.calls) == 3
+
+
+def test_two_servers_do_not_share_replies(server):
+    generate(problems(1), endpoint(server))
+    with ScriptedServer(lambda call: chat("other")) as other:
+        assert generate(problems(1), endpoint(other))[0]["response"] == "other"
+
+
+@pytest.mark.parametrize(("temperature", "calls"), [(0, 1), (0.7, 3)])
+def test_a_repeated_question_is_a_new_sample_only_above_temperature_0(server, temperature, calls):
+    server.script = lambda call: chat(f"sample {call.attempt}")
+    for _ in range(2):
+        rows = generate(problems(3).assign(question="q"), endpoint(server, temperature=temperature))
+        assert len({row["response"] for row in rows}) == len(server.calls) == calls
+
+
+def test_a_damaged_cache_file_costs_one_request(server, home):
+    generate(problems(3), endpoint(server))
+    next(path for path in home.rglob("*.json") if "q1" in path.read_text()).write_text('{"form')
+    generate(problems(3), endpoint(server))
+    assert server.attempts == {"q0": 1, "q1": 2, "q2": 1}
+
+
+def test_nothing_is_paid_for_when_it_could_not_be_cached(server, home):
+    home.write_text("a file where the folder should be")
+    with pytest.raises(BrittlemapError, match="BRITTLEMAP_HOME"):
+        generate(problems(1), endpoint(server))
+    assert not server.calls
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_obeyed(server, as_date):
+    def script(call):
+        wait = formatdate(time.time() + 1.6, usegmt=True) if as_date else "0.5"
+        return error(429, Retry_After=wait) if call.attempt == 0 else None
+
+    server.script = script
+    generate(problems(1), endpoint(server))
+    assert server.calls[1].time - server.calls[0].time >= 0.5
+
+
+def test_waiting_under_a_rate_limit_uses_up_no_retries(server):
+    served = threading.Semaphore(0)
+
+    def script(call):
+        if call.text == "q0" and call.attempt < 3:
+            time.sleep(0.05)
+            served.release()  # lets one other problem through
+            while len(server.calls) < 2 * call.attempt + 3:
+                time.sleep(0.005)
+            return error(429)
+        if call.text == "q0":
+            served.release(9)
+        else:
+            served.acquire(timeout=20)
+        return None
+
+    server.script = script
+    assert len(generate(problems(6), endpoint(server, concurrency=2, retries=0))) == 6
+    assert server.attempts["q0"] == 4
+
+
+FAULTS = {
+    "500": error(500),
+    "429": error(429),
+    "502 page": Answer(b"<html>Bad gateway</html>", 502),
+    "cut connection": Answer(chat("lost").body, cut=True),
+    "cut JSON": Answer(b'{"choices": [{"mess'),
+    "error with 200": Answer({"error": {"message": "overloaded"}}),
+    "no choices": Answer({"choices": []}),
+    "aborted": chat("half", "abort"),
+    "endless spaces": Answer(b"", drip=True),
+    "hang": None,
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_is_retried(server, fault):
+    server.script = lambda call: None if call.attempt else FAULTS[fault] or server.hang()
+    (row,) = generate(problems(1), endpoint(server, timeout=0.5))
+    assert "I read: q0" in row["response"]
+    assert len(server.calls) >= 2
+
+
+def test_a_failed_request_is_no_trace_and_the_run_resumes(server, tmp_path, capsys):
+    server.script = lambda call: error(500, "on fire") if call.text == "q2" else None
+    arguments = command(server, tmp_path, 4, "--retries", "2")
+    assert main(arguments) == 1
+    assert "missing for 1 of 4 problems (id 2). Cause: HTTP 500: on fire" in capsys.readouterr().err
+    assert not (tmp_path / "traces.jsonl").exists()
+    assert [row["id"] for row in read(tmp_path / "traces.incomplete.jsonl")] == ["0", "1", "3"]
+
+    server.script = lambda call: None
+    assert main(arguments) == 0
+    assert server.attempts == {"q0": 1, "q1": 1, "q2": 4, "q3": 1}
+    assert len(read(tmp_path / "traces.jsonl")) == 4
+    assert not (tmp_path / "traces.incomplete.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (error(429, code="insufficient_quota"), "quota is exhausted"),
+        (error(429, Retry_After="86400"), "wait of 86400 s"),
+        (error(401), "wants a key.*--key-variable"),
+        (error(404), r"does not serve 'm'.*`model` in \[generator\]"),
+        (error(400, "The model `m` does not exist"), "does not serve 'm'"),
+        (error(307, Location="/elsewhere"), "check the base URL"),
+    ],
+)
+def test_a_lasting_fault_stops_the_run_at_once(server, answer, message):
+    server.script = lambda call: None if call.text in ("q0", "q1") else answer
+    with pytest.raises(IncompleteError, match=message) as caught:
+        generate(problems(50), endpoint(server, concurrency=1))
+    assert (len(caught.value.rows), len(server.calls)) == (2, 3)
+
+
+def test_a_rejected_setting_is_named_before_the_bulk_is_sent(server):
+    server.script = lambda call: error(400, "Unsupported value: 'temperature'")
+    with pytest.raises(IncompleteError, match="--temperature. to omit"):
+        generate(problems(500), endpoint(server, concurrency=2))
+    assert len(server.calls) <= 12
+
+
+def test_a_server_that_is_not_there_is_named():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+        with pytest.raises(IncompleteError, match=f"connection to {url} failed"):
+            generate(problems(1), Endpoint(model="m", base_url=url, retries=1, timeout=2))
+
+
+def test_refusals_and_cut_replies_are_traces_with_their_own_status(server, tmp_path):
+    answers = {
+        "q0": chat(None, refusal="No."),
+        "q1": chat(None, "content_filter"),
+        "q2": chat('{"steps": ["1 + 1 = 2", "So', "length"),
+        "q3": chat(None, "length"),
+        "q4": chat('{"steps": ["Half a pair: \ud83d"], "final_answer": "3"}'),
+    }
+    server.script = lambda call: answers.get(call.text)
+    for _ in range(2):
+        assert main(command(server, tmp_path, 6)) == 0
+    statuses = load_traces(tmp_path / "traces.jsonl")[0]["status"].tolist()
+    assert statuses == ["refused", "refused", "truncated", "truncated", "wrong", "correct"]
+    assert len(server.calls) == 6
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_loses_and_repeats_nothing_finished(server, tmp_path, signal_number):
+    server.script = lambda call: server.hang() if int(call.text[1:]) >= 10 else None
+    arguments = command(server, tmp_path, 20, "--concurrency", "3")
+    with subprocess.Popen(
+        [sys.executable, "-m", "brittlemap", *arguments],
+        stderr=subprocess.PIPE,
+        # A suite that runs in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while len(server.calls) < 13 and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal_number)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode in (-signal.SIGKILL, 130)
+
+    server.script = lambda call: None
+    assert main(arguments) == 0
+    assert {text for text, count in server.attempts.items() if count > 1} == {"q10", "q11", "q12"}
+    assert len(read(tmp_path / "traces.jsonl")) == 20
+
+
+def test_openai_s_key_goes_only_where_it_was_meant_for(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", KEY)
+    stored = endpoint(server).model_dump_json()
+    generate(problems(1), Endpoint.model_validate_json(stored))
+    assert KEY not in str(server.calls[0].headers)
+    generate(problems(2), endpoint(server, key_variable="OPENAI_API_KEY"))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    generate(problems(3), Endpoint(model="m"))
+    generate(problems(4), endpoint(server))
+    assert [call.headers["authorization"] for call in server.calls[1:]] == [f"Bearer {KEY}"] * 3
+
+
+def test_a_key_that_the_server_echoes_reaches_no_file_or_message(
+    server, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("MY_KEY", f"{KEY}\n")
+    answers = {
+        "q0": chat(f"You sent {KEY}"),
+        "q1": error(500, f"Bearer {KEY}"),
+        "q2": Answer(f"{'x' * 290}{KEY}".encode()),
+        "q3": error(401, f"Incorrect key: {KEY[:6]}*****{KEY[-4:]}"),
+    }
+    server.script = lambda call: answers[call.text]
+    options = ["--key-variable", "MY_KEY", "--concurrency", "1", "--retries", "1"]
+    assert main(command(server, tmp_path, 4, *options)) == 1
+    said = capsys.readouterr().err
+    assert "refused the key in MY_KEY" in said
+    written = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(KEY[:6] in text for text in [said, *written])
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [
+        ("--base-url", f"http://me:{KEY[:12]}@127.0.0.1:{{port}}/v1", "no user, password or query"),
+        ("--base-url", f"http://127.0.0.1:{{port}}/v1?key={KEY}", "no user, password or query"),
+        ("--base-url", "127.0.0.1:{port}", "looks like"),
+        ("--key-variable", KEY, "not the key"),
+        ("--concurrency", "0", "--concurrency"),
+        ("--temperature", "warm", "omit"),
+        ("--sample", "0", "at least 1"),
+        ("--out", os.curdir, "ends in .jsonl"),
+    ],
+)
+def test_a_bad_option_is_refused_without_quoting_a_secret(
+    server, tmp_path, capsys, option, value, message
+):
+    assert main(command(server, tmp_path, 1, option, value.format(port=server.server_port))) == 1
+    said = capsys.readouterr().err
+    assert message in said
+    assert KEY[:6] not in said
+    assert not server.calls
+
+
+def test_the_problems_are_never_overwritten(server, tmp_path):
+    path = tmp_path / "traces.jsonl"
+    path.write_text('{"question": "q", "gold": 2}\n')
+    arguments = ["generate", str(path), "--out", str(path), "--model", "m"]
+    assert main([*arguments, "--base-url", server.url]) == 1
+    assert read(path) == [{"question": "q", "gold": 2}]

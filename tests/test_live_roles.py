@@ -1,0 +1,199 @@
+"""The analyst, labeller and embedder, their preflight and the dry run, on a scripted server."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scripted_server import Answer, ScriptedServer, chat, error, ordinary, vector
+
+from brittlemap.diagnosis import CALCULATION, REASONING, UNCATEGORIZED, Case, diagnose_traces
+from brittlemap.errors import BrittlemapError
+from brittlemap.live import cache
+from brittlemap.live.plan import dry_run
+from brittlemap.live.roles import (
+    endpoint_embedder,
+    generate,
+    llm_analyst,
+    llm_labeller,
+    preflight,
+    preflight_study,
+)
+from brittlemap.live.settings import Endpoint
+from brittlemap.reading.traces import load_traces
+
+ROLES = ("generator", "analyst", "labeller", "embedder")
+CASE = Case("What is 2 + 3 + 4?", ["2 + 3 = 5.", "5 + 4 = 8."], "8", "9", "It is 9.")
+FINDING = {"explanation": "5 + 4 is 9.", "step": 1, "category": CALCULATION}
+PROBLEMS = pd.DataFrame(
+    {"id": ["a", "b", "c"], "question": ["x", "y", "z"], "gold": ["2", "3", "4"], "reference": "r"}
+)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
+    with ScriptedServer() as running:
+        yield running
+
+
+def endpoint(server, model="m", **settings):
+    return Endpoint(model=model, base_url=server.url, retries=0, **settings)
+
+
+def test_the_analyst_is_shown_numbered_steps_and_its_finding_is_kept(server):
+    server.script = lambda call: chat(FINDING)
+    stepless, found = llm_analyst(endpoint(server))([Case("q", []), CASE])
+    assert (found.step, found.category, found.explanation) == (1, CALCULATION, "5 + 4 is 9.")
+    assert (stepless.step, stepless.category) == (None, UNCATEGORIZED)
+    (call,) = server.calls
+    assert all(part in call.text for part in ("Step 1: 5 + 4 = 8.", "answer: 9", "It is 9."))
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    ["```json\n%s\n```", '<think>{"step": 0}</think>%s', 'Here: %s, not {"x": 1}.'],
+)
+def test_a_finding_is_read_from_what_surrounds_it(server, wrapping):
+    finding = '{"explanation": "2 \\times \\sqrt{4}\nis 4", "step": "1", "category": "reasoning"}'
+    server.script = lambda call: chat(wrapping % finding)
+    (found,) = llm_analyst(endpoint(server))([CASE])
+    assert (found.step, found.category) == (1, REASONING)
+    assert found.explanation == "2 \\times \\sqrt{4}\nis 4"
+
+
+INVALID = [
+    chat("I think step 1."),
+    chat('{"explanation": "5 +', "length"),
+    chat(None, refusal="No."),
+    *(chat({**FINDING, "step": step}) for step in (2, -1, True, 0.5)),
+    chat({**FINDING, "category": "Typo"}),
+    chat({"step": 1}),
+]
+
+
+@pytest.mark.parametrize("answer", INVALID)
+def test_a_reply_that_stays_invalid_is_uncategorized_and_not_paid_for_again(server, answer):
+    server.script = lambda call: answer
+    for _ in range(2):
+        (found,) = llm_analyst(endpoint(server))([CASE])
+        assert (found.step, found.category) == (None, UNCATEGORIZED)
+        assert len(server.calls) == 2
+
+
+def test_an_invalid_reply_is_mended_by_saying_what_is_wrong(server):
+    server.script = lambda call: chat({**FINDING, "step": 1 if "from 0 to 1" in call.text else 2})
+    assert llm_analyst(endpoint(server))([CASE])[0].step == 1
+
+
+def test_a_failed_request_is_not_a_diagnosis(server):
+    server.script = lambda call: error(500) if "other" in call.text else None
+    cases = [CASE, Case("other", ["s"])]
+    with pytest.raises(BrittlemapError, match="missing for 1 of 2"):
+        llm_analyst(endpoint(server))(cases)
+    server.script = lambda call: None
+    assert [found.step for found in llm_analyst(endpoint(server))(cases)] == [0, 0]
+    assert len(server.calls) == 3
+
+
+def test_labels_are_short_single_lines_in_the_samples_order(server):
+    labels = {"- a\n- b": " Adding\nup. ", "- c": "word " * 99}
+    server.script = lambda call: chat({"label": labels.get(call.text, "")})
+    found = llm_labeller(endpoint(server))([["a", "b"], [], ["d"], ["c"]])
+    assert found[:3] == ["Adding up", "Unlabelled", "Unlabelled"]
+    assert found[3].startswith("word word") and len(found[3]) <= 100
+
+
+def test_embeddings_out_of_order_reach_their_texts_and_are_cached_one_by_one(server):
+    server.script = lambda call: Answer({"data": ordinary(call).body["data"][::-1]})
+    embed = endpoint_embedder(endpoint(server, batch_size=2))
+    texts = ["a", "bb", "a", "ccc", "dddd"]
+    vectors = embed(texts)
+    assert vectors.dtype == np.float32
+    assert vectors.tolist() == [vector(text) for text in texts]
+    assert embed(["ccc", "new", "a"]).tolist() == [vector("ccc"), vector("new"), vector("a")]
+    assert server.attempts == {"a|bb": 1, "ccc|dddd": 1, "new": 1}
+
+
+def test_embedding_requests_stay_within_the_limits(server):
+    texts = ["", *(f"{number}{'é' * 9000}" for number in range(40))]
+    assert len(endpoint_embedder(endpoint(server))(texts)) == 41
+    sizes = [[len(text.encode()) for text in call.body["input"]] for call in server.calls]
+    assert all(min(batch) > 0 and max(batch) <= 8192 and sum(batch) <= 300_000 for batch in sizes)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [(0, [1.0])],
+        [(0, [1.0]), (0, [2.0])],
+        [(0, [1.0]), (1, [float("nan")])],
+        [(0, [1.0]), (1, [1.0, 2.0])],
+        [(0, []), (1, [])],
+    ],
+)
+def test_unusable_embeddings_are_not_cached(server, data):
+    server.script = lambda call: Answer({"data": [{"index": i, "embedding": e} for i, e in data]})
+    embed = endpoint_embedder(endpoint(server))
+    with pytest.raises(BrittlemapError, match="missing for 2 of 2 texts"):
+        embed(["a", "b"])
+    server.script = lambda call: None
+    assert embed(["a", "b"]).tolist() == [vector("a"), vector("b")]
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_preflight_finds_a_missing_key_or_model_and_then_remembers(server, monkeypatch, role):
+    server.script = lambda call: None if call.body["model"] == "m" else error(404)
+    keyed = endpoint(server, key_variable="MY_KEY")
+    with pytest.raises(BrittlemapError, match="MY_KEY is not set"):
+        preflight(keyed, role)
+    with pytest.raises(BrittlemapError, match=rf"`model` in \[{role}\]"):
+        preflight(endpoint(server, "retired"), role)
+    monkeypatch.setenv("MY_KEY", "a key")
+    preflight(keyed, role)
+    monkeypatch.delenv("MY_KEY")
+    preflight(keyed, role)
+    assert len(server.calls) == 2
+
+
+def test_new_problems_make_preflight_check_a_known_model_again(server):
+    endpoints = {role: endpoint(server, role) for role in ROLES}
+    preflight_study(endpoints, PROBLEMS[:2])
+    generate(PROBLEMS[:2], endpoints["generator"])
+    server.script = lambda call: error(404) if call.body["model"] == "labeller" else None
+    preflight_study(endpoints, PROBLEMS[:2])
+    assert len(server.calls) == 4 + 2
+    with pytest.raises(BrittlemapError, match="The labeller cannot be used"):
+        preflight_study(endpoints, PROBLEMS)
+
+
+def test_a_dry_run_counts_what_the_run_then_sends(server):
+    endpoints = {role: endpoint(server, batch_size=2) for role in ROLES}
+
+    def planned():
+        before = len(server.calls)
+        rows = re.findall(r"(?m)^(\w+) +m +\S+ +(\S+)", dry_run(PROBLEMS, None, **endpoints))
+        assert len(server.calls) == before
+        return [requests for _, requests in rows]
+
+    assert planned() == ["3", "~1", "~1", "~6"]
+    generate(PROBLEMS[:1], endpoints["generator"])
+    assert planned()[0] == "2"
+    traces, _ = load_traces(pd.DataFrame(generate(PROBLEMS, endpoints["generator"])))
+    assert planned() == ["0", "2", "~1", "2"]
+    diagnose_traces(traces, llm_analyst(endpoints["analyst"]))
+    endpoint_embedder(endpoints["embedder"])(traces["steps"].explode().tolist())
+    assert len(server.calls) == 3 + 2 + 2
+    assert planned() == ["0", "0", "~1", "0"]
+
+
+def test_the_first_cache_format_still_opens(server, tmp_path):
+    name = cache.key("http://localhost/v1", {"model": "m", "messages": []})
+    assert name == "596d25b41e55db7086f0043f5f8c12ab72752fad94c47e831c44b47e8dbde613"
+    path = tmp_path / "cache" / "replies" / name[:2] / f"{name}.json"
+    path.parent.mkdir(parents=True)
+    path.write_text('{"format_version": 1, "reply": {"content": "kept"}}')
+    assert cache.load(name) == {"content": "kept"}
+    path.write_text('{"format_version": 99, "reply": {}}')
+    with pytest.raises(BrittlemapError, match="later release"):
+        cache.load(name)

@@ -1,0 +1,84 @@
+"""Every role on a real server: `make test-live`. The model is too small to be judged on skill."""
+
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from brittlemap.cli import main
+from brittlemap.diagnosis import CATEGORIES, Case
+from brittlemap.embedding import embed, local_embedder
+from brittlemap.errors import BrittlemapError
+from brittlemap.live.labeller import UNLABELLED
+from brittlemap.live.roles import endpoint_embedder, llm_analyst, llm_labeller, preflight
+from brittlemap.live.settings import Endpoint
+from brittlemap.reading.traces import load_traces
+from brittlemap.wordproblems import word_problems
+
+pytestmark = pytest.mark.live
+MODEL = "smollm2-135m"
+
+
+@pytest.fixture
+def url():
+    if not (found := os.environ.get("BRITTLEMAP_LIVE_URL")):
+        pytest.fail("Run these tests with `make test-live`, which starts the server.")
+    return found
+
+
+def small(url):
+    return Endpoint(model=MODEL, base_url=url, response_format="json_schema", max_tokens=200)
+
+
+def write_problems(folder, count):
+    pd.DataFrame(word_problems(1, seed=1)[:count]).to_csv(folder / "problems.csv", index=False)
+    return str(folder / "problems.csv")
+
+
+def test_the_generator_gives_traces_and_a_rerun_sends_nothing(url, tmp_path, capsys):
+    out = tmp_path / "traces.jsonl"
+    command = ["generate", write_problems(tmp_path, 4), "--out", str(out), "--model", MODEL]
+    command += ["--base-url", url, "--max-tokens", "200", "--concurrency", "2"]
+    assert main(command) == 0
+    assert "4 of 4 requests answered" in capsys.readouterr().err
+    traces, rejected = load_traces(out)
+    assert (len(traces), len(rejected)) == (4, 0)
+    graded = traces[traces["status"].isin(["correct", "wrong"])]
+    assert len(graded) >= 2
+    assert all(json.loads(response)["steps"] for response in graded["response"])
+
+    first = out.read_bytes()
+    assert main(command) == 0
+    assert "4 cached, 0 to request" in capsys.readouterr().err
+    assert out.read_bytes() == first
+
+
+def test_the_analyst_gives_valid_findings(url):
+    cases = [
+        Case(f"What is {n} + 3 + 4?", [f"{n} + 3 = {n + 3}.", f"{n + 3} + 4 = 1."], "1", str(n + 7))
+        for n in (2, 5, 8)
+    ]
+    found = llm_analyst(small(url))(cases)
+    assert any(diagnosis.step in (0, 1) for diagnosis in found)
+    assert all(diagnosis.category in CATEGORIES and diagnosis.explanation for diagnosis in found)
+
+
+def test_the_labeller_gives_a_label(url):
+    sample = ["The total cost is 3 + 4 = 7 dollars.", "In all they cost 8 + 2 = 10 dollars."]
+    assert llm_labeller(small(url))([sample]) not in ([UNLABELLED], [""])
+
+
+def test_the_server_s_vectors_are_the_local_embedder_s(url):
+    texts = [step for row in word_problems(1)[:20] for step in row["reference"].splitlines()]
+    served = endpoint_embedder(Endpoint(model="all-minilm", base_url=url, batch_size=16))
+    cosines = np.sum(embed(texts, served) * embed(texts, local_embedder()), axis=1)
+    print(f"{len(texts)} sentences: mean cosine {cosines.mean():.4f}, least {cosines.min():.4f}")
+    assert cosines.min() > 0.99
+
+
+@pytest.mark.parametrize("role", ["analyst", "embedder"])
+def test_an_unknown_model_is_named(url, role):
+    with pytest.raises(BrittlemapError, match=rf"does not serve 'absent'.*`model` in \[{role}\]"):
+        preflight(Endpoint(model="absent", base_url=url), role)
