@@ -11,7 +11,7 @@ DRAWS = 1000
 
 def word_problems(per_template: int = 5, seed: int = 0) -> list[dict[str, str]]:
     """Distinct problems in a shuffled order. A template is one skill in one story."""
-    rows = []
+    rows: list[dict[str, str]] = []
     for (skill, pose), story in product(SKILLS.items(), STORIES):
         template = f"{skill}/{story.name}"
         rng = Random(f"{seed}/{template}")
