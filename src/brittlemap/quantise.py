@@ -20,7 +20,7 @@ def quantise(path: Path) -> bytes:
     model = onnx.load(path)
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    added = {
+    added: dict[str, np.ndarray] = {
         "int8/step": np.array(1 / TOKEN_LEVELS, dtype=np.float32),
         "int8/zero": np.array(TOKEN_LEVELS + 1, dtype=np.uint8),
     }
