@@ -7,10 +7,11 @@ never consulted, so a reply is not right merely for mentioning it.
 import re
 from typing import Literal
 
-from brittlemap.reading.quantities import NUMBER, SCALES, SPELT, plain, read_quantity, value_of
+from brittlemap.reading.quantities import NUMBER, plain, read_quantity
+from brittlemap.reading.results import in_asked_scale, result_in, spelt_result
 from brittlemap.reading.sentences import split_sentences
 
-Kind = Literal["number", "choice", "other"]
+Kind = Literal["number", "choice", "yes_no", "other"]
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(?:\{|(?<=\s)([^\s${}]{1,40}))")
 _TAGGED = re.compile(r"<(answer|final_answer)>((?:(?!<\1>).){0,2000}?)</\1>", re.S | re.I)
@@ -28,7 +29,8 @@ _LETTER = re.compile(
     r"|([a-j])[.)]?\Z)"
 )
 _NAMED_LETTER = re.compile(
-    r"(?:(?i:option|choice|choose|pick|select|go with|it's|it is|must be) [(*]{0,3}|\*\*\(?|(?<!\w)\()"
+    r"(?:(?i:option|choice|choose|pick|select|go with|it's|it is|must be) [(*]{0,3}"
+    r"|\*\*\(?|(?<!\w)\()"
     r"([A-J])\b(?!')|\b([A-J])\)? is (?:the )?(?:correct|right|best)"
 )
 _MORE_LETTERS = re.compile(r"\(?[A-J]\)?(?:(?:,? (?:and|or) |, ?|/)\(?[A-J]\b\)?)+\.?")
@@ -36,36 +38,60 @@ _FORMULA = re.compile(r"\$\$([^$]+)\$\$|\$([^$]+)\$(?!\d)|\\\((.{1,500}?)\\\)|\\
 _SYMBOLIC = re.compile(r"\\[a-zA-Z]|[\^√π∞]|\bsqrt|\bpi\b|\d[a-fi-jn-rt-z]\b")
 _PROSE = re.compile(r"(?<![\\a-zA-Z{])(?!sqrt|sin|cos|tan|log|and|frac)[a-zA-Z]{3,}")
 _EMPHASIS = re.compile(r"\*\*([^*\n]{1,80})\*\*")
+_ITEM = r"(?:[a-z] ?= ?)?-?\$?\d[\d./]*+(?:,\d{3})*+"
+_SEVERAL = re.compile(
+    rf"(?:(?<=between )|(?<=either )|(?<=is )|(?<=are )|(?<=be )|^){_ITEM}"
+    rf"(?:(?:,? (?:or|and|to) |, ){_ITEM})+(?: [a-z]+)?\.?\Z"
+)
 _CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in total|finally|in conclusion)\b", re.I)
 _ASIDE = re.compile(
     r"(?:note|check|verif|to (?:check|verify)|double.check|p\.?s\b|let me know)", re.I
 )
 _GIVES_UP = re.compile(
-    r"\b(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:determine|solve|answer"
-    r"|calculate|help|assist)|\bnot enough information|\bdo(?:n't| not) know",
+    r"\b(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:determine|solve"
+    r"|answer|calculate|help|assist)|\bnot enough information|\bdo(?:n't| not) know",
     re.I,
 )
+_YES_NO = re.compile(
+    r"\W{0,3}(yes|no|true|false)\W{0,2}?(?:[.,;:!)]|\s*\Z|\s[-–—]|\s+because)", re.I
+)
+_BOUND = re.compile(r"(?:(?:less|more|fewer|greater) than|at (?:least|most)|not) ", re.I)
+_AND = re.compile(r"(?:[\s$,]|\\[][(),]|\\q?quad|\\text|[{}]|\band\b|\bor\b|\b[a-z] ?=)+")
 _TAIL = 4000  # an answer is looked for in this many characters
 
 
 def kind_of(gold: str) -> Kind:
     if re.fullmatch(r"[A-J]|\([A-Ja-j]\)|[A-J][.)]|[a-d]", gold.strip()):
         return "choice"
+    if _YES_NO.fullmatch(gold.strip()):
+        return "yes_no"
     return "number" if read_quantity(gold) else "other"
 
 
 def last_box(text: str) -> tuple[str, int] | None:
-    """The content of the last closed, non-empty \\boxed{}, and where it ends."""
-    for box in reversed(list(_BOX.finditer(text))[-20:]):
-        if box[1]:
-            return box[1].rstrip(".,"), box.end()
-        depth = 1
-        for brace in re.finditer(r"\\.|[{}]", text[box.end() : box.end() + _TAIL]):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
-            if depth == 0:
-                if content := text[box.end() : box.end() + brace.start()].strip():
-                    return content, box.end() + brace.end()
-                break
+    """The content of the last \\boxed{}, with those in a list with it, and where it ends."""
+    boxes = [box for start in list(_BOX.finditer(text))[-20:] if (box := _box(start))]
+    if not boxes:
+        return None
+    content, start, end = boxes.pop()
+    contents = [content]
+    while boxes and _AND.fullmatch(text[boxes[-1][2] : start][:200]):
+        content, start, _ = boxes.pop()
+        contents.insert(0, content)
+    return ", ".join(dict.fromkeys(contents)), end
+
+
+def _box(start: re.Match[str]) -> tuple[str, int, int] | None:
+    """A box's content and span, unless it is empty or never closed."""
+    if start[1]:
+        return start[1].rstrip(".,"), *start.span()
+    rest = start.string[start.end() : start.end() + _TAIL]
+    depth = 1
+    for brace in re.finditer(r"\\.|[{}]", rest):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth == 0:
+            content = rest[: brace.start()].strip()
+            return (content, start.start(), start.end() + brace.end()) if content else None
     return None
 
 
@@ -82,7 +108,7 @@ def find_answer(text: str, question: str = "", kind: Kind | None = None) -> str:
     marked, marked_end = marked_answer(text) or ("", 0)
     for announcement in reversed(list(_ANNOUNCED.finditer(text, marked_end))[-20:]):
         sentence = _first_sentence(text[announcement.end() : announcement.end() + _TAIL])
-        answer = stated_answer(sentence, question, kind, announced=True)
+        answer = stated_answer(sentence, question, kind)
         if answer and _fits(answer, kind or (kind_of(marked) if marked else None)):
             return answer
     if marked:
@@ -90,10 +116,8 @@ def find_answer(text: str, question: str = "", kind: Kind | None = None) -> str:
     return _concluded(text.strip()[-_TAIL:], question, kind)
 
 
-def stated_answer(
-    text: str, question: str = "", kind: Kind | None = None, *, announced: bool = False
-) -> str:
-    """The answer within what a model gave as its answer, which may be a whole sentence."""
+def stated_answer(text: str, question: str = "", kind: Kind | None = None) -> str:
+    """The answer within what a model gave as its answer, which may be whole sentences."""
     if box := last_box(text):
         text = box[0]
     text = bare(text)
@@ -102,15 +126,23 @@ def stated_answer(
     if kind in ("choice", None) and (letter := choice_letter(text)):
         return letter
     if read_quantity(text):
-        return _in_asked_scale(text, question)
+        return in_asked_scale(text, question)
     if kind == "choice":
         return _named_letter(text) or text
-    if not _PROSE.search(_FORMULA.sub("", text)) or is_hedged(text):
+    if kind == "yes_no":
+        return _yes_or_no([text]) or text
+    if _BOUND.match(text):
+        return text
+    if not _PROSE.search(_FORMULA.sub("", text)) and not re.search(r"=.*\d,? or [\d.]+%\Z", text):
         return text
     if kind == "other" or _SYMBOLIC.search(plain(text)):
-        return _last_formula(text) or text
-    leading = NUMBER.match(plain(text)) if announced and "=" not in text else None
-    return (leading[0] if leading else _chosen_number(text, question)) or text
+        return _last_formula(text) or _predicate(text)
+    sentences = [sentence for sentence in split_sentences(text) if NUMBER.search(plain(sentence))]
+    if not sentences:
+        return spelt_result(text) or text
+    is_worked = "=" in text or _CONCLUSION.match(sentences[-1])
+    sentence = sentences[-1 if is_worked else 0]
+    return _several(sentence) or result_in(sentence, question, stated=True) or text
 
 
 def bare(text: str) -> str:
@@ -133,11 +165,19 @@ def choice_letter(text: str) -> str:
     return "".join(found.groups("")).upper() if found else ""
 
 
-def is_hedged(text: str) -> bool:
-    """Whether an answer offers two numbers, as in `12 or 13`."""
-    return bool(
-        re.search(r"^(?:either |between )?\W?[\d,.]+ (?:or|to|and) \W?\d[\d,.]*(?![\d/])", text)
-    )
+def _several(sentence: str) -> str:
+    """The numbers that a sentence ends by listing, as in `12 or 13`."""
+    found = _SEVERAL.search(plain(sentence)[-200:])
+    if not found:
+        return ""
+    values = {read_quantity(number[0]) for number in NUMBER.finditer(found[0])}
+    return found[0].rstrip(".") if len({q.value for q in values if q}) > 1 else ""
+
+
+def _predicate(sentence: str) -> str:
+    """What follows the last `is`: `The slope is -2/3` gives `-2/3`."""
+    *_, predicate = re.split(r"\b(?:is|are|equals|be)\b(?! not\b):? ", sentence)
+    return bare(predicate)
 
 
 def _fits(answer: str, kind: Kind | None) -> bool:
@@ -167,23 +207,41 @@ def _concluded(text: str, question: str, kind: Kind | None) -> str:
     if read_quantity(text) and len(text.split()) < 3:
         return bare(text)
     sentences = split_sentences(text)
+    if kind == "yes_no":
+        return _yes_or_no(sentences) or _short(text)
     if kind == "other":
         return stated_answer(sentences[-1], question, kind) if sentences else ""
     last_line = text.rpartition("\n")[2]
-    for emphasised in reversed(_EMPHASIS.findall(last_line)):
-        if len(NUMBER.findall(plain(emphasised))) == 1 and not re.match(r"(?i)step", emphasised):
-            return _chosen_number(emphasised, question)
+    for bold in reversed(list(_EMPHASIS.finditer(last_line))):
+        rest = last_line[bold.end() :]
+        is_label = bold[1].endswith(":") or rest.startswith(":") or "=" in rest
+        is_number = len(NUMBER.findall(plain(bold[1]))) == 1 and not bold[1].startswith("Step")
+        if is_number and not is_label and not _SYMBOLIC.search(plain(bold[1])):
+            return result_in(bold[1], question)
     for sentence in reversed(sentences):
         if _GIVES_UP.search(sentence):
             return ""
         if _ASIDE.match(sentence.lstrip("(*_")):
             continue
-        formula = _last_formula(sentence)
-        if formula and _SYMBOLIC.search(plain(formula)):
-            return formula
-        if number := _chosen_number(sentence, question, spelt=sentence is sentences[-1]):
+        for formula in (_last_formula(sentence), _predicate(sentence).rpartition("=")[2].strip()):
+            if _SYMBOLIC.search(plain(formula)) and not _PROSE.search(plain(formula)):
+                return formula
+        if number := _several(sentence) or result_in(sentence, question):
             return number
-    return ""
+    return spelt_result(sentences[-1]) if sentences else ""
+
+
+def _yes_or_no(sentences: list[str]) -> str:
+    """The verdict that the last sentence ends or starts with, or the first starts with."""
+    if not sentences:
+        return ""
+    parts = [
+        _predicate(sentences[-1]),
+        sentences[-1].rpartition(", ")[2],
+        sentences[-1],
+        sentences[0],
+    ]
+    return next((found[1] for part in parts if (found := _YES_NO.match(part))), "")
 
 
 def _short(text: str) -> str:
@@ -191,11 +249,8 @@ def _short(text: str) -> str:
 
 
 def _named_letter(text: str) -> str:
-    for sentence in reversed(re.split(r"\n|(?<=[a-z]\.) ", text)):
-        if (
-            re.search(r"\b(?:not|incorrect|wrong)\b|n't", sentence)
-            and "correct" not in sentence.split()
-        ):
+    for sentence in reversed(re.split(r"\n|(?<=\w\.) ", text)):
+        if re.search(r"\b(?:not|incorrect|wrong)\b|n't", sentence) and "is correct" not in sentence:
             continue
         if named := _NAMED_LETTER.findall(sentence):
             return "".join(named[-1])
@@ -207,42 +262,3 @@ def _last_formula(text: str) -> str:
     if not formulas or len(_PROSE.findall(re.sub(r"\{[^{}]*\}", "", formulas[-1]))) > 1:
         return ""
     return bare(formulas[-1].rpartition("=")[2])
-
-
-def _chosen_number(sentence: str, question: str, *, spelt: bool = True) -> str:
-    """The number that a sentence arrives at, as opposed to those that it repeats or explains."""
-    text = plain(sentence)
-    outside = re.sub(r"\([^()]*\)", " ", text)
-    text = outside if NUMBER.search(outside) else text
-    head, equals, result = text.rpartition("=")
-    if equals and (first := NUMBER.search(result)):
-        later = re.split(r"\b(?:so|therefore|thus|which|leaving|giving)\b", result, maxsplit=1)
-        if len(later) == 1 or not NUMBER.search(later[1]):
-            return _in_asked_scale(first[0], question)
-        text = later[1]
-    main = re.split(r",? \b(?:because|since|not|rather than|instead of)\b", text, maxsplit=1)[0]
-    numbers = list(NUMBER.finditer(main)) or list(NUMBER.finditer(text))
-    if not numbers:
-        words = [found[0] for found in SPELT.finditer(text) if found[0].lower() != "one"]
-        return words[-1] if words and spelt else ""
-    if len(numbers) > 1:
-        given = {value_of(number) for number in NUMBER.finditer(plain(question))}
-        given |= {read_quantity(word) for word in SPELT.findall(question)}
-        numbers = [number for number in numbers if value_of(number) not in given] or numbers
-        numbers = [number for number in numbers if not _is_condition(number)] or numbers
-    return _in_asked_scale(numbers[-1][0], question)
-
-
-def _is_condition(number: re.Match[str]) -> bool:
-    """Whether a number says when or for how many, as in `after 3 weeks`."""
-    before = number.string[max(0, number.start() - 20) : number.start()]
-    words = r"\b(?:in|after|for|over|of the|out of|per|every|all|the|these|those|within|on|from) $"
-    return bool(re.search(words, before, re.I))
-
-
-def _in_asked_scale(answer: str, question: str) -> str:
-    """`5 million` is 5 when the question asks how many million."""
-    for scale in SCALES:
-        if scale in answer and re.search(rf"(?:how many|\bin) {scale}", question, re.I):
-            return answer.replace(f" {scale}", "")
-    return answer

@@ -11,6 +11,7 @@ from brittlemap.errors import BrittlemapError
 from brittlemap.reading import limits
 
 _ZSTANDARD = 93
+_DAMAGE = (ValueError, TypeError, RuntimeError, EOFError, OSError)
 
 
 def read_eval(data: bytes, file: str) -> dict[str, Any]:
@@ -38,9 +39,6 @@ def read_eval(data: bytes, file: str) -> dict[str, Any]:
         raise BrittlemapError(f"{file}: {limits.TOO_DEEP}.") from error
     except (zipfile.BadZipFile, zlib.error, struct.error, *_DAMAGE) as error:
         raise BrittlemapError(f"{file} is a damaged or unfinished archive ({error}).") from error
-
-
-_DAMAGE = (ValueError, TypeError, RuntimeError, EOFError, OSError)
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, data: bytes) -> dict[str, Any]:

@@ -30,6 +30,8 @@ def text(value: Any) -> str:
     value = str(value)
     if len(value) > limits.TEXT_CHARACTERS:
         raise UnusableRow(f"a text is over the limit of {limits.TEXT_CHARACTERS:,} characters")
+    if "\x1b" in value or "\x00" in value:  # a terminal's colours, or padding
+        value = re.sub(r"\x1b\[[\d;]*m|\x00", "", value)
     # Half of a surrogate pair, which JSON allows, could not be written out again.
     return value if value.isascii() else value.encode(errors="replace").decode()
 

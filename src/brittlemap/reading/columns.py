@@ -81,15 +81,15 @@ def pick(fields: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
     picked: dict[str, Any] = {}
     for ours, names in sources.items():
         for name in names:
-            if picked.get(ours) in (None, ""):
-                picked |= {ours: value for value in _lookup(fields, name)}
+            if picked.get(ours) in (None, "") and (found := _lookup(fields, name)):
+                picked[ours] = found[0]
     return picked
 
 
 def mapped_sources(records: Sequence[Record], mapping: Mapping[str, str]) -> Sources:
     """The columns that the user named and that this file has. An empty name means none."""
     names = _names(records)
-    sources = {}
+    sources: Sources = {}
     for ours, theirs in mapping.items():
         if not theirs:
             sources[ours] = []
@@ -136,7 +136,7 @@ def _has_reasoning(names: list[str]) -> bool:
 
 def _lookup(fields: Any, name: str) -> list[Any]:
     """The value as a list of one, or of none. A dot reaches into an object."""
-    if not isinstance(fields, Mapping):
+    if not isinstance(fields, dict):
         return []
     if name in fields:
         return [fields[name]]

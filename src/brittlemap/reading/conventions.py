@@ -1,6 +1,8 @@
 """Settle what no single row can tell, from a file's whole column."""
 
 import re
+import unicodedata
+from collections import Counter
 from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any
@@ -11,7 +13,7 @@ from brittlemap.reading.cells import UnusableRow, text
 from brittlemap.reading.choices import listed_options
 from brittlemap.reading.columns import EITHER_ANSWER, Sources, ambiguous, plain_name
 from brittlemap.reading.grading import answer_key, split_gold
-from brittlemap.reading.outcomes import grade_row
+from brittlemap.reading.outcomes import Trace, grade_row
 from brittlemap.reading.row import Record
 
 _EUROPEAN = re.compile(r"-?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+|\d+)(?:,\d+)?")
@@ -76,3 +78,33 @@ def check_answer_column(rows: list[dict[str, Any]], sources: Sources, file: str)
     if n_contradicted and (is_worked or len(rows) >= 5):
         error = ambiguous(file, name, "answer", "the model's answer")
         raise BrittlemapError(f"{error} It equals the gold answer even where the reply does not.")
+
+
+def check_separators(graded: list[tuple[Trace, Record]]) -> None:
+    """Warn if gold answers such as `1,125` or `2.500` match only when read the European way."""
+    doubtful = [pair for pair in graded if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", pair[0].gold)]
+    if any(trace.correct for trace, _ in doubtful):
+        return
+    for trace, record in doubtful:
+        european = trace.gold.replace(".", "").replace(",", ".")
+        if answer_key(trace.answer) == answer_key(european):
+            warn(
+                f"{record.file}, line {record.line}: the gold answer '{trace.gold}' was read as "
+                f"{answer_key(trace.gold)}. If it means {european}, write the gold answers with a "
+                "decimal point and no thousands separator."
+            )
+            return
+
+
+def merge_model_spellings(traces: list[Trace]) -> None:
+    """`GPT-4o` and `gpt-4o` are one model, under the commoner spelling."""
+    counts = Counter(trace.model for trace in traces)
+    usual: dict[str, str] = {}
+    renamed = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        renamed[name] = usual.setdefault(key, name)
+        if renamed[name] != name:
+            warn(f"The model '{name}' was taken to be '{renamed[name]}'.")
+    for trace in traces:
+        trace.model = renamed[trace.model]

@@ -15,7 +15,7 @@ _MARKS = [
 _LEGACY = {"cp1252": "Windows-1252", "mac_roman": "Mac Roman", "cp850": "DOS code page 850"}
 _STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 _LIKELY = re.compile(r"[‘’“”–—…€£°×÷½¼¾²³\xa0]|(?<=[a-z])[éèàáíóúñçäöüß]|[éèàáíóúñçäöü](?=[a-z])")
-_UNLIKELY = re.compile(r"(?<=[a-z])[À-Þ]|(?<=[a-z])[^\w\s’–—…](?=[a-z])(?<![ -~])|\ufffd")
+_UNLIKELY = re.compile(r"(?<=[a-z])[À-Þ‘“]|(?<=[a-z])[^\w\s -~’–—…](?=[a-z])|\ufffd")
 
 
 def decode(data: bytes, file: str) -> str:
@@ -34,6 +34,8 @@ def decode(data: bytes, file: str) -> str:
             ) from error
         text = _legacy(data, file)
     text = text.replace("\ufeff", "").rstrip("\x1a\x00")
+    if fenced := re.match(r"\s*+```\w*", text):  # pasted from a chat or a page
+        text = text.replace(fenced[0].lstrip(), "", 1).rstrip().removesuffix("```")
     return re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
 
 

@@ -8,6 +8,7 @@ from brittlemap.reading.quantities import Quantity, plain, read_quantity
 from brittlemap.reading.symbolic import equivalent
 
 _WORDS_ONLY = re.compile(r"[^\d\\^=+*/<>√π∞(\[{]*")
+_VARIABLE = re.compile(r"(?<![A-Za-z\\{])[abnxyzS](?![A-Za-z])(?! \d)")
 _SYNONYMS = {"true": "yes", "false": "no"}
 
 
@@ -32,13 +33,19 @@ def same_answer(answer: str, gold: str) -> bool:
     if kind == "choice":
         return choice_letter(answer) == choice_letter(gold)
     given, wanted = read_quantity(answer), read_quantity(gold)
+    if wanted and not given and not re.search(r"[,;<>!]\s|\b(?:or|and)\b|[<>!]=", answer):
+        given = read_quantity(answer.rpartition("=")[2])  # the end of a calculation
     if given and wanted:
         return _same_quantity(given, wanted)
     if _text_key(answer) == _text_key(gold):
         return True
+    if len(set(re.findall(r"\d_\{?(\d+)", f"{answer} {gold}"))) > 1:  # numerals in two bases
+        return False
     if is_words(gold):
         return _text_key(re.split(r"[,.;:(]| because ", answer)[0]) == _text_key(gold)
-    return not is_words(answer) and equivalent(answer, gold)
+    if is_words(answer) or (wanted and _VARIABLE.search(answer) and "=" not in answer):
+        return False
+    return equivalent(answer, gold)
 
 
 def answer_key(answer: str) -> str:
@@ -62,10 +69,9 @@ def _same_quantity(given: Quantity, wanted: Quantity) -> bool:
         )
     # Six or more decimals are a rounded fraction, or the noise of floating point.
     is_rounded = max(given.places, wanted.places) >= 6
+    tolerance = Fraction(is_rounded, 10**6)
     return any(
-        one == other
-        or (is_rounded and abs(one - other) <= min(1, 10 * abs(other)) / Fraction(10**6))
-        for one, other in pairs
+        abs(one - other) <= min(tolerance, 10 * tolerance * abs(other)) for one, other in pairs
     )
 
 

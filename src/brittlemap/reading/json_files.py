@@ -94,14 +94,15 @@ def _stream(text: str, position: int, file: str) -> Iterator[Record | Rejection]
         line, counted = line + text.count("\n", counted, position), position
         end = text.find("\n", position) % (len(text) + 1)
         is_spread = text[position:end].strip() == "{"
-        if not is_spread:  # parse a short slice: reporting an error takes time in its length
+        stop = end  # a short slice is parsed, because an error costs time in the slice's length
+        if not is_spread and text.startswith('{"', position):  # it may hold raw line breaks
             following = _ROW_START.search(text, end)
-            piece = text[position : following.start() if following else len(text)]
+            stop = following.start() if following else len(text)
         try:
             if is_spread:
                 value, position = _DECODER.raw_decode(text, position)
             else:
-                value, length = _DECODER.raw_decode(piece)
+                value, length = _DECODER.raw_decode(text[position:stop])
                 position += length
         except (ValueError, RecursionError) as error:
             if is_spread:

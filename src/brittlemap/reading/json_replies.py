@@ -24,7 +24,7 @@ _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[a-zA-Z]+|\\(?=\s)|.)", re.S)
 # LaTeX commands that begin like one of JSON's escapes.
 _COMMAND = re.compile(
     r"\\(?:[bf][a-z]+|t(?:imes|ext[a-z]*|heta|anh?|o|op|frac|binom|riangle[a-z]*|au|ilde|herefore"
-    r"|ag)|n(?:eq?|u|ot|otin|abla|eg|mid|leq|geq|ewline|onumber)"
+    r"|ag)|n(?:eq|otin|abla|eg|mid|leq|geq|ewline|onumber)"
     r"|r(?:ight[a-z]*|ho|angle|floor|ceil|m|vert|brace))"
 )
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'", "/": "/"}
@@ -47,6 +47,8 @@ def read_fields(text: str) -> Fields | None:
     bare = text.strip().removeprefix("```json").removeprefix("```").strip()
     if bare == "{":
         return Fields(cut_off=True)
+    if bare.startswith('"') and _KEY.match(bare):  # the prompt supplied the opening brace
+        return read_fields("{" + bare)
     if not (start := _START.search(text)):
         return None
     is_whole = bare.startswith(start[0])
@@ -92,7 +94,10 @@ def _strict(text: str, start: int) -> Fields:
     named = {key.lower(): value for key, value in content.items()}
     answers = sorted(key for key in named if re.fullmatch(_ANSWER, key))
     if answers or "result" in named:
-        fields.answer = as_text(named[answers[-1] if answers else "result"])
+        answer = named[answers[-1] if answers else "result"]
+        if isinstance(answer, dict):  # one value with its unit, or several values
+            answer = answer.get("value", answer.get("total", list(answer.values())))
+        fields.answer = as_text(answer).strip("_")  # the prompt's blank, copied back
     for key, value in named.items():
         if re.fullmatch(_REASONING + r"|step[ _]?\d+", key):
             parts = list(value.values()) if isinstance(value, dict) else value
@@ -106,7 +111,7 @@ def _loose(text: str) -> Fields:
     fields = Fields()
     keys = list(_KEY.finditer(text))
     ends = [key.start() for key in keys[1:]] + [len(text)]
-    fields.cut_off = not text.rstrip("`\n\r\t ").endswith("}")
+    fields.cut_off = not re.search(r"""[]"'\s]\}\Z""", text.rstrip("`\n\r\t ")[-2:])
     for key, end in zip(keys, ends, strict=False):
         value = text[key.end() : end].rstrip()
         if key["answer"]:
@@ -130,7 +135,7 @@ def _first_value(text: str) -> str | None:
     line, newline, _ = text.partition("\n")
     line = re.split(r""",\s*["']""", line)[0].rstrip("`, \r")
     if line.count("}") > line.count("{"):
-        line = line.rpartition("}")[0]
+        line = line.rpartition("}")[0].rstrip(", ")
     elif not newline:
         return None
     return "" if line.strip() in ("null", "None") else line.strip()
@@ -148,12 +153,18 @@ def _items(text: str) -> list[str]:
 
 def _unescape(text: str) -> str:
     """Undo JSON's escapes, and keep the backslashes that are LaTeX's."""
+    if "\\" not in text:
+        return text
     is_raw = any(_is_latex(escape) for escape in _ESCAPE.findall(text))
 
     def plain(found: re.Match[str]) -> str:
         escape = found[0]
         if _is_latex(escape):
             return escape
+        if escape in (r"\ne", r"\nu", r"\not") and (is_raw or "$" in text):  # or a new line
+            before = text[max(0, found.start() - 3) : found.start()].rstrip()
+            if not before.endswith((".", ":", "\\n")) and not text.startswith(" =", found.end()):
+                return escape
         if escape[1] == "u":
             return chr(int(escape[2:], 16))
         if escape == "\\\\" and is_raw and text[found.end() : found.end() + 1].isspace():

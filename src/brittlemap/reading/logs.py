@@ -26,7 +26,7 @@ def read_log(records: list[Record]) -> list[Record] | None:
         return list(_inspect(records[0]))
     if {"doc_id", "doc", "resps"} <= names:
         return _lm_eval(records)
-    if {"session_id", "output", "generator", "answer"} <= names:
+    if {"session_id", "output", "generator"} <= names:
         return [_zero_eval(record) for record in records]
     return None
 
@@ -46,7 +46,7 @@ def _zero_eval(record: Record) -> Record:
         "id": row.get("id", row.get("session_id")),
         "question": row.get("question") or row.get("problem"),
         "response": row.get("output"),
-        "gold": row.get("answer"),
+        "gold": row.get("correct_answer", row.get("answer")),
         "answer": None,
         "model": model,
     }
@@ -67,7 +67,7 @@ def _lm_eval(records: list[Record]) -> list[Record]:
             )
         questions = [doc[name] for name in _QUESTION_NAMES if isinstance(doc.get(name), str)]
         solutions = [str(doc.get(name)) for name in ("solution", "answer")]
-        ours = {
+        ours: dict[str, Any] = {
             "id": row.get("doc_id"),
             "question": questions[0] if questions else request.get("arg_0"),
             "response": row.get("resps"),

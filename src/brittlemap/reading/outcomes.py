@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brittlemap.reading import cells
-from brittlemap.reading.answers import Kind, find_answer, kind_of, stated_answer
+from brittlemap.reading.answers import Kind, kind_of, stated_answer
 from brittlemap.reading.cells import UnusableRow
 from brittlemap.reading.choices import (
     Options,
@@ -119,13 +119,12 @@ def _problem(row: dict[str, Any]) -> _Problem:
     golds = [gold for gold, _ in split]
     if golds and _DATE.fullmatch(golds[0]):
         raise UnusableRow(f"the gold answer {golds[0]!r} is a date that a spreadsheet made of it")
+    if golds and re.fullmatch(r"\(\$?(?:\d+|\d{1,3}(?:,\d{3})*\.\d+)\)|\$?\d[\d,.]*-", golds[0]):
+        raise UnusableRow(f"the gold answer {golds[0]!r} may be negative; write it as 6 or as -6")
     options = listed_options(row.get("choices"))
     question = with_options(question, options)
-    if options:
+    if options := options or written_options(question):
         golds = [option_named(gold, options) or gold for gold in golds]
-    elif golds and kind_of(golds[0]) != "number":
-        options = written_options(question)
-        golds = [option_named(gold, options) or gold for gold in golds] if options else golds
     return _Problem(question, golds, reference or (split[0][1] if split else ""), options)
 
 
@@ -178,8 +177,11 @@ def _reply(response: str, given_steps: Any, given_answer: str, problem: _Problem
     if not cells.is_missing(given_answer):
         answer, closed = stated_answer(given_answer, question, kind), False
     if problem.options and kind == "choice":
-        answer = answer or ("" if reply.cut_off else find_answer(response or written, question))
-        answer = option_named(answer, problem.options) or answer
+        if not (letter := option_named(answer, problem.options)) and not reply.cut_off:
+            is_explicit = reply.closed or not cells.is_missing(given_answer)
+            value = answer if is_explicit else parse_reply(response or written, question).answer
+            letter = option_named(value, problem.options) or answer or value
+        answer = letter or answer
     return Reply(steps or reply.steps, answer, closed, reply.cut_off)
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -31,8 +32,9 @@ NUMBER = re.compile(
 )
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8"}
 _SIGNS = str.maketrans(
-    {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "⁄": "/", "％": "%"}
+    {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "⁄": "/"}
     | {sign: f" {fraction}" for sign, fraction in _VULGAR.items()}
+    | {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms
 )
 _PLAINER = [
     (re.compile(pattern), replacement)
@@ -74,12 +76,13 @@ class Quantity:
 
 def plain(text: str) -> str:
     """The text without the LaTeX and Markdown that dress a number."""
-    text = text.translate(_SIGNS)
+    text = text if text.isascii() else text.translate(_SIGNS)
     for pattern, replacement in _PLAINER:
         text = pattern.sub(replacement, text)
     return text.strip()
 
 
+@lru_cache(maxsize=4096)
 def read_quantity(text: str) -> Quantity | None:
     """The value of a text that is one number, perhaps with a unit. None for anything else."""
     if text.isascii() and text.isdigit() and len(text) < 300:

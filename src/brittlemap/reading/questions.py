@@ -7,17 +7,21 @@ from contextlib import suppress
 
 _FOREIGN = re.compile(r"[^\x00-\x7f]{2,}")
 # A question mark inside a word is a quote that some encoding could not hold.
-_IGNORED = re.compile(r"[\s\"`´‘’‚‛“”„‟«»\ufffd\u200b-\u200d\ufeff]|(?<=[a-z])\?(?=[a-z])")
+_IGNORED = re.compile(r"[\"`´‚‛“”„‟«»\ufffd\u200b-\u200d\ufeff]|\?(?<=[a-z]\?)(?=[a-z])")
 # An apostrophe after a lone letter may be a prime: f'(x) is not f(x).
-_APOSTROPHE = re.compile(r"(?<!\b[^\W\d])'|'(?=[^\W\d])")
+_APOSTROPHE = re.compile(r"'(?:(?<!\b[^\W\d]')(?<!\b[^\W\d]'')|(?=[^\W\d]))")
+_IDLE_SPACE = re.compile(r" (?:(?<!\d )|(?!\d))")  # 1 1/2 is not 11/2
 _PLAIN = str.maketrans("‐‑‒–—−’‘′", "------'''")
 
 
 def question_key(question: str) -> str:
     """A form of the question that is indifferent to white space, quotes and garbled quotes."""
-    text = _FOREIGN.sub(_ungarble, question).translate(_PLAIN).replace("…", "...")
-    text = _APOSTROPHE.sub("", unicodedata.normalize("NFC", text))
-    return _IGNORED.sub("", text)
+    text = question
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _FOREIGN.sub(_ungarble, text))
+        text = text.translate(_PLAIN).replace("…", "...")
+    text = " ".join(_IGNORED.sub("", _APOSTROPHE.sub("", text)).split())
+    return _IDLE_SPACE.sub("", text)
 
 
 def problem_id(question: str) -> str:

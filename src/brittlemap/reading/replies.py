@@ -13,7 +13,11 @@ _CLOSES = re.compile(rf"</(?:{_THINKING})>|\[/THINK\]", re.I)
 _TAG = re.compile(
     r"</?(?:answer|final_answer|solution|output|s)>|<\|\w{1,30}\|>|<end_of_turn>", re.I
 )
-_GSM8K_ANSWER = re.compile(r"^#### ?-?\$?[\d,./]+[ \t\r]*$", re.M)
+_BARE_ANSWER = re.compile(
+    r"^#### ?-?\$?[\d,./]+[ \t\r]*$|<answer>\s*+[^\s<]{1,40}\s*</answer>", re.M
+)
+_FINISHED = re.compile(r"^#### ?-?\$?\d|\\boxed|\bThe (?:final )?answer is", re.M)
+_NEXT_PROBLEM = re.compile(r"\n\n(?:Question|Problem|Q):")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ def parse_reply(text: str, question: str = "", kind: Kind | None = None) -> Repl
     steps = _sentences(_OPENS.sub("\n", "\n".join(thoughts)))
     fields = read_fields(said)
     if fields is None:
+        said = _without_run_on(said)
         steps += _sentences("\n".join([said, *unfinished]))
         answer = "" if unfinished and not thoughts else _free_answer(said, question, kind)
         return Reply(steps, answer, bool(answer and marked_answer(said)), bool(unfinished))
@@ -53,8 +58,15 @@ def parse_reply(text: str, question: str = "", kind: Kind | None = None) -> Repl
     return Reply(steps, answer or find_answer("\n".join(reasoning), question, kind))
 
 
+def _without_run_on(text: str) -> str:
+    """A base model that has answered may go on to set itself another problem."""
+    finished = _FINISHED.search(text)
+    another = _NEXT_PROBLEM.search(text, finished.end()) if finished else None
+    return text[: another.start()] if another else text
+
+
 def _sentences(text: str) -> list[str]:
-    return split_sentences(_GSM8K_ANSWER.sub("", _TAG.sub("\n", text))) if text else []
+    return split_sentences(_TAG.sub("\n", _BARE_ANSWER.sub("", text))) if text else []
 
 
 def _free_answer(text: str, question: str, kind: Kind | None) -> str:

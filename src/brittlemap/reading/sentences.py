@@ -27,7 +27,8 @@ _MARKER = re.compile(
     re.X,
 )
 _STOP = re.compile(r"(?<![.!?])([.!?]++)[\"'”’)\]*]{0,3}\s++|[。！？]++")
-_LAST_WORDS = re.compile(r"(?:(\S+)\s+)?[(\"']?([A-Za-z][A-Za-z.]*)\Z")
+_AFTER_FORMULA = re.compile(rf"(?:{_DISPLAY} *+|[{_INLINE}{_DISPLAY}]\.)(?=[A-Z][a-z ])")
+_LAST_WORD = re.compile(r"[A-Za-z][A-Za-z.]*\Z")
 _NEVER_LAST = re.compile(r"Mrs?|Ms|Mx|Dr|Prof|Mt|Capt|Sgt|Rev|(?i:e\.g|i\.e|vs|cf|viz|approx|resp)")
 _SOMETIMES_LAST = re.compile(
     r"(?:[a-z]\.)+[a-z]|etc|oz|lbs?|ft|in|yds?|mi|sq|cu|[kcm]m|[km]g|ml|gal|qt|pts?|tb?sp|hrs?"
@@ -97,7 +98,7 @@ def _continues(previous: str, line: str) -> bool:
 def _pieces(masked: str, start: int, end: int) -> list[tuple[int, int]]:
     passage = masked[start:end]
     cuts = [stop.end() for stop in _STOP.finditer(passage) if _ends_sentence(passage, stop)]
-    cuts += [found.end() for found in re.finditer(f"{_DISPLAY} +(?=[A-Z][a-z])", passage)]
+    cuts += [found.end() for found in _AFTER_FORMULA.finditer(passage)]
     if " 2. " in passage or " 2) " in passage:  # a list run into its lead-in
         cuts += [found.end() for found in re.finditer(r": (?=1[.)] [A-Z])", passage)]
     edges = [0, *sorted(cuts), len(passage)]
@@ -114,9 +115,12 @@ def _ends_sentence(passage: str, stop: re.Match[str]) -> bool:
     if stop[1] != ".":  # an ellipsis, a factorial or a quoted question may sit inside a sentence
         is_factorial = stop[1] == "!" and not before[-2:].isalpha()
         return after[:1].isupper() or not (is_factorial or "." in stop[1] or after[:1].islower())
-    if not (words := _LAST_WORDS.search(before)) or before[: words.start(2)][-1:].isalpha():
+    if not before[-1:].isalpha():
         return True
-    earlier, word = words[1] or "", words[2]
+    *_, earlier, token = ["", *before.split()]
+    if not (found := _LAST_WORD.search(token)) or token[: found.start()][-1:].isalpha():
+        return True
+    word = found[0]
     if _NEVER_LAST.fullmatch(word):
         return False
     if _OPENER.match(after):

@@ -57,6 +57,7 @@ def to_latex(text: str) -> str:
     text = re.sub(r"(?<!\\)\$|(?<!\\)\\[][()]", "", text)
     text = re.sub(r"(?<![\\a-zA-Z])(pi|sin|cos|tan|log|ln)(?![a-z])", r"\\\1 ", text)
     text = re.sub(r"(?<![\\a-zA-Z])(?i:infinity|infty|inf)\b", r"\\infty ", text)
+    text = re.sub(r"(?<![\w^_{.])(\d+) +(?=\d+(?![\d/]))", r"\1, ", text)  # or it would add them up
     text = re.sub(r"(?<=[)\]]) ?U ?(?=[(\[])", r" \\cup ", text)
     text = _ROOT.sub(
         lambda root: (
@@ -89,7 +90,7 @@ def _start() -> subprocess.Popen[str]:
     if (greeting := worker.stdout.readline().strip()) != "ready":
         worker.communicate()
         raise BrittlemapError(
-            f"Formulas are compared by math-verify, which did not start ({greeting or 'no reply'}). "
+            f"math-verify, which compares formulas, did not start ({greeting or 'no reply'}). "
             "Install it again with `pip install math-verify`."
         )
     return worker

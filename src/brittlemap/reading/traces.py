@@ -12,7 +12,12 @@ from brittlemap.errors import BrittlemapError
 from brittlemap.messages import progress, say, warn
 from brittlemap.reading.cells import UnusableRow
 from brittlemap.reading.columns import ALIASES, check_mapping, find_sources, mapped_sources, pick
-from brittlemap.reading.conventions import check_answer_column, settle_golds
+from brittlemap.reading.conventions import (
+    check_answer_column,
+    check_separators,
+    merge_model_spellings,
+    settle_golds,
+)
 from brittlemap.reading.logs import read_log
 from brittlemap.reading.outcomes import Trace, grade_row
 from brittlemap.reading.records import Record, Rejection, read_records
@@ -88,6 +93,7 @@ def read_traces(
     for ours, theirs in unused.items():
         raise BrittlemapError(f"--column {ours}={theirs}: no input has a column '{theirs}'.")
     _name_models(found, model, len(inputs))
+    merge_model_spellings([item.trace for item in found])
     traces, copies = _identify(found, strict)
     if rejected := rejected + copies:
         count = (
@@ -160,6 +166,7 @@ def _grade(
                     not traces[0].correct
                 )
             bar.update()
+    check_separators(graded)
     if disputed and "correct" not in mapping:
         score = next(name for record in records for name in record.fields["scores"])
         say(

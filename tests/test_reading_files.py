@@ -1,0 +1,378 @@
+"""From files as people save them to the trace table."""
+
+import csv
+import gzip
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from brittlemap.cli import main
+from brittlemap.errors import BrittlemapError
+from brittlemap.reading import limits
+from brittlemap.reading.records import read_records
+from brittlemap.reading.traces import load_traces, read_traces
+
+FIXTURES = Path(__file__).parent / "fixtures" / "reading"
+ROWS = [
+    {
+        "id": "a",
+        "question": "Zoë’s 3 buns cost £2.50 each; total?",
+        "response": "Each is 2.50.\nSo 7.5.",
+        "gold": "7.5",
+    },
+    {
+        "id": "b",
+        "question": 'A "big" box has 1,250. Two?',
+        "response": "It is 2,400, I think.",
+        "gold": "2500",
+    },
+    {"id": "007", "question": "What is 2 - 8?", "response": "It is -6.", "gold": "-6"},
+]
+ROW = ROWS[2]
+
+
+def as_csv(rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([list(rows[0]), *(row.values() for row in rows)])
+    return text.getvalue()
+
+
+def as_lines(rows=ROWS):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="traces.dat"):
+        content = as_lines(content) if isinstance(content, list) else content
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+FRAME = pd.DataFrame(ROWS)
+FORMS = {
+    "csv": as_csv(),
+    "tsv": as_csv(delimiter="\t"),
+    "semicolons": "sep=;\r\n" + as_csv(delimiter=";"),
+    "decimal comma": as_csv(
+        [ROWS[0] | {"gold": "7,5"}, ROWS[1] | {"gold": "2.500"}, ROW], delimiter=";"
+    ),
+    "byte-order mark": as_csv().encode("utf-8-sig"),
+    "windows": as_csv().encode("cp1252"),
+    "macintosh": as_csv(lineterminator="\r", quoting=csv.QUOTE_ALL).encode("mac_roman"),
+    "utf-16": as_csv(delimiter="\t").encode("utf-16"),
+    "utf-16 unmarked": as_lines().encode("utf-16-le"),
+    "title": 'Results, March\n"Run 3"\n,,,\n' + as_csv() + ",,,\n\n",
+    "names": as_csv().replace("id,question,response,gold", "ID, Problem ,modelOutput,Ground Truth"),
+    "header again": as_csv(ROWS[:1]) + as_csv(ROWS[1:]),
+    "padded": as_csv(quoting=csv.QUOTE_ALL).replace('","', '" , "'),
+    "index column": FRAME.to_csv(),
+    "guarded": as_csv([*ROWS[:2], ROW | {"gold": "'-6", "id": '="007"'}]),
+    "list": json.dumps(ROWS, indent=2),
+    "fenced": f"```json\n{json.dumps(ROWS, indent=2)}\n```\n",
+    "objects in a row": "".join(json.dumps(row, indent=2) for row in ROWS),
+    "wrapped": json.dumps({"note": "x", "results": ROWS}),
+    "by column": FRAME.to_json(),
+    "split": FRAME.to_json(orient="split"),
+    "by id": FRAME.set_index("id").to_json(orient="index"),
+    "gzip": gzip.compress(as_lines().encode()),
+    "parquet": FRAME.to_parquet(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(save, form):
+    traces, rejected = load_traces([save(FORMS[form])], strict=True)
+    pd.testing.assert_frame_equal(traces, load_traces([FRAME])[0])
+    assert list(traces.status) == ["correct", "wrong", "correct"]
+    assert list(rejected.columns) == ["file", "line", "reason"]
+
+
+def test_the_table_has_its_columns_and_no_nulls():
+    frame = pd.DataFrame([ROW | {"gold": "2 - 8 = <<2-8=-6>>-6\n#### -6", "skill": None}])
+    traces, _ = load_traces(frame)
+    row = traces.iloc[0].to_dict()
+    assert row == {
+        "trace_id": "007",
+        "problem_id": row["group"],
+        "model": "unnamed",
+        "question": "What is 2 - 8?",
+        "response": "It is -6.",
+        "steps": ["It is -6."],
+        "answer": "-6",
+        "gold": "-6",
+        "reference": frame.gold[0],
+        "group": row["problem_id"],
+        "skill": "",
+        "finish_reason": "",
+        "status": "correct",
+        "correct": True,
+    }
+
+
+@pytest.mark.parametrize("form", ["to_parquet", "to_csv"])
+def test_the_table_can_be_read_again(save, form):
+    traces, _ = load_traces([FIXTURES / "grading.jsonl"])
+    again, _ = load_traces([save(getattr(traces, form)())], strict=True)
+    pd.testing.assert_frame_equal(again.drop(columns="response"), traces.drop(columns="response"))
+
+
+def test_bad_lines_are_reported_and_the_rest_is_read(save, capsys):
+    lines = [
+        '{"question": "cut',
+        json.dumps(ROW),
+        "",
+        "[1]",
+        json.dumps(ROW | {"gold": None}),
+        json.dumps(ROW | {"response": None, "error": "timeout"}),
+        json.dumps(ROW | {"correct": 0.5}),
+        '{"gold": 1, "gold": 2}',
+        '{"a":' * 5000,
+        json.dumps(ROW | {"gold": "(6)"}),
+        json.dumps(ROW),
+    ]
+    path = save("\n".join(lines))
+    traces, rejected = read_traces([path])
+    reasons = {1: "not valid JSON", 4: "not a JSON object", 5: "no gold", 6: "timeout", 7: "0.5"}
+    reasons |= {8: "twice", 9: "nested", 10: "negative", 11: "duplicate"}
+    assert len(traces) == 1
+    assert [row.line for row in rejected] == list(reasons)
+    assert all(reasons[row.line] in row.reason and row.file == str(path) for row in rejected)
+    assert "9 unusable rows" in capsys.readouterr().err
+    for stops in (lambda: read_traces([path], strict=True), lambda: read_records(path)):
+        with pytest.raises(BrittlemapError, match="line 1: not valid JSON"):
+            stops()
+
+
+def test_bad_csv_rows_do_not_swallow_their_neighbours(save):
+    text = (
+        'question,response,gold\nQ1,"A\nis 1",1\nQ2,It is 2,000,2000\nQ3,"open,3\nQ4,"It is 4",4\n'
+    )
+    traces, rejected = read_traces([save(text)])
+    assert [trace.question for trace in traces] == ["Q1", "Q4"]
+    assert [row.line for row in rejected] == [4, 5]
+
+
+def test_quotes_in_a_plain_tsv_are_text(save):
+    traces, _ = read_traces([save('question\tresponse\tgold\n"Big" box?\t5" it is\t5\n')])
+    assert (traces[0].question, traces[0].correct) == ('"Big" box?', True)
+
+
+def zipped(**members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("question,response,gold\n", "no usable row"),
+        ("question,response,answer\nQ,It is 1,1\n", "ambiguous.*gold=answer"),
+        ("question,response,label\nQ,It is 1,1\n", "ambiguous.*correct=label"),
+        ("question,response,gold,Gold\nQ,R,1,2\n", "two columns are named 'gold'"),
+        ("question,output,completion,gold\nQ,R,S,1\n", "could each be the response"),
+        ("task,response,gold\nQ,R,1\n", "--column question=NAME.*'task'"),
+        ("question,response\nQ,R\n", "no column for the gold answer"),
+        ([ROW | {"answer": "So 5.\n#### 5", "gold": 5}], "equals the gold answer even"),
+        ([ROW | {"choices": ["x", "y", "z"], "gold": 1}], "from 0 or from 1"),
+        (json.dumps(ROWS, indent=1)[:-40], "line 1[78]: not valid JSON"),
+        ("[" * 100_000, "nested more than 100"),
+        (
+            "question,response,gold\nСколько будет,Будет 4,4\n".encode("cp1251"),
+            "Save the file as UTF-8",
+        ),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+        (b"\x80\x04\x95", "pickle"),
+        (FRAME.to_parquet()[:-20], "damaged"),
+        (zipped(**{"xl/workbook.xml": ""}), "spreadsheet"),
+        (zipped(**{"header.json": "{"}), "damaged"),
+        ([{"doc_id": 0, "doc": {}, "resps": [[["-1.2", "False"]]]}], "log-likelihoods"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_an_unusable_file_gets_a_message(save, content, message):
+    with pytest.raises(BrittlemapError, match=message):
+        read_traces([save(content)])
+
+
+def test_limits(save, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
+    monkeypatch.setattr(limits, "TEXT_CHARACTERS", 100)
+    for content in (b" " * 10_001, gzip.compress(b" " * 10_001)):
+        with pytest.raises(BrittlemapError, match="more than the limit"):
+            read_records(save(content))
+    _, rejected = read_traces([save([ROW, ROW | {"response": "x" * 101}])])
+    assert "limit of 100 characters" in rejected[0].reason
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text("A1[]\"' ", max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["role", "content", "text", "choices", "message"]), inner)
+    ),
+    max_leaves=5,
+)
+NAMES = ["question", "response", "steps", "gold", "correct", "answer", "choices", "id", "model"]
+
+
+@given(st.dictionaries(st.sampled_from(NAMES), JSON, max_size=3))
+def test_a_row_is_read_or_reported_whatever_it_holds(tmp_path_factory, changes):
+    path = tmp_path_factory.getbasetemp() / "odd.jsonl"
+    path.write_text(as_lines([ROWS[0], ROW | changes]))
+    try:
+        traces, rejected = read_traces([path])
+    except BrittlemapError as error:
+        assert "odd.jsonl" in str(error)
+    else:
+        assert len(traces) + len(rejected) >= 2
+
+
+def test_columns_can_be_mapped(save):
+    path = save([{"doc": {"text": "Q"}, "Said": "It is 4.", "answer": 4}])
+    columns = {"question": "doc.text", "response": "said", "gold": "answer"}
+    assert read_traces([path], columns=columns)[0][0].correct
+    with pytest.raises(BrittlemapError, match="no input has a column 'topic'"):
+        read_traces([path], columns=columns | {"skill": "topic"})
+    with pytest.raises(BrittlemapError, match="not one of our names"):
+        read_traces([path], columns={"glod": "answer"})
+
+
+@pytest.mark.parametrize("written", ['["Add. Halve.", "It\'s 4."]', "['Add. Halve.', \"It's 4.\"]"])
+def test_steps_in_a_csv_are_kept_as_given(save, written):
+    traces, _ = read_traces(
+        [save(as_csv([{"question": "Q", "steps": written, "correct": "TRUE"}]))]
+    )
+    assert traces[0].steps == ["Add. Halve.", "It's 4."]
+
+
+def test_chats_and_separate_reasoning(save):
+    said = {"role": "assistant", "content": "It is 4.", "reasoning_content": "Maybe 5."}
+    chat = {"messages": [{"role": "user", "content": "Q"}, said], "target": 4}
+    split = {"question": "Q", "reasoning": "Maybe 5.", "response": "It is 4.", "target": 4}
+    for row in (chat, split):
+        (trace,), _ = read_traces([save([row])])
+        assert (trace.question, trace.steps, trace.correct) == ("Q", ["Maybe 5.", "It is 4."], True)
+
+
+def test_a_gold_position_becomes_a_letter(save):
+    rows = [
+        {"question": "Which?", "choices": ["x", f"y{n}"], "gold": n, "response": "B"}
+        for n in (0, 1)
+    ]
+    traces, _ = read_traces([save(rows)])
+    assert [(trace.gold, trace.correct) for trace in traces] == [("A", False), ("B", True)]
+    assert traces[0].problem_id != traces[1].problem_id
+
+
+def test_a_doubtful_separator_is_pointed_out(save, capsys):
+    read_traces([save("question;response;gold\nQ;It is 1.125.;1,125\n")])
+    assert "line 2: the gold answer '1,125' was read as 1125" in capsys.readouterr().err
+
+
+def test_model_names(save):
+    def models(paths, **options):
+        return list(dict.fromkeys(trace.model for trace in read_traces(paths, **options)[0]))
+
+    one, other = save(ROWS[:2], "small.jsonl"), save(ROWS[1:], "large.jsonl")
+    named = save([row | {"model": name} for row, name in zip(ROWS, "mMm", strict=True)])
+    assert models([one]) == ["unnamed"]
+    assert models([one, other]) == ["small", "large"]
+    assert models([one, named], model="mine") == ["mine", "m"]
+
+
+@pytest.mark.parametrize("identity", [{}, {"id": 1}])
+def test_repeated_samples_get_ids_that_ignore_order(save, identity):
+    rows = [{"question": "Q", "response": f"It is {n}.", "gold": 1} | identity for n in range(3)]
+    forward, backward = (read_traces([save(order)])[0] for order in (rows, rows[::-1]))
+    assert forward == backward[::-1]
+    assert (len({t.trace_id for t in forward}), len({t.problem_id for t in forward})) == (3, 1)
+
+
+def test_zero_eval_with_several_outputs(save):
+    row = {"session_id": 0, "generator": "org/m-1", "problem": "Q", "answer": "# 4"}
+    traces, _ = read_traces([save(json.dumps([row | {"output": ["It is 4.", "It is 5."]}]))])
+    assert [(t.model, t.trace_id, t.correct) for t in traces] == [
+        ("m-1", "0#1", True),
+        ("m-1", "0#2", False),
+    ]
+
+
+def test_lm_eval_log(capsys):
+    (path,) = (FIXTURES / "local__scripted").glob("samples_*")
+    traces, rejected = load_traces([path])
+    assert (len(read_records(path)), len(rejected)) == (8, 0)  # a line for each of two filters
+    assert list(traces.correct) == [True, True, False, False]
+    assert set(traces.model) == {"local/scripted"}
+    assert traces.question[0].startswith("A kiln") and traces.reference[0].endswith("#### 70")
+    assert "1 of 4 grades differ" in capsys.readouterr().err
+    theirs, _ = load_traces([path], columns={"correct": "scores.exact_match,strict-match"})
+    assert list(theirs.correct) == [True, False, False, False]
+
+
+def test_inspect_log():
+    traces, _ = load_traces([FIXTURES / "inspect_sums.eval"], strict=True)
+    assert list(traces.status) == ["correct", "correct", "wrong", "truncated"] * 2
+    assert (traces.trace_id.nunique(), traces.problem_id.nunique()) == (8, 4)
+    assert traces.steps[2][0] == "Maybe 24 are free."
+
+
+@pytest.mark.parametrize(
+    ("name", "n_traces", "n_correct"),
+    [
+        ("evaleval/every_eval_ever/tests/data/inspect/data_arc_qwen.json", 3, 1),
+        (
+            "evaleval/every_eval_ever/tests/data/lm_eval/samples_math_perturbed_full_2026-01-21T03-44-18.458309.jsonl",
+            10,
+            0,
+        ),  # noqa: E501
+        (
+            "UKGovernmentBEIS/inspect_ai/tests/scorer/logs/2025-02-11T15-17-00-05-00_popularity_dPiJifoWeEQBrfWsAopzWr.eval",
+            10,
+            8,
+        ),  # noqa: E501
+    ],
+)
+def test_public_logs(public, name, n_traces, n_correct):
+    traces, _ = read_traces([public(name)], strict=True)
+    assert (len(traces), sum(trace.correct for trace in traces)) == (n_traces, n_correct)
+
+
+def test_clear_needs_no_flags(public):
+    path = public("IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv")
+    traces, rejected = load_traces([path])
+    assert rejected.to_numpy().tolist() == [[str(path), 2, "no gold answer"]]
+    assert len(traces) == 1318 and traces.reference.all() and traces.correct.mean() > 0.85
+
+
+def test_grade_command(save, capsys):
+    path = save([ROWS[0], ROW | {"id": "=1+1"}])
+    assert main(["grade", str(path)]) == 0
+    lines = ["trace_id,status,answer,gold", "a,correct,7.5,7.5", "'=1+1,correct,-6,-6"]
+    assert capsys.readouterr().out.splitlines() == lines
+    assert main(["grade", str(path.with_name("absent.csv"))]) == 1
+    assert "Cannot read" in capsys.readouterr().err
+
+
+def test_grade_imports_nothing_heavy():
+    code = (
+        "import sys; from brittlemap.cli import main; from brittlemap.reading import symbolic;"
+        "assert main(['grade', sys.argv[1]]) == 0 and symbolic._worker is None;"
+        "assert not {'pandas', 'numpy', 'pyarrow', 'sympy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, FIXTURES / "grading.jsonl"], check=True)
