@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 CHARACTERS_PER_TOKEN, TOKENS_PER_MESSAGE = 3.5, 4
 REPLY_TOKENS = {"generator": 150, "analyst": 60, "labeller": 15}
 WRONG_SHARE, STEPS_PER_TRACE, STEP = 0.25, 4, "x" * 80
-STEPS_PER_LABEL, LABEL_SAMPLE = 20, 10
+STEPS_PER_LABEL = 20
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def dry_run(
     if analyst:
         estimates.append(_analyst(analyst, problems, traces))
     if labeller:
-        typical = sample_conversation([STEP] * LABEL_SAMPLE)
+        from brittlemap.labels import SAMPLE
+
+        typical = sample_conversation([STEP] * SAMPLE)
         estimates.append(_guess("labeller", labeller, n_steps / STEPS_PER_LABEL, _size(typical)))
     if embedder:
         estimates.append(_embedder(embedder, traces, n_steps))
@@ -100,8 +102,9 @@ def _embedder(endpoint: Endpoint, traces: pd.DataFrame | None, n_steps: int) -> 
     if traces is None:
         size = n_steps * len(STEP) / CHARACTERS_PER_TOKEN
         return Estimate("embedder", endpoint, ceil(n_steps / endpoint.batch_size), size, 0)
-    texts = [step for steps in traces["steps"] for step in steps]
-    _, known, requests = embedding_requests(texts, endpoint)
+    from brittlemap.units import sentences_of
+
+    _, known, requests = embedding_requests(sentences_of(traces)["text"].tolist(), endpoint)
     characters = sum(len(text) for request in requests for text in request.body["input"])
     size = characters / CHARACTERS_PER_TOKEN
     return Estimate("embedder", endpoint, len(requests), size, 0, len(known))
@@ -148,6 +151,8 @@ def _table(estimates: Sequence[Estimate]) -> str:
     lines.append("\n~ marks an estimate. Retries are not counted. Nothing was sent.")
     if any(row.cached is None for row in estimates):
         lines.append("? marks requests that depend on an earlier stage; some may be cached.")
+    if any(row.role == "embedder" for row in estimates):
+        lines.append("The modes embed the sentences again without their story: up to twice this.")
     return "\n".join(lines)
 
 
