@@ -46,7 +46,7 @@ def plain(text: str) -> str:
     text = re.sub(r" {2,}", " ", text)
     text = re.sub(r"(?<=[\d)]) ?\*\* ?(?=\d)", "^", text).replace("**", "")
     text = _DISPLAY.sub(
-        lambda found: f" {(found[1] or found[2] or '').replace(chr(10), ' ')} ", text
+        lambda found: f"\n{(found[1] or found[2] or '').replace(chr(10), ' ')}\n", text
     )
     text = _MARKER.sub("", text)
     if "\\" in text or "{" in text:

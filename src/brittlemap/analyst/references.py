@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import TYPE_CHECKING
 
 from brittlemap import sources
 from brittlemap.errors import UnavailableError
 from brittlemap.messages import warn
+from brittlemap.reading.questions import question_key
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def letters_and_digits(question: str) -> str:
-    """What is left of a question when white space, quotes and garbled characters are dropped.
-
-    A point or slash before a digit stays, so that 1.5, 1/5 and 15 remain different.
-    """
-    return "".join(re.findall(r"[a-z0-9]+|(?<=\d)[./](?=\d)", question.lower()))
-
-
 def gsm8k_solutions() -> dict[str, str]:
-    """The worked solution of each training and test problem, by `letters_and_digits`."""
+    """The worked solution of each training and test problem, by `question_key`."""
     solutions = {}
     for name in (sources.GSM8K_TRAIN, sources.GSM8K_TEST):
         with sources.fetch(name).open(encoding="utf-8") as lines:
             rows = map(json.loads, lines)
-            solutions |= {letters_and_digits(row["question"]): row["answer"] for row in rows}
+            solutions |= {question_key(row["question"]): row["answer"] for row in rows}
     return solutions
 
 
@@ -42,7 +34,7 @@ def with_references(traces: pd.DataFrame) -> pd.DataFrame:
         warn(f"Going on without GSM8K's reference solutions. {error}")
         return traces
     references = [
-        given or solutions.get(letters_and_digits(question), "")
+        given or solutions.get(question_key(question), "")
         for question, given in zip(traces["question"], traces["reference"], strict=True)
     ]
     return traces.assign(reference=references)

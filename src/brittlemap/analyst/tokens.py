@@ -11,7 +11,8 @@ OPEN, CLOSE = "(", ")"
 
 _TOKEN = re.compile(
     r"""(?P<opaque>\d{1,2}:\d\d(?::\d\d)?|\d{1,2}\ ?[ap]\.?m\b|\d{25,}|§|[√π∞|]|(?<=[\d)])!(?=\ ?[=*/]))
-    |(?P<ordinal>\d{1,4}(?:st|nd|rd|th)\b)
+    |(?P<ordinal>\d{1,4}(?:st|nd|rd|th)\b|\b(?:step|equation|(?-i:Day|Week|Month|Year|Hour|Round|Case|Option))
+        \ \(?\d{1,2}\)?(?![\d%]|[.,]\d|\ ?[*/+]))
     |(?P<number>(?:\d{1,3}(?:,\d{3}){1,7}(?!\d)|\d{1,24})(?:\.\d{1,24})?|(?<![a-z.])\.\d{1,24})
         (?P<percent>\ ?(?:%|percent\b))?
     |(?P<word>(?<![\d)])[a-wyz]\d\b|[^\W\d_]+(?:_\w+|'[a-z]+|(?:-[^\W\d_]{2,})+)?)

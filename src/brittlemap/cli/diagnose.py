@@ -34,6 +34,31 @@ def register(commands: Any) -> None:
     _add_analyst_arguments(parser)
     parser.set_defaults(command=diagnose)
 
+    parser = commands.add_parser(
+        "score-analyst",
+        help="measure an analyst against labelled first wrong steps",
+        description="Score an analyst on MR-GSM8K and on the teachers' labels, with and without "
+        "the reference solution. The local analyst is refitted without the problems that it is "
+        "scored on. An LLM is asked twice about each of about 1,300 solutions; its score is kept, "
+        "and quoted under Table 1.",
+    )
+    parser.add_argument(
+        "--sample", type=int, metavar="N", help="ask an LLM about only N solutions of each set"
+    )
+    _add_analyst_arguments(parser)
+    parser.set_defaults(command=score_analyst)
+
+    parser = commands.add_parser(
+        "fit-analyst",
+        help="refit the local analyst's weights",
+        description="Refit the local analyst to the labelled solutions, and write weights.json "
+        "and accuracy.json.",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: in the package, where they are read"
+    )
+    parser.set_defaults(command=fit_analyst)
+
 
 def _add_analyst_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("an LLM analyst, in place of the local one")
@@ -96,3 +121,28 @@ def diagnose(options: argparse.Namespace) -> None:
         return
     say(f"Found a first wrong step in {found['step'].count():,} of {len(found):,} wrong traces.")
     say(accuracy_note(endpoint, float((wrong["reference"] != "").mean())))
+
+
+def score_analyst(options: argparse.Namespace) -> None:
+    from brittlemap.analyst import scoring
+
+    endpoint = _endpoint(options)
+    if options.sample is not None and (endpoint is None or options.sample < 1):
+        raise BrittlemapError("--sample takes a number from 1, and goes with --analyst-model.")
+    if endpoint is None:
+        from brittlemap.analyst.fitting import fit_and_measure
+
+        _, report = fit_and_measure()
+    else:
+        report = scoring.measure(_analyst(endpoint), options.sample)
+        scoring.store_report(endpoint, report)
+    sys.stdout.write(scoring.report_text(report))
+
+
+def fit_analyst(options: argparse.Namespace) -> None:
+    from brittlemap.analyst.fitting import refit
+    from brittlemap.analyst.scoring import ACCURACY, report_text
+
+    folder = options.out or ACCURACY.parent
+    sys.stdout.write(report_text(refit(folder)))
+    say(f"Wrote the weights and their accuracy to {folder}")
