@@ -90,7 +90,7 @@ def compare(task: str, list_disputed: bool) -> None:
 def free_text(traces: list[Trace]) -> None:
     """How often a right reply's answer is found in its reasoning alone, read as free text.
 
-    The rules were written against the even-numbered problems, so this uses the odd ones.
+    The rules were written against these models' replies to the even problems, so this uses the odd.
     """
     found = by_last_number = total = 0
     for trace in traces:

@@ -325,6 +325,12 @@ def test_lm_eval_log(capsys):
     assert list(theirs.correct) == [True, False, False, False]
 
 
+def test_lm_eval_prompt_stands_in_for_an_unusual_question_field(save):
+    (path,) = (FIXTURES / "local__scripted").glob("samples_*")
+    rows = [record.fields | {"doc": {}} for record in read_records(path)]
+    assert "A kiln fires" in read_traces([save(rows)], strict=True)[0][0].question
+
+
 def test_inspect_log():
     traces, _ = load_traces([FIXTURES / "inspect_sums.eval"], strict=True)
     assert list(traces.status) == ["correct", "correct", "wrong", "truncated"] * 2

@@ -210,7 +210,7 @@ def _concluded(text: str, question: str, kind: Kind | None) -> str:
     if kind == "yes_no":
         return _yes_or_no(sentences) or _short(text)
     if kind == "other":
-        return stated_answer(sentences[-1], question, kind) if sentences else ""
+        return _predicate(stated_answer(sentences[-1], question, kind)) if sentences else ""
     last_line = text.rpartition("\n")[2]
     for bold in reversed(list(_EMPHASIS.finditer(last_line))):
         rest = last_line[bold.end() :]

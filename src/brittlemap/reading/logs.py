@@ -69,7 +69,7 @@ def _lm_eval(records: list[Record]) -> list[Record]:
         solutions = [str(doc.get(name)) for name in ("solution", "answer")]
         ours: dict[str, Any] = {
             "id": row.get("doc_id"),
-            "question": questions[0] if questions else request.get("arg_0"),
+            "question": questions[0] if questions else _prompt(request.get("arg_0")),
             "response": row.get("resps"),
             "gold": row.get("target"),
             "reference": next((s for s in solutions if re.search(r"\s(####|.*\\boxed)", s)), ""),
@@ -86,6 +86,13 @@ def _lm_eval(records: list[Record]) -> list[Record]:
         verdicts = [score for score in record.fields["scores"].values() if score in (0, 1)]
         record.fields["harness_correct"] = any(verdicts) if verdicts else None
     return list(samples.values())
+
+
+def _prompt(argument: Any) -> Any:
+    """With a chat template, the prompt is a list that holds the chat as JSON."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return json.loads(argument[0]) if isinstance(argument, list) else argument
+    return argument
 
 
 def _is_likelihood(responses: Any) -> bool:
@@ -112,7 +119,7 @@ def _inspect(log: Record) -> Iterator[Record]:
     if (status := log.fields.get("status", "started")) != "success":
         warn(f"{log.file} is the log of an unfinished evaluation (its status is '{status}').")
     samples = [_object(sample) for sample in samples]
-    has_epochs = any(sample.get("epoch", 1) != 1 for sample in samples)
+    has_epochs = any(str(sample.get("epoch", 1)) != "1" for sample in samples)
     for number, sample in enumerate(samples, 1):
         attachments = _object(sample.get("attachments"))
         scores = {

@@ -21,7 +21,7 @@ SPELT = re.compile(
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,30}(?!\d)|\d{1,300}+)"
 NUMBER = re.compile(
-    rf"""(?<![\w.^])
+    rf"""(?<![A-Za-z\d_.^])
     (?P<sign>(?<![)%])-|(?:minus|negative)\ (?=[$\d]))? (?:[$€£¥₹]\ ?)? (?P<inner_sign>(?<=[$€£])-)?
     (?: (?P<clock>\d\d?:\d\d)(?!\d)
       | (?:(?P<whole>\d{{1,30}})\ (?:and\ )?)? (?P<above>{_DIGITS})/(?P<below>{_DIGITS})(?!\.?\d)
@@ -41,6 +41,7 @@ _PLAINER = [
     for pattern, replacement in [
         (r"\{,\}|,\\! ?", ","),
         (r"(?<=\d)\\[,!](?=\d{3})", ""),
+        (r"(?<=\d) (?=0\d\d\b)|(?<=\b000) (?=\d{3}\b)", ","),
         (r"\\([$%])", r"\1"),
         (r"\^\{?\\circ\}?|\\degree", "°"),
         (r"\\(?:text|mathrm|mbox)\{([^{}]{1,40})\}\^\{?[23]\}?", r" \1"),
@@ -48,7 +49,7 @@ _PLAINER = [
         (r"\\(?:text(?:rm|it)?|mathrm|mbox) ?\{([^{}]{0,200})\}", r" \1"),
         (r"\\[dt]?frac ?(?:\{ ?(-?\d+) ?\}|(\d)) ?(?:\{ ?(\d+) ?\}|(\d))", r" \1\2/\3\4"),
         (r"(?<!\\)\\[][(),;:! ]|\\q?quad|\\displaystyle|~(?!\d)", " "),
-        (r"(?<![\w)])\*\*|\*\*(?![\d(])|`", ""),
+        (r"(?<![\w)])\*\*|\*\*(?![\d(])|`|__", ""),
         (r"\b([kcm]?m|ft|in|units?)(?:\^\{?[23]\}?|[²³])", r"\1"),
         (r"\b(Rs\.?|USD|EUR|US(?=\$))(?=[\d$])", r"\1 "),
         (r"[ \t]{2,}", " "),
@@ -61,6 +62,7 @@ _LEAD = re.compile(
 # After a number, these are part of an expression or a second answer, not a unit.
 _NOT_UNIT = re.compile(
     r"\b(?:pi|sqrt|root|sin|cos|tan|log|ln|squared|cubed|factorial|halves|half|thirds?|or more)\b"
+    r"|^(?:[xyz]{2,3}|abc?|ac|bc|mn|pq)\b"
 )
 _UNIT = re.compile(
     r"(?:[°$€£¢]\s?[CF]?|[mghsLlKCF]\b|(?=[^\W\d_]{2}|[ap]\.m|\([a-z]{2})|\Z)[^\d\\^=+*<>√π]*"
@@ -92,10 +94,11 @@ def read_quantity(text: str) -> Quantity | None:
     text = plain(text).rstrip(".!") if not re.search(r"\d!\W*$", text) else ""
     if text.endswith("$") and text.startswith("$"):
         text = text.strip("$ ")
-    if text.startswith("(") and text.endswith(")"):
+    if text.startswith("(") and text.endswith(")") and "," not in text:
         text = text[1:-1].strip()
-    if re.fullmatch(r"-?\$?\d{1,3}( \d{3})+(\.\d+)?", text):
-        text = text.replace(" ", "")
+    text = re.sub(r"^\([A-J]\) ", "", text)  # an option's letter before its value
+    if re.fullmatch(r"-?\$?\d{1,3}([ ,]\d{3})+(\.\d+)?", text):
+        text = text.replace(" ", ",")
     text = re.sub(r"^- (?=\d)", "-", _LEAD.sub("", text, count=1))
     if found := NUMBER.match(text):
         quantity = value_of(found)
