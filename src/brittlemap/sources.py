@@ -23,8 +23,8 @@ def pins() -> dict[str, dict[str, str]]:
     return tomllib.loads((ROOT / "data" / "sources.toml").read_text(encoding="utf-8"))
 
 
-def fetch(name: str) -> Path:
-    """The path of a verified copy of a pinned file."""
+def local_copy(name: str) -> Path | None:
+    """A verified copy of a pinned file in the mirror or the downloads, if there is one."""
     if name not in pins():
         raise BrittlemapError(f"'{name}' is not a pinned source; data/sources.toml lists them.")
     download = home() / "downloads" / name
@@ -33,6 +33,14 @@ def fetch(name: str) -> Path:
         if copy.is_file():
             _verify(name, copy, str(copy))
             return copy
+    return None
+
+
+def fetch(name: str) -> Path:
+    """The path of a verified copy of a pinned file, downloaded if need be."""
+    if copy := local_copy(name):
+        return copy
+    download, mirror = home() / "downloads" / name, os.environ.get("BRITTLEMAP_MIRROR")
     owner, repo, path = name.split("/", 2)
     url = f"{HOST}/{owner}/{repo}/{pins()[name]['commit']}/{path}"
     say(f"Downloading {name}")
@@ -58,3 +66,7 @@ def _verify(name: str, copy: Path, origin: str) -> None:
             f"Wrong checksum for {origin}: its SHA-256 is {found}, and {pinned} is pinned. "
             "Replace or delete that copy."
         )
+
+
+def have_gsm8k() -> bool:
+    return all(local_copy(name) for name in (GSM8K_TRAIN, GSM8K_TEST))

@@ -1,0 +1,121 @@
+"""`brittlemap paper` and `brittlemap run`: the whole analysis, of a study or of a user's files."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from brittlemap.cli.grade import add_reading_arguments, reading_options
+from brittlemap.errors import UnavailableError
+from brittlemap.files import home
+from brittlemap.messages import say
+
+if TYPE_CHECKING:
+    from brittlemap.runs import Run
+    from brittlemap.study import Study
+
+DEFAULT, FALLBACK = "gsm8k", "demo"
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("paper", help="run a study: every table, figure and report")
+    parser.add_argument(
+        "study",
+        nargs="?",
+        metavar="STUDY",
+        help=f"{DEFAULT} (the default), {FALLBACK}, original, models, math or a .toml file",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: runs/<study> in the data folder"
+    )
+    parser.add_argument(
+        "--figures",
+        type=Path,
+        metavar="DIR",
+        help=f"copy the tables and figures here, if the study is {DEFAULT} as it stands",
+    )
+    _add_shared_arguments(parser)
+    parser.set_defaults(command=paper)
+
+    parser = commands.add_parser("run", help="analyse your own traces")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the run folder")
+    add_reading_arguments(parser)
+    _add_shared_arguments(parser)
+    parser.set_defaults(command=run)
+
+
+def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="change a setting, as in analyst.model=NAME; may be repeated",
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the requests and tokens to come, and stop"
+    )
+
+
+def _setting(argument: str) -> tuple[str, object]:
+    import tomllib
+
+    key, equals, text = argument.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"give KEY=VALUE, such as seed=1, not '{argument}'")
+    try:
+        return key.strip(), tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), text
+
+
+def paper(options: argparse.Namespace) -> None:
+    from brittlemap import pipeline
+    from brittlemap.study import load_study, locate
+
+    name = options.study or DEFAULT
+    study = load_study(name, dict(options.set))
+    out = options.out or home() / "runs" / study.name
+    if not options.study and not pipeline.is_finished(study, out):
+        try:
+            for source in study.inputs():
+                locate(source)
+        except UnavailableError as error:
+            say(f"The data of the default study, {DEFAULT}, cannot be had. {error}")
+            say(
+                f"Running the {FALLBACK} study instead: a small model on this project's own problems."
+            )
+            name, study = FALLBACK, load_study(FALLBACK, dict(options.set))
+            out = options.out or home() / "runs" / study.name
+    results = _analyse(study, out, options.dry_run)
+    if results and options.figures and name == DEFAULT and not options.set:
+        pipeline.publish(results, options.figures)
+
+
+def run(options: argparse.Namespace) -> None:
+    from brittlemap.api import user_study
+
+    study = user_study(options.files, **reading_options(options), settings=dict(options.set))
+    _analyse(study, options.out, options.dry_run)
+
+
+def _analyse(study: Study, out: Path, dry: bool) -> Run | None:
+    from brittlemap import pipeline, roles
+
+    if dry:
+        from brittlemap.analyst.references import with_references
+        from brittlemap.live.plan import dry_run
+
+        traces = with_references(roles.recorded_traces(study)[0]) if study.traces else None
+        print(dry_run(roles.problems_of(study), traces, **study.endpoints()))
+        return None
+    results = pipeline.run_study(study, out)
+    print("\n".join(f"- {finding}" for finding in results.findings))
+    print(results.credit())
+    say(f"Results are in {results.folder}: open explorer.html or paper.pdf.")
+    return results

@@ -1,0 +1,1 @@
+"""Reasoning modes: groups of sentences that do the same thing, found without outcomes."""

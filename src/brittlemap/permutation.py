@@ -1,0 +1,125 @@
+"""A permutation test of many overlapping modes at once, with the family-wise error held.
+
+The statistic of a mode is the failure that its units carry. Its permutation mean, variance and
+skewness are known exactly, and put every mode on one scale, so that small and large modes compete
+fairly. Each mode is then compared with the largest score of any mode, in either direction, under
+the same permutations (Westfall and Young, 1993, single-step maxT).
+"""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from scipy import sparse
+
+ALPHA = 0.05
+CELLS = 4_000_000  # how many permuted outcomes are held at a time
+
+
+@dataclass(frozen=True)
+class Null:
+    """The permutation distribution of each mode's statistic, by its first three moments."""
+
+    mean: np.ndarray
+    deviation: np.ndarray  # infinite where no permutation changes the statistic
+    skewness: np.ndarray
+
+    def score(self, totals: np.ndarray) -> np.ndarray:
+        """A z-score corrected for skewness: the signed root deviance of a matched Poisson."""
+        z = (totals - self.mean) / self.deviation
+        t = np.maximum(self.skewness * z, -1 + 1e-6)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            factor = np.sqrt(2 * ((1 + t) * np.log1p(t) - t)) / np.abs(t)
+        return z * np.where(np.abs(t) < 0.01, 1 - t / 6, factor)  # the series, where digits cancel
+
+
+@dataclass(frozen=True)
+class Test:
+    score: np.ndarray  # positive where a mode fails more than expected
+    p: np.ndarray  # adjusted over all modes and both directions
+    critical: float  # the score that a verdict must exceed
+
+
+def null_moments(weights: sparse.csc_array, failure: np.ndarray, strata: np.ndarray) -> Null:
+    """Moments of `weights.T @ failure` when `failure` is permuted within strata."""
+    _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    n = sizes[:, None].astype(float)
+    level = np.bincount(strata, failure) / sizes
+    y2, y3 = (np.bincount(strata, (failure - level[strata]) ** k)[:, None] for k in (2, 3))
+    modes = weights.shape[1]
+    cell = strata[weights.indices] * modes + np.repeat(np.arange(modes), np.diff(weights.indptr))
+    w = weights.data.astype(float)
+    s1, s2, s3 = (
+        np.bincount(cell, power, len(sizes) * modes).reshape(len(sizes), modes)
+        for power in (w, w * w, w * w * w)
+    )
+    w2 = s2 - s1**2 / n
+    w3 = s3 - 3 * s2 * s1 / n + 2 * s1**3 / n**2
+    variance = (w2 * y2 / np.maximum(n - 1, 1)).sum(axis=0)
+    third = (w3 * y3 * n / np.maximum((n - 1) * (n - 2), 1)).sum(axis=0)
+    deviation = np.where(variance > 1e-9, np.sqrt(np.abs(variance)), np.inf)
+    return Null(level @ s1, deviation, third / deviation**3)
+
+
+def scores(weights: sparse.csc_array, failure: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    return null_moments(weights, failure, strata).score(weights.T @ failure)
+
+
+def permutations(
+    values: np.ndarray, strata: np.ndarray, count: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Blocks of rows, each row being `values` shuffled within strata."""
+    order = np.argsort(strata, kind="stable")
+    edges = [0, *np.flatnonzero(np.diff(strata[order])) + 1, len(values)]
+    place = np.argsort(order)
+    step = max(CELLS // max(len(values), 4000), 250)
+    for start in range(0, count, step):
+        block = np.tile(values[order].astype(np.float32), (min(step, count - start), 1))
+        for low, high in zip(edges, edges[1:], strict=False):
+            rng.permuted(block[:, low:high], axis=1, out=block[:, low:high])
+        yield block[:, place] if len(edges) > 2 else block
+
+
+def max_test(
+    weights: sparse.csc_array,
+    failure: np.ndarray,
+    strata: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+    covariates: np.ndarray | None = None,
+) -> Test:
+    """Test every column of `weights` (units by modes) against `count` permutations.
+
+    With `covariates`, `failure` holds residuals, and every permutation has the covariates
+    regressed out again, as the observed residuals had (Freedman and Lane, 1983).
+    """
+    null = Null(*(x.astype(np.float32) for x in astuple(null_moments(weights, failure, strata))))
+    basis = None if covariates is None else _basis(covariates)
+    dense = weights.astype(np.float32).toarray() if np.prod(weights.shape) < 3e8 else weights
+
+    def score(block: np.ndarray) -> np.ndarray:
+        if basis is not None:
+            block = block - (block @ basis) @ basis.T
+        return null.score(block @ dense)
+
+    observed = score(failure[None].astype(np.float32))[0]
+    blocks = permutations(failure, strata, count, rng)
+    largest = np.sort(np.concatenate([np.abs(score(b)).max(axis=1, initial=0) for b in blocks]))
+    # The margin counts a tie that rounding has split against the mode, never for it.
+    as_large = count - np.searchsorted(largest, np.abs(observed) - 1e-3)
+    critical = largest[count - int(ALPHA * (count + 1))]
+    return Test(observed.astype(float), (as_large + 1) / (count + 1), float(critical))
+
+
+def _basis(columns: np.ndarray) -> np.ndarray:
+    vectors, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return vectors[:, lengths > 1e-8 * lengths[0]].astype(np.float32)
+
+
+def crossed(*labelings: np.ndarray) -> np.ndarray:
+    """Strata within which all the labelings are constant."""
+    strata = np.zeros(len(labelings[0]), dtype=int)
+    for labeling in labelings:
+        distinct, codes = np.unique(labeling, return_inverse=True)
+        strata = np.unique(strata * len(distinct) + codes, return_inverse=True)[1]
+    return strata

@@ -1,0 +1,1 @@
+"""What a reader sees: tables, figures, findings, the explorer and the manuscript."""

@@ -1,0 +1,136 @@
+"""A table, written as CSV for programs and as Markdown and LaTeX for readers."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from brittlemap.files import write_text
+from brittlemap.runs import Run
+from brittlemap.spreadsheet import csv_text
+
+DASH = "–"
+_NUMERIC = re.compile(r"[\d<–+-][\d\s.,%*×()<–eto+-]*|")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"×": r"$\times$", "÷": r"$\div$", "−": "$-$", "≤": r"$\le$", "≥": r"$\ge$", "≠": r"$\ne$"}
+    | {"≈": r"$\approx$", "√": r"$\surd$", "π": r"$\pi$", "“": "``", "”": "''", "–": "--"}
+    | {"*": "{*}"}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    data: pd.DataFrame  # numbers, for the CSV
+    shown: pd.DataFrame  # text, for readers
+    notes: Sequence[str] = ()
+
+    def save(self, run: Run, beside: "Table | None" = None) -> "Table":
+        """Write the table. The Markdown and LaTeX files go on with `beside`."""
+        credit = run.credit()
+        write_csv(run, self.name, self.data.assign(source=credit))
+        parts = [(self, credit)] + ([(beside, "")] if beside else [])
+        for kind, render in (("md", Table._markdown), ("tex", Table._latex)):
+            write_text(run.folder / f"{self.name}.{kind}", "\n".join(render(*p) for p in parts))
+        header, *rows = self._cells()
+        notes, right = list(self.notes), self._right_aligned()
+        run.note(
+            f"table-{self.name}",
+            title=self.title,
+            header=header,
+            rows=rows,
+            notes=notes,
+            right=right,
+        )
+        return self
+
+    def _cells(self) -> list[list[str]]:
+        rows = [list(self.shown.columns), *self.shown.to_numpy().tolist()]
+        return [[" ".join(str(cell).split()) for cell in row] for row in rows]
+
+    def _right_aligned(self) -> list[bool]:
+        return [
+            all(map(_NUMERIC.fullmatch, column[1:])) for column in zip(*self._cells(), strict=True)
+        ]
+
+    def _markdown(self, credit: str) -> str:
+        header, *rows = ([markdown(cell) for cell in row] for row in self._cells())
+        rule = ["---:" if right else "---" for right in self._right_aligned()]
+        grid = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        notes = [markdown(note) for note in (*self.notes, credit) if note]
+        return "\n\n".join([f"**{markdown(self.title)}**", *[grid] * bool(rows), *notes]) + "\n"
+
+    def _latex(self, credit: str) -> str:
+        header, *rows = (" & ".join(map(latex, row)) + r" \\" for row in self._cells())
+        columns = "".join("r" if right else "l" for right in self._right_aligned())
+        caption = re.sub(r"^Table \d\. ", "", self.title)
+        lines = [
+            r"% Needs \usepackage{booktabs,adjustbox}",
+            r"\begin{table}\centering",
+            rf"\caption{{{latex(caption)}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *[r"\toprule", header, r"\midrule", *rows, r"\bottomrule"],
+            r"\end{tabular}\end{adjustbox}",
+            rf"\par\smallskip{{\footnotesize {latex(' '.join([*self.notes, credit]))}\par}}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _repr_html_(self) -> str:
+        grid = self.shown.to_html(index=False) if len(self.shown) else ""
+        notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self.notes)
+        body = f"<b>{html.escape(self.title)}</b>{grid}{notes}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:
+    """Six significant digits, so that the last bits of a sum cannot make two runs differ."""
+
+    def cell(value: object) -> object:
+        if pd.isna(value):
+            return None
+        return float(f"{value:.6g}") if isinstance(value, float) else value
+
+    rows = ([cell(value) for value in row] for row in data.astype(object).to_numpy())
+    write_text(run.folder / f"{name}.csv", csv_text(list(data.columns), rows))
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", html.escape(" ".join(text.split()), quote=False))
+
+
+def latex(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return DASH if share is None or pd.isna(share) else f"{share:.{digits}%}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return DASH if value is None or pd.isna(value) else f"{value:,.{digits}f}"
+
+
+def p_value(p: float) -> str:
+    if pd.isna(p):
+        return DASH
+    return f"{p:.2f}" if p >= 0.1 else f"{p:.3f}" if p >= 0.001 else f"{p:.0e}".replace("e-0", "e-")
+
+
+def intervals(table: pd.DataFrame, *columns: str, digits: int = 1) -> list[str]:
+    """Cells such as "52.1% (43–61)", from the columns of a rate and its two bounds."""
+    return [
+        DASH if pd.isna(rate) else f"{rate:.{digits}%} ({100 * low:.0f}–{100 * high:.0f})"
+        for rate, low, high in table[list(columns)].to_numpy(float)
+    ]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,115 @@
+"""A run folder: the only thing that the stages share."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from brittlemap.errors import BrittlemapError
+from brittlemap.files import atomic, write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from brittlemap.study import Study
+
+FORMAT_VERSION = 1
+
+
+class Run:
+    """The results in one folder. `run["modes"]` or `run["table3"]` reads a table as a DataFrame."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).resolve()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    def __contains__(self, name: str) -> bool:
+        return any((self.folder / f"{name}.{kind}").is_file() for kind in ("parquet", "csv"))
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        import pandas as pd
+
+        if (stored := self.folder / f"{name}.parquet").is_file():
+            return pd.read_parquet(stored)
+        if (stored := self.folder / f"{name}.csv").is_file():
+            text = dict.fromkeys(("model", "trace_id", "problem_id", "label"), str)
+            return pd.read_csv(stored, dtype=text, keep_default_na=False, na_values=[""])
+        raise BrittlemapError(
+            f"{self.folder} has no table '{name}'. Run the earlier notebooks first, or make paper."
+        )
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The settings, input hashes, model names and library versions behind these results."""
+        return self.read_json("manifest.json")
+
+    @property
+    def findings(self) -> list[str]:
+        """The main findings, a sentence or two each."""
+        return self.read_json("notes/findings.json")["findings"]
+
+    @cached_property
+    def study(self) -> Study:
+        from brittlemap.study import Study
+
+        return Study.model_validate(self.read_json("study.json"))
+
+    def provenance(self) -> dict[str, str]:
+        """The data and the models that made these results."""
+        study = self.study
+        models = self.read_json("notes/traces.json")["models"]
+        local = Path(study.local_embedder).name
+        return {
+            "data": study.data or "the user's own (files listed in manifest.json)",
+            "generator": ", ".join(models),
+            "analyst": study.analyst.model if study.analyst else "brittlemap's local analyst",
+            "embedder": study.embedder.model if study.embedder else f"{local} (ONNX)",
+            "labeller": study.labeller.model if study.labeller else "typical phrases",
+        }
+
+    def credit(self) -> str:
+        """The provenance as one line, for the foot of a table or figure."""
+        return " ".join(f"{key.title()}: {name}." for key, name in self.provenance().items())
+
+    def save(self, name: str, table: pd.DataFrame) -> None:
+        with atomic(self.folder / f"{name}.parquet") as scratch:
+            table.to_parquet(scratch, index=False)
+
+    def note(self, name: str, **facts: object) -> None:
+        """Keep facts that are not a table, for later stages and the reports."""
+        self.write_json(f"notes/{name}.json", facts)
+
+    def notes(self, name: str) -> dict[str, Any]:
+        return self.read_json(f"notes/{name}.json")
+
+    def write_json(self, name: str, value: object) -> None:
+        text = json.dumps(value, indent=1, ensure_ascii=False, default=lambda x: x.tolist())
+        write_text(self.folder / name, text + "\n")
+
+    def read_json(self, name: str) -> Any:
+        try:
+            return json.loads((self.folder / name).read_text(encoding="utf-8"))
+        except FileNotFoundError:
+            raise BrittlemapError(
+                f"{self.folder} has no {name}. Run the earlier notebooks first, or make paper."
+            ) from None
+        except ValueError as error:
+            raise BrittlemapError(f"{self.folder / name} is damaged: {error}") from error
+
+
+def open_run(folder: str | Path) -> Run:
+    """Open the results that `make paper`, `brittlemap paper` or `brittlemap run` left."""
+    run = Run(folder)
+    manifest = run.manifest
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format_version"), int):
+        raise BrittlemapError(f"{run.folder} is not a run folder: its manifest.json is not ours.")
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise BrittlemapError(
+            f"{run.folder} has format {manifest['format_version']}, and this brittlemap reads "
+            f"formats up to {FORMAT_VERSION}. Upgrade brittlemap."
+        )
+    return run
