@@ -9,7 +9,7 @@ from brittlemap.analyst.tokens import UNKNOWN, Token
 Linear = dict[str, Fraction]
 NEW, FOLLOWS, CONTRADICTS = "new", "follows", "contradicts"
 LARGEST = 10**30
-MINUS = Fraction(-1)
+ZERO, MINUS = Fraction(0), Fraction(-1)
 _MOST_UNKNOWNS = 8
 
 
@@ -29,7 +29,7 @@ def linear(tree: Tree | None) -> Linear | None:
         return combined(left, right, Fraction(1 if operator == "+" else -1))
     if operator == "*" and not unknowns(left):
         left, right = right, left
-    factor = right.get("", Fraction(0))
+    factor = right.get("", ZERO)
     if unknowns(right) or (operator == "/" and not factor):
         return None
     scaled = combined({}, left, factor if operator == "*" else 1 / factor)
@@ -60,10 +60,10 @@ class System:
         for name, row in self.rows.items():
             if name in rest:
                 rest = combined(rest, row, -rest[name])
-        rounding = max(map(abs, equation.values()), default=0) / 2000
+        rounding = max((abs(part) for part in equation.values()), default=ZERO) / 2000
         names = [name for name in unknowns(rest) if abs(rest[name]) > rounding / 1000]
         if not names:
-            if abs(rest.get("", 0)) <= rounding or self._is_rounded(equation, rest):
+            if abs(rest.get("", ZERO)) <= rounding or self._is_rounded(equation, rest):
                 return FOLLOWS
             self.rows = {}
             if unknowns(equation):
@@ -79,11 +79,11 @@ class System:
     @staticmethod
     def _is_rounded(equation: Linear, rest: Linear) -> bool:
         names = unknowns(equation)
-        return len(names) == 1 and abs(equation[names[0]]) == 1 and abs(rest.get("", 0)) < 0.06
+        return len(names) == 1 and abs(equation[names[0]]) == 1 and abs(rest.get("", ZERO)) < 0.06
 
     def solved(self) -> dict[str, Fraction]:
         return {
-            name: -row.get("", Fraction(0))
+            name: -row.get("", ZERO)
             for name, row in self.rows.items()
-            if unknowns(row) == [name] and abs(row.get("", 0)) < LARGEST
+            if unknowns(row) == [name] and abs(row.get("", ZERO)) < LARGEST
         }

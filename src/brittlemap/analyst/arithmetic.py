@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from brittlemap.analyst.expressions import Side, Tree, chains, evaluate, leaves, parse, written
+from brittlemap.analyst.equalities import Side, chains
+from brittlemap.analyst.expressions import Tree, evaluate, leaves, parse, written
 from brittlemap.analyst.notation import statements
 from brittlemap.analyst.tokens import NUMBER, OPERATOR, SCALES, Token, show, tokenise
 

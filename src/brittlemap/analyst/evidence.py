@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from math import fsum, log, sqrt
 
-from brittlemap.analyst import algebra
 from brittlemap.analyst.notation import plain
+from brittlemap.analyst.prose import read_solution
 from brittlemap.analyst.quantities import content_words, key, keys, mentioned, other_forms
-from brittlemap.analyst.repair import ancestors, edits, needed_values
+from brittlemap.analyst.repair import ancestors, needed_values
 from brittlemap.analyst.routes import read_reference
-from brittlemap.analyst.solution import Question, Result, Statement, apply, read_solution
+from brittlemap.analyst.solution import Question, Result, Statement
 from brittlemap.analyst.tokens import NUMBER, tokenise
 from brittlemap.diagnosis import Case
 
@@ -49,7 +48,7 @@ class Evidence:
         answers = [
             r for r in self.results if self.answer is not None and key(self.answer) in r.forms
         ]
-        self.final = (answers or self.results or [None])[-1]
+        self.final = next(reversed(answers or self.results), None)
         self.on_path = ancestors(self.final) if self.final else set()
         path = [result for result in self.results if result in self.on_path]
         self.needed = {} if self.gold is None else needed_values(path, self.gold)

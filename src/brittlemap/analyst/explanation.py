@@ -31,24 +31,25 @@ def explain(evidence: Evidence, statement: Statement) -> Finding:
 
 def _findings(evidence: Evidence, statement: Statement, result: Result | None) -> Iterator[Finding]:
     yield from _inventions(evidence, statement)
-    if result is not None and result not in evidence.agreed:
+    if result is not None:
+        yield from _faults(evidence, statement, result)
+    for number, sentence, words in _never_used(evidence):
+        if evidence.reference.results and evidence.likeness(statement.words, words) > _RESEMBLES:
+            yield MISINTERPRETATION, _omission(number, sentence)
+    for later in evidence.statements[evidence.statements.index(statement) + 1 :]:
+        for outcome in later.results:
+            if outcome in evidence.on_path and not later.false:
+                for category, text in _faults(evidence, later, outcome):
+                    yield category, f"The effect shows in step {later.step}: {text}"
+    if evidence.missed:
+        yield REASONING, f"The solution never reaches the reference's {evidence.missed[0].text}."
+
+
+def _faults(evidence: Evidence, statement: Statement, result: Result) -> Iterator[Finding]:
+    if result not in evidence.agreed:
         yield from _misreadings(evidence, statement, result)
         if text := _departure(evidence, statement, result):
             yield REASONING, text
-    for number, sentence, words in evidence.ignored:
-        if evidence.reference.results and evidence.likeness(statement.words, words) > _RESEMBLES:
-            yield MISINTERPRETATION, _never_used(number, sentence)
-    for later in evidence.statements[evidence.statements.index(statement) + 1 :]:
-        if later.false:
-            break
-        for outcome in later.results:
-            if outcome in evidence.astray and (text := _departure(evidence, later, outcome)):
-                yield REASONING, f"This sets up step {later.step}, where {text}"
-    if (held := result or next(reversed(statement.repeats), None)) and evidence.missed:
-        yield (
-            REASONING,
-            f"It stops at {show(held.value)}; the reference also needs {evidence.missed[0].text}.",
-        )
 
 
 def _inventions(evidence: Evidence, statement: Statement) -> Iterator[Finding]:
@@ -58,13 +59,8 @@ def _inventions(evidence: Evidence, statement: Statement) -> Iterator[Finding]:
     known = evidence.reference.numbers | evidence.reference.regrouped
     for number in statement.unsourced:
         if key(number) not in known and (assumed or key(number) in operands):
-            yield (
-                INVENTION,
-                (
-                    f"{show(number)} is not in the question, and no one operation on earlier numbers "
-                    "gives it."
-                ),
-            )
+            text = f"{show(number)} is not in the question"
+            yield INVENTION, f"{text}, and no one operation on earlier numbers gives it."
 
 
 def _misreadings(evidence: Evidence, statement: Statement, result: Result) -> Iterator[Finding]:
@@ -73,38 +69,34 @@ def _misreadings(evidence: Evidence, statement: Statement, result: Result) -> It
     if likeness < _RESEMBLES:
         other = None
     mends = repairs(evidence, result).get("repair by an ignored number")
-    for number, sentence, _ in evidence.ignored:
+    for number, sentence, _ in _never_used(evidence):
         if (other and number in other.operands) or (mends and len(evidence.ignored) == 1):
-            yield (
-                MISINTERPRETATION,
-                f"{_never_used(number, sentence)} {_departure(evidence, statement, result)}".strip(),
-            )
-    if evidence.reference.results:
-        for number in result.operands:
-            if (
-                number in evidence.question.numbers
-                and key(number) not in evidence.reference.numbers
-                and number > 2
-            ):
-                yield (
-                    MISINTERPRETATION,
-                    f"{result.text} uses the question's {show(number)}, which the reference does not need.",
-                )
-    if (
-        other
-        and result.shown
-        and not result.inputs
-        and keys(other.operands) == keys(result.operands)
-    ):
-        yield (
-            MISINTERPRETATION,
-            f"It combines the question's numbers as {result.text}, and the reference as {other.text}.",
-        )
+            departure = _departure(evidence, statement, result)
+            yield MISINTERPRETATION, f"{_omission(number, sentence)} {departure}".strip()
+    if not evidence.reference.results or not result.shown:
+        return
+    for number in result.operands:
+        given = number > 2 and number in evidence.question.numbers
+        if given and key(number) not in evidence.reference.numbers:
+            text = f"{result.text} uses the question's {show(number)}"
+            yield MISINTERPRETATION, f"{text}, which the reference does not need."
+    if other and not result.inputs and keys(other.operands) == keys(result.operands):
+        text = f"It combines the question's numbers as {result.text}"
+        yield MISINTERPRETATION, f"{text}, and the reference as {other.text}."
 
 
-def _never_used(number: float, sentence: str) -> str:
+def _never_used(evidence: Evidence) -> list[tuple[float, str, frozenset[str]]]:
+    """The ignored numbers, less any that a calculation made in prose may have used."""
+    in_prose = (s for s in evidence.statements if any(not result.shown for result in s.results))
+    perhaps = keys(number for statement in in_prose for number in statement.numbers)
+    return [ignored for ignored in evidence.ignored if key(ignored[0]) not in perhaps]
+
+
+def _omission(number: float, sentence: str) -> str:
     quote = sentence if len(sentence) <= _QUOTED else sentence[:_QUOTED] + "..."
-    return f'No calculation uses the {show(number)} of "{quote}"'
+    share = f"{show(round(number * 100, 6))}%"
+    name = share if share in quote else show(number)
+    return f'No calculation uses the {name} of "{quote}"'
 
 
 def _departure(evidence: Evidence, statement: Statement, result: Result) -> str:
@@ -114,20 +106,17 @@ def _departure(evidence: Evidence, statement: Statement, result: Result) -> str:
         return f"{result.text} goes on from {show(gold)}, which is the correct answer."
     other, likeness = evidence.counterpart(statement, result)
     parts = []
-    if other and likeness >= _RESEMBLES:
-        parts.append(f"{result.text} stands where the reference has {other.text}.")
-    elif evidence.reference.results:
-        parts.append(f"{result.text} is not among the reference's results.")
+    if evidence.reference.results:
+        nearest = f", whose nearest is {other.text}" if other and likeness >= _RESEMBLES else ""
+        parts.append(f"{result.text} is not among the reference's results{nearest}.")
     elif result.value < 0:
         parts.append(f"{result.text} is negative.")
+    subject = "It" if parts else result.text
     if gold is not None and result is evidence.final:
+        parts.append(f"{subject} gives the final answer, and the correct one is {show(gold)}.")
+    elif gold is not None and needed is not None and (not parts or key(needed) in evidence.reached):
         parts.append(
-            f"{show(result.value)} becomes the answer, and the correct one is {show(gold)}."
-        )
-    elif gold is not None and needed is not None and (not parts or needed == round(needed, 2)):
-        subject = "It" if parts else result.text
-        parts.append(
-            f"{subject} would have to come to {show(round(needed, 6))} for the later steps "
-            f"to give {show(gold)}."
+            f"{subject} would have to come to {show(round(needed, 6))} for the later steps to "
+            f"give {show(gold)}."
         )
     return " ".join(parts)

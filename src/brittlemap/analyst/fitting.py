@@ -11,15 +11,14 @@ from sklearn.feature_extraction import DictVectorizer
 
 from brittlemap.analyst import ranker
 from brittlemap.analyst.arithmetic import calculations
-from brittlemap.analyst.labelled import FOLDS, MR, Labelled, error_free_solutions, labelled_sets
+from brittlemap.analyst.labelled import FOLDS, Labelled, error_free_solutions, labelled_sets
 from brittlemap.analyst.local import Examined, decide, examine
-from brittlemap.analyst.scoring import ACCURACY, FORMAT_VERSION, Report, as_given, score
+from brittlemap.analyst.scoring import ACCURACY, FORMAT_VERSION, Report, Score, as_given, score
 from brittlemap.diagnosis import Diagnosis
 from brittlemap.files import write_text
 from brittlemap.messages import progress
 
-PENALTY = 10.0  # on the squared weights
-TEACHERS_WEIGHT = 0.5  # of a solution, against 1 for MR-GSM8K's: two teachers often disagree
+PENALTY = 5.0  # on the squared weights
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Trainer:
                     right += hits
                     sizes.append(len(hits))
                     self.owners.append(example.labelled)
-                    shares.append(1 if example.source == MR else TEACHERS_WEIGHT / len(labels))
+                    shares.append(1 / len(labels))
         vectoriser = DictVectorizer()
         self.matrix = vectoriser.fit_transform(rows)
         self.names: list[str] = vectoriser.feature_names_
@@ -89,7 +88,7 @@ def fit_and_measure() -> tuple[dict[str, ranker.Weights], Report]:
     parts += [[one for one in everything if one.held_out], []]
     fitted: list[dict[str, ranker.Weights]] = [{} for _ in parts]
     *by_fold, without_held_out, final = fitted
-    scores = []
+    scores: list[Score] = []
     # In this order, since a case that lacks its reference falls back on the weights before.
     conditions = (ranker.NOTHING, ranker.ANSWER, ranker.REFERENCE)
     with progress("Fitting the analyst", len(conditions) * len(parts), "fit") as bar:

@@ -1,6 +1,7 @@
 """LaTeX, Markdown and typography, rewritten as the plain text that the analyst reads."""
 
 import re
+from functools import lru_cache
 
 _SYMBOLS = str.maketrans(
     {
@@ -13,6 +14,12 @@ _SYMBOLS = str.maketrans(
         **{"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "⅓": " 1/3", "⅔": " 2/3", "⅛": " 1/8"},
     }
 )
+# Symbols whose UTF-8 was read in an older encoding, as happens to files saved from spreadsheets.
+_GARBLED = {
+    symbol.encode().decode(encoding, errors="replace"): symbol
+    for symbol in "×÷≈−–’€"
+    for encoding in ("mac_roman", "cp1252")
+}
 _COMMANDS = {
     **dict.fromkeys(("times", "cdot", "ast"), " * "),
     **dict.fromkeys(("left", "right", "displaystyle", "big", "Big", "bigg", "circ"), ""),
@@ -37,12 +44,26 @@ _MARKER = re.compile(
 )
 # A line that ends in an operator, or is followed by one that starts with "=", goes on.
 _CONTINUED = re.compile(r"(?<=[=+*/]) ?\n[\n ]{0,6}|\n[\n ]{0,6}(?=[=≈])")
+_AMOUNT = r"(\$?\d[\d,]{0,20}(?:\.\d{1,9})?%?(?: [a-z]{2,12})?)"
+_SPOKEN = re.compile(
+    rf"\b([Dd]ivid|[Mm]ultipl|[Aa]dd|[Ss]ubtract)(?:e|es|y|ies|s|ying|ing)? {_AMOUNT} "
+    rf"(by|and|to|from) {_AMOUNT},? "
+    r"(?:which |to |we |and )?(?:gets?|gives?|giving|getting|is|equals)(?: us)? "
+    r"(?=\$?\d[\d,.]{0,30}(?![\d,.]| ?[-+*/=x]))"
+)
+_VERBS = {("divid", "by"): "/", ("multipl", "by"): "*", ("multipl", "and"): "*"}
+_VERBS |= {("add", "and"): "+", ("add", "to"): "+", ("subtract", "from"): "-"}
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!Mrs\.) (?=[A-Z])")
 
 
+@lru_cache(maxsize=256)
 def plain(text: str) -> str:
     """The same words and mathematics, without markup, list numbers or calculator annotations."""
-    text = re.sub(r"<<[^<>]{0,200}>>", "", text).translate(_SYMBOLS)
+    text = re.sub(r"<<[^<>]{0,200}>>", "", text)
+    if not text.isascii():
+        for garbled, symbol in _GARBLED.items():
+            text = text.replace(garbled, symbol)
+    text = text.translate(_SYMBOLS)
     text = re.sub(r" {2,}", " ", text)
     text = re.sub(r"(?<=[\d)]) ?\*\* ?(?=\d)", "^", text).replace("**", "")
     text = _DISPLAY.sub(
@@ -57,7 +78,17 @@ def plain(text: str) -> str:
 def statements(step: str) -> list[str]:
     """The sentences and lines of a step, in plain text."""
     parts = (part.strip() for part in _SENTENCE_END.split(plain(step)))
-    return [part for part in parts if any(map(str.isalnum, part))]
+    return [_SPOKEN.sub(_in_symbols, part) for part in parts if any(map(str.isalnum, part))]
+
+
+def _in_symbols(found: re.Match[str]) -> str:
+    """Write "divide 12 by 4 to get 3" as "12 / 4 = 3"."""
+    verb, first, link, second = found[1].lower(), found[2], found[3], found[4]
+    operator = _VERBS.get((verb, link))
+    if operator is None:
+        return found[0]
+    first, second = (second, first) if operator == "-" else (first, second)
+    return f"{verb}: {first} {operator} {second} = "
 
 
 def _without_latex(text: str) -> str:

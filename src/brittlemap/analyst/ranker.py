@@ -31,6 +31,8 @@ _FIRST = (
 _LAST = (
     *("reaches a reference result", "same calculation", "new equation"),
     *("repair is a reference result", "repair is round", "repair is regrouped"),
+    *("repair by operator", "repair by operand", "repair by dropping"),
+    *("repair by an ignored number", "astray from sound inputs"),
 )
 _NEIGHBOURLY = (
     *("first: false calculation", "first: off the reference", "first: astray"),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def gsm8k_solutions() -> dict[str, str]:
     """The worked solution of each training and test problem, by `question_key`."""
-    solutions = {}
+    solutions: dict[str, str] = {}
     for name in (sources.GSM8K_TRAIN, sources.GSM8K_TEST):
         with sources.fetch(name).open(encoding="utf-8") as lines:
             rows = map(json.loads, lines)

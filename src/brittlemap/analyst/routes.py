@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from math import isfinite, prod
 
+from brittlemap.analyst.prose import read_solution
 from brittlemap.analyst.quantities import keys
-from brittlemap.analyst.solution import Formula, Question, Result, Statement, apply, read_solution
+from brittlemap.analyst.solution import Formula, Question, Result, Statement, apply
 
 _MOST_PARTS = 7  # of a sum or product whose subsets are listed
 _MOST_TERMS = 12

@@ -16,11 +16,18 @@ _CODE = re.compile(
 )
 _OPTIONS = re.compile(r"(?<!\w)A[.):].{1,400}?\sB[.):]|\(A\).{1,400}?\(B\)", re.DOTALL)
 _HIGHER = re.compile(
-    UNREAD + r"|[√∫∑π≡]|(?<![a-z])[a-z] ?\^|\^ ?\(?[a-z]\b|\b[fghpPQ]\([a-z\d]\)|\d!(?= ?[=*/)])"
-    r"|\b(?:modulo|mod|polynomials?|integers?|divisors?|primes? (?:numbers?|factor\w*)|matrix"
-    r"|vectors?|(?:real|complex) numbers?|binomial|factorial|permutations?|hypotenuse|quadratic"
-    r"|vertices|vertex|tangent|inscribed|logarithm|derivative|integral|in how many ways"
-    r"|how many ways|divisible|\d choose \d)\b"
+    UNREAD + r"|[√∫∑π≡]|\^(?:(?<=\W[a-z]\^)|(?<=\d[a-z]\^)| ?\(?[a-z]\b)|\b[fghpPQ]\([a-z\d]\)"
+    r"|!(?<=\d!)(?= ?[=*/)])|\b(?:modulo|mod|polynomials?|divisors?|binomial|factorial"
+    r"|permutations?|quadratic|logarithm|derivative|integral|choose \d+ =|C\(\d)"
+    r"(?![a-z])"
+)
+_SUBJECTS = re.compile(
+    r"(?i:\b(?:integers|(?:positive|negative|nonnegative) integer|prime (?:number|factor)\w*|primes"
+    r"|(?:real|complex|counting|natural) numbers?|matrix|vectors?|hypotenuse|vertices|vertex"
+    r"|tangent|inscribed|how many (?:different |distinct )?ways|distinct|\w+-digit|subsets?"
+    r"|(?:arithmetic|geometric) (?:sequence|series|progression)s?|remainder when|base \$?\d+"
+    r"|common fraction|coordinates?|expected value|possible values?)\b)"
+    r"|\$[A-Z]{1,4}[,.?]?\$|[Tt]riangle \$?[A-Z]{3}"
 )
 # A word problem's solution may stray into a root or a square. Only more than this rules it out.
 _HIGHER_SHARE = 0.4
@@ -35,12 +42,15 @@ def reason_to_abstain(case: Case) -> str:
     question = plain(case.question)
     if _CODE.search(case.question) or any(map(_CODE.search, case.steps)):
         return "The local analyst does not read code"
-    numbers = mentioned(tokenise(question))
-    if not numbers and not re.search(r"\d", question + case.reference):
+    if not re.search(r"\d", question + case.reference) and not mentioned(tokenise(question)):
         return "The question is not arithmetic"
     if _OPTIONS.search(question) and not any("=" in step for step in case.steps):
         return "The question is not arithmetic"
     higher = sum(bool(_HIGHER.search(plain(step))) for step in case.steps)
-    if _HIGHER.search(question) or higher > _HIGHER_SHARE * len(case.steps):
+    if (
+        _SUBJECTS.search(question)
+        or _HIGHER.search(question)
+        or higher > _HIGHER_SHARE * len(case.steps)
+    ):
         return "The mathematics goes beyond arithmetic and linear equations"
     return ""

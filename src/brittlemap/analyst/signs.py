@@ -107,7 +107,7 @@ def _of_value(evidence: Evidence, result: Result) -> Signs:
     tainted, on_path = result in evidence.tainted, result in evidence.on_path
     whole = all(value == int(value) for value in result.operands)
     gold = set() if evidence.gold is None else {key(evidence.gold)}
-    users = [user for user in evidence.users.get(result, ())]
+    users = evidence.users.get(result, [])
     followed = [
         other
         for other in evidence.reference.results

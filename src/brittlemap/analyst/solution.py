@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from brittlemap.analyst import algebra
 from brittlemap.analyst.arithmetic import Calculation, check
-from brittlemap.analyst.expressions import Side, Tree, chains, leaves, written
+from brittlemap.analyst.equalities import Side, chains
+from brittlemap.analyst.expressions import Tree, leaves, written
 from brittlemap.analyst.notation import statements
 from brittlemap.analyst.quantities import (
-    amount,
     common_knowledge,
     content_words,
     key,
@@ -23,9 +23,6 @@ from brittlemap.analyst.quantities import (
 from brittlemap.analyst.tokens import NUMBER, Token, show, tokenise
 
 _RECENT = 14  # how many numbers an unshown calculation may draw on
-_WORKING = re.compile(r"[$(\d][\d$%(). ,]{0,40}(?:[-+*/][\d$%(). ,]{1,40}){1,12}")
-_LABEL = re.compile(r"[^\d]{1,80}")
-_ANSWER_WORDS = frozenset(["answe", "final", "corre", "solut", "resul", "hence"])
 
 
 @dataclass(eq=False, slots=True)
@@ -77,70 +74,7 @@ class Question:
         self.asked = content_words(self.sentences[-1][1]) if self.sentences else frozenset()
 
 
-def read_solution(question: Question, steps: Sequence[str]) -> list[Statement]:
-    """The statements of a solution, less any last lines that only repeat the answer."""
-    reader = _Reader(question)
-    read = [reader.read(at, text) for at, text in _continued(steps)]
-    while len(read) > 1 and read[-1].words <= _ANSWER_WORDS and _only_repeats(read[-1]):
-        read.pop()
-    return _with_their_prose(read)
-
-
-def _continued(steps: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Read "Cost = 3 * 4" followed by "Cost = 14", or by "= 14", as one chain."""
-    label = working = ""
-    for at, step in enumerate(steps):
-        for text in statements(step):
-            start, equals, rest = text.partition("=")
-            goes_on = equals and working and start.strip() in (label, "")
-            yield at, f"{label} = {working} ={rest}" if goes_on else text
-            label = label if goes_on else start.strip()
-            working = rest.rpartition("=")[2].strip()
-            if not _WORKING.fullmatch(working) or not _LABEL.fullmatch(label):
-                working = ""
-
-
-def _with_their_prose(read: list[Statement]) -> list[Statement]:
-    """Join each calculation to the prose around it in its step, however wordy that is."""
-    joined: list[Statement] = []
-    for _, in_step in groupby(read, key=lambda statement: statement.step):
-        groups: list[list[Statement]] = [[]]
-        for statement in in_step:
-            groups[-1].append(statement)
-            if statement.results or statement.algebra or statement.false:
-                groups.append([])
-        rest = groups.pop()
-        for group in [*groups[:-1], [*(groups[-1] if groups else []), *rest]]:
-            joined.append(_joined(group))
-    for before, statement in pairwise(joined):
-        if before.text.endswith(":") and not before.results:
-            statement.words |= before.words
-    return joined
-
-
-def _joined(group: list[Statement]) -> Statement:
-    if len(group) == 1:
-        return group[0]
-    return Statement(
-        step=group[0].step,
-        text=" ".join(part.text for part in group),
-        words=frozenset().union(*(part.words for part in group)),
-        numbers=[number for part in group for number in part.numbers],
-        results=[result for part in group for result in part.results],
-        repeats=[result for part in group for result in part.repeats],
-        false=next((part.false for part in group if part.false), None),
-        unsourced=[number for part in group for number in part.unsourced],
-        algebra={verdict for part in group for verdict in part.algebra},
-        slip=next((part.slip for part in group if part.slip), ""),
-        symbolic=any(part.symbolic for part in group),
-    )
-
-
-def _only_repeats(statement: Statement) -> bool:
-    return not (statement.results or statement.symbolic or statement.false)
-
-
-class _Reader:
+class Reader:
     """Reads statements in order, and remembers the numbers and equations so far."""
 
     def __init__(self, question: Question) -> None:
@@ -179,9 +113,9 @@ class _Reader:
         for side, stated in calculated:
             self._read_calculation(side, stated, statement)
         for chain in found:  # the working between a calculation and its result is not new
-            self.known |= keys(amount(t) for side in chain[1:-1] for t in side.tokens)
+            self.known |= keys(t.amount for side in chain[1:-1] for t in side.tokens)
         for token in tokens:
-            if token.kind == NUMBER and key(amount(token)) not in coming:
+            if token.kind == NUMBER and key(token.amount) not in coming:
                 self._find_source(token, statement)
         self.known |= keys(other_forms(tokens))
         return statement
@@ -223,7 +157,7 @@ class _Reader:
     def _link(self, tree: Tree, result: Result) -> Formula:
         if not isinstance(tree, Token):
             return tree[0], self._link(tree[1], result), self._link(tree[2], result)
-        return self._operand(amount(tree), result)
+        return self._operand(tree.amount, result)
 
     def _operand(self, value: float, result: Result) -> Formula:
         result.operands.append(value)
@@ -235,7 +169,7 @@ class _Reader:
 
     def _find_source(self, token: Token, statement: Statement) -> None:
         """A new number is the result of a calculation that is not shown, or has no source."""
-        value = amount(token)
+        value = token.amount
         if key(value) in self.known or key(float(token.value)) in self.known or value < 0:
             return
         result = Result(value, None, written(token), shown=False)

@@ -3,22 +3,27 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
-NUMBER, OPERATOR, EQUALS, UNKNOWN, WORD, OPAQUE, STOP = (
-    "number", "operator", "equals", "unknown", "word", "opaque", "stop",
-)  # fmt: skip
+NUMBER, OPERATOR, EQUALS, UNKNOWN = "number", "operator", "equals", "unknown"
+WORD, OPAQUE, STOP = "word", "opaque", "stop"  # opaque: a time of day, a root and the like
 OPEN, CLOSE = "(", ")"
 
 _TOKEN = re.compile(
-    r"""(?P<opaque>\d{1,2}:\d\d(?::\d\d)?|\d{1,2}\ ?[ap]\.?m\b|\d{25,}|§|[√π∞|]|(?<=[\d)])!(?=\ ?[=*/]))
-    |(?P<ordinal>\d{1,4}(?:st|nd|rd|th)\b|\b(?:step|equation|(?-i:Day|Week|Month|Year|Hour|Round|Case|Option))
+    r"""(?P<gap>[\s$]{0,8})(?:
+    (?P<label>(?:[Ss]tep|[Ee]quation|Day|Week|Month|Year|Hour|Round|Case|Option)
         \ \(?\d{1,2}\)?(?![\d%]|[.,]\d|\ ?[*/+]))
-    |(?P<number>(?:\d{1,3}(?:,\d{3}){1,7}(?!\d)|\d{1,24})(?:\.\d{1,24})?|(?<![a-z.])\.\d{1,24})
-        (?P<percent>\ ?(?:%|percent\b))?
     |(?P<word>(?<![\d)])[a-wyz]\d\b|[^\W\d_]+(?:_\w+|'[a-z]+|(?:-[^\W\d_]{2,})+)?)
-    |(?P<operator>[-+*/^])|(?P<equals>=+|≈)|(?P<open>[(\[])|(?P<close>[)\]])|(?P<stop>[^\s$])""",
-    re.VERBOSE | re.IGNORECASE,
+    |(?P<operator>[-+*/^])|(?P<equals>=+|≈)|(?P<open>[(\[])|(?P<close>[)\]])
+    |(?P<opaque>\d{1,2}:\d\d(?::\d\d)?|\d{1,2}\ ?(?i:[ap]\.?m)\b|\d{25,}|[§√∞|]
+        |(?<=[\d)])!(?=\ ?[=*/]))
+    |(?P<ordinal>\d{1,4}(?:st|nd|rd|th)\b)
+    |(?P<number>(?:(?:\d{1,3}(?:,\d{3}){1,7}(?!\d)|\d{1,24})(?:\.\d{1,24})?|(?<![a-z.])\.\d{1,24})
+        (?:\ ?(?:%|percent\b))?)
+    |(?P<stop>[^\s$]))""",
+    re.VERBOSE,
 )
+_KINDS = {"open": OPEN, "close": CLOSE, "ordinal": WORD, "label": WORD}
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _TEENS = "fifteen sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -27,9 +32,10 @@ CARDINALS = {word: value for value, word in enumerate(f"{_SMALL} {_TEENS}".split
 }
 SCALES = {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9}
 _SPOKEN = {"plus": "+", "minus": "-", "times": "*", "x": "*", "multiplied": "*", "divided": "/"}
+_SPECIAL = frozenset([*_SPOKEN, "by", "of", "equals", "equal", "to"])
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Token:
     kind: str
     text: str
@@ -37,27 +43,33 @@ class Token:
     value: Fraction = Fraction(0)  # as written: 20 for "20%"
     percent: bool = False
     money: bool = False
+    amount: float = 0.0  # 0.2 for "20%"
 
     @property
     def places(self) -> int:
         return len(self.text.partition(".")[2])
 
 
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def tokenise(text: str) -> list[Token]:
-    tokens: list[Token] = []
-    end = -1
-    for found in _TOKEN.finditer(text):
-        start, kind = found.start(), found.lastgroup or STOP
-        tight, end = start == end, found.end()
-        if kind in (NUMBER, "percent"):
-            digits = found[NUMBER].replace(",", "")
-            value = Fraction(int(digits)) if digits.isdigit() else Fraction(digits)
-            money = text[start - 1 : start] == "$"
-            tokens.append(Token(NUMBER, digits, tight, value, kind == "percent", money))
-        else:
-            kind = {"open": OPEN, "close": CLOSE, "ordinal": WORD}.get(kind, kind)
-            tokens.append(Token(kind, found[0], tight))
-    return _read_words(tokens)
+    found = _TOKEN.finditer(text)
+    return _read_words([_token(match.lastgroup, match[0], match["gap"]) for match in found])
+
+
+@lru_cache(maxsize=1 << 14)
+def _token(kind: str, text: str, gap: str) -> Token:
+    text = text[len(gap) :]
+    if kind != NUMBER:
+        return Token(_KINDS.get(kind, kind), text, tight=not gap)
+    digits = text.removesuffix("percent").rstrip("% ")
+    percent = digits != text
+    digits = digits.replace(",", "")
+    value = Fraction(digits)
+    amount = float(value / 100 if percent else value)
+    return Token(NUMBER, digits, not gap, value, percent, gap.endswith("$"), amount)
 
 
 def _read_words(tokens: list[Token]) -> list[Token]:
@@ -66,11 +78,11 @@ def _read_words(tokens: list[Token]) -> list[Token]:
     padded = [*tokens, edge, edge]
     read = [edge]
     for at, token in enumerate(tokens):
-        last, following = read[-1], padded[at + 1]
-        if token.kind != WORD:
+        word = token.text.lower()
+        if token.kind != WORD or (len(word) > 2 and word not in _SPECIAL and "_" not in word):
             read.append(token)
             continue
-        word = token.text.lower()
+        last, following = read[-1], padded[at + 1]
         if word == "by" and last.kind == OPERATOR:
             continue
         if word in ("multiplied", "divided") and following.text == "by":
@@ -89,7 +101,7 @@ def _read_words(tokens: list[Token]) -> list[Token]:
         elif word == "to" and last.kind == EQUALS:
             continue
         elif _is_unknown(token, last, following):
-            token.kind = UNKNOWN
+            token = Token(UNKNOWN, token.text, token.tight)
         read.append(token)
     return read[1:]
 
@@ -130,8 +142,5 @@ def show(value: Fraction | float) -> str:
     """A number for an explanation: exact if it is short, else to four decimal places."""
     if value == int(value):
         return str(int(value))
-    return (
-        f"{float(value):.4f}".rstrip("0").rstrip(".")
-        if abs(value) > 0.01
-        else f"{float(value):.3g}"
-    )
+    number = float(value)
+    return f"{number:.4f}".rstrip("0").rstrip(".") if abs(number) > 0.01 else f"{number:.3g}"

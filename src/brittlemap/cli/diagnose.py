@@ -125,6 +125,7 @@ def diagnose(options: argparse.Namespace) -> None:
 
 def score_analyst(options: argparse.Namespace) -> None:
     from brittlemap.analyst import scoring
+    from brittlemap.analyst.scorecard import report_text
 
     endpoint = _endpoint(options)
     if options.sample is not None and (endpoint is None or options.sample < 1):
@@ -136,12 +137,13 @@ def score_analyst(options: argparse.Namespace) -> None:
     else:
         report = scoring.measure(_analyst(endpoint), options.sample)
         scoring.store_report(endpoint, report)
-    sys.stdout.write(scoring.report_text(report))
+    sys.stdout.write(report_text(report))
 
 
 def fit_analyst(options: argparse.Namespace) -> None:
     from brittlemap.analyst.fitting import refit
-    from brittlemap.analyst.scoring import ACCURACY, report_text
+    from brittlemap.analyst.scorecard import report_text
+    from brittlemap.analyst.scoring import ACCURACY
 
     folder = options.out or ACCURACY.parent
     sys.stdout.write(report_text(refit(folder)))
