@@ -11,6 +11,7 @@ NEW, FOLLOWS, CONTRADICTS = "new", "follows", "contradicts"
 LARGEST = 10**30
 ZERO, MINUS = Fraction(0), Fraction(-1)
 _MOST_UNKNOWNS = 8
+_ROUNDING = Fraction(1, 2000)  # a relative difference that rounded decimals explain
 
 
 def linear(tree: Tree | None) -> Linear | None:
@@ -60,13 +61,14 @@ class System:
         for name, row in self.rows.items():
             if name in rest:
                 rest = combined(rest, row, -rest[name])
-        rounding = max((abs(part) for part in equation.values()), default=ZERO) / 2000
-        names = [name for name in unknowns(rest) if abs(rest[name]) > rounding / 1000]
+        scale = max((abs(equation[name]) for name in unknowns(equation)), default=ZERO)
+        names = [name for name in unknowns(rest) if abs(rest[name]) > scale * _ROUNDING]
         if not names:
+            rounding = max(scale, abs(equation.get("", ZERO))) * _ROUNDING
             if abs(rest.get("", ZERO)) <= rounding or self._is_rounded(equation, rest):
                 return FOLLOWS
             self.rows = {}
-            if unknowns(equation):
+            if scale:  # with no rows left it is new, so this goes no deeper
                 self.add(equation)
             return CONTRADICTS
         if len(self.rows) < _MOST_UNKNOWNS and len(names) <= _MOST_UNKNOWNS:

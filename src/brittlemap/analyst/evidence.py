@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from math import fsum, log, sqrt
+from math import fsum, isclose, log, sqrt
 
 from brittlemap.analyst.notation import plain
 from brittlemap.analyst.prose import read_solution
 from brittlemap.analyst.quantities import content_words, key, keys, mentioned, other_forms
-from brittlemap.analyst.repair import ancestors, needed_values
+from brittlemap.analyst.repair import ancestors, edits, needed_values
 from brittlemap.analyst.routes import read_reference
 from brittlemap.analyst.solution import Question, Result, Statement
 from brittlemap.analyst.tokens import NUMBER, tokenise
@@ -56,6 +56,8 @@ class Evidence:
         # A calculation that lands on one of the question's numbers has only met it by chance.
         targets = self.reached | (reference.numbers - question.given)
         self.agreed = {r for r in self.results if r.forms & targets}
+        route = self._on_another_route()
+        self.agreed |= route
         # A result that leads to one of the reference's lies on another valid route.
         self.vindicated: set[Result] = set()
         for result in reversed(self.results):
@@ -91,6 +93,19 @@ class Evidence:
         }
         self.reference_words = frozenset().union(*(line.words for line in reference.statements))
         self.sentences = [(content_words(t), keys(mentioned(t))) for _, t in question.sentences]
+        self.statements = [
+            s for s in self.statements if s.false or not (s.results and route.issuperset(s.results))
+        ]
+
+    def _on_another_route(self) -> set[Result]:
+        """Parts of the reference's formula that one changed operator would make the answer of."""
+        for result, needed in reversed(self.needed.items()):
+            parts = ancestors(result) - {result} - self.agreed
+            if parts and result.formula and all(r.forms & self.reference.regrouped for r in parts):
+                changed = edits(result.formula, [])
+                if any(kind == "operator" and isclose(v, needed) for kind, v in changed):
+                    return parts
+        return set()
 
     def _ignored(self) -> list[tuple[float, str, frozenset[str]]]:
         """The question's numbers that no calculation uses, each with its sentence."""

@@ -69,8 +69,9 @@ def _misreadings(evidence: Evidence, statement: Statement, result: Result) -> It
     if likeness < _RESEMBLES:
         other = None
     mends = repairs(evidence, result).get("repair by an ignored number")
+    skipped = [other, *(r for r in other.inputs if r in evidence.missed)] if other else []
     for number, sentence, _ in _never_used(evidence):
-        if (other and number in other.operands) or (mends and len(evidence.ignored) == 1):
+        if any(number in r.operands for r in skipped) or (mends and len(evidence.ignored) == 1):
             departure = _departure(evidence, statement, result)
             yield MISINTERPRETATION, f"{_omission(number, sentence)} {departure}".strip()
     if not evidence.reference.results or not result.shown:
@@ -112,7 +113,8 @@ def _departure(evidence: Evidence, statement: Statement, result: Result) -> str:
     elif result.value < 0:
         parts.append(f"{result.text} is negative.")
     subject = "It" if parts else result.text
-    if gold is not None and result is evidence.final:
+    answered = evidence.answer is not None and key(evidence.answer) in result.forms
+    if gold is not None and result is evidence.final and answered:
         parts.append(f"{subject} gives the final answer, and the correct one is {show(gold)}.")
     elif gold is not None and needed is not None and (not parts or key(needed) in evidence.reached):
         parts.append(

@@ -1,0 +1,164 @@
+"""The local analyst's speed, false alarms, abstentions and accuracy in other styles.
+
+Run with `python benchmarks/analyst.py`. Accuracy is always that of weights fitted without the
+problem at hand.
+"""
+
+import csv
+import hashlib
+import json
+import re
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+import analyst_styles as styles  # noqa: E402
+
+from brittlemap import sources  # noqa: E402
+from brittlemap.analyst import fitting, labelled, ranker  # noqa: E402
+from brittlemap.analyst.arithmetic import calculations  # noqa: E402
+from brittlemap.analyst.evidence import single_number  # noqa: E402
+from brittlemap.analyst.local import decide, examine, local_analyst  # noqa: E402
+from brittlemap.analyst.references import gsm8k_solutions  # noqa: E402
+from brittlemap.analyst.scoring import score  # noqa: E402
+from brittlemap.diagnosis import Case  # noqa: E402
+from brittlemap.reading.questions import problem_id, question_key  # noqa: E402
+from brittlemap.reading.replies import parse_reply  # noqa: E402
+
+CLEAR = "IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv"
+# Model-labelled: the first wrong step of wrong traces drawn at random, known by a hash of its end.
+LABELS = Path(__file__).with_name("analyst_labels.csv")
+
+
+@cache
+def recorded(task: str) -> dict[str, list[Case]]:
+    """Every recorded reply to `gsm` or `math-l5`, right or wrong, by model."""
+    solutions = gsm8k_solutions()
+
+    def case(question: str, response: str, gold: str = "") -> Case:
+        reference = solutions.get(question_key(question), "")
+        reply = parse_reply(response, question)
+        gold = reference.rpartition("#### ")[2] or gold
+        return Case(question, list(reply.steps), reply.answer, gold, reference)
+
+    found = {}
+    for name in sources.pins():
+        if f"/result_dirs/{task}/" in name:
+            rows = json.loads(sources.fetch(name).read_text(encoding="utf-8"))
+            found[Path(name).stem] = [
+                case(row.get("question") or row["problem"], row["output"][0], row["answer"])
+                for row in rows
+            ]
+    if task == "gsm":
+        with sources.fetch(CLEAR).open(encoding="utf-8-sig", newline="") as stream:
+            found["CLEAR"] = [
+                case(row["question"], row["response"]) for row in csv.DictReader(stream)
+            ]
+    return found
+
+
+def is_correct(case: Case) -> bool:
+    return single_number(case.answer) == single_number(case.gold)
+
+
+def speed() -> dict:
+    """Beside Math-Verify, which only finds and parses the final answer of the same solutions."""
+    from math_verify import parse
+
+    wrong = [case for cases in recorded("gsm").values() for case in cases if not is_correct(case)]
+    parse("$1 + 1$")
+    start = time.process_time()
+    local_analyst(wrong)
+    ours = len(wrong) / (time.process_time() - start)
+    start = time.process_time()
+    for case in wrong[::10]:
+        parse("\n".join(case.steps))
+    peer = len(wrong[::10]) / (time.process_time() - start)
+    return {
+        "traces": len(wrong),
+        "per_second": round(ours),
+        "math_verify_per_second": round(peer),
+        "ratio": round(ours / peer, 2),
+    }
+
+
+def false_alarms() -> dict:
+    """Traces with a correct answer that hold a false calculation. Some really do."""
+    found = {}
+    for model, cases in recorded("gsm").items():
+        correct = list(filter(is_correct, cases))
+        flagged = sum(
+            any(not one.holds for step in case.steps for one in calculations(step))
+            for case in correct
+        )
+        found[model] = {"flagged": flagged, "correct": len(correct)}
+    return found
+
+
+def abstentions() -> dict:
+    """The share of all recorded replies on which the analyst would abstain."""
+    found = {}
+    for task in ("gsm", "math-l5"):
+        cases = [case for cases in recorded(task).values() for case in cases][::7]
+        found[task] = round(sum(one.step is None for one in local_analyst(cases)) / len(cases), 4)
+    return found
+
+
+def model_labelled(sample: str) -> list[labelled.Labelled]:
+    found = []
+    with LABELS.open(encoding="utf-8", newline="") as stream:
+        for row in csv.DictReader(stream):
+            if row["sample"] != sample:
+                continue
+            cases = recorded("gsm")[row["model"]]
+            case = next(case for case in cases if problem_id(case.question) == row["problem_id"])
+            endings = [re.sub("[^a-z0-9]", "", step.lower())[-40:] for step in case.steps]
+            hashes = [hashlib.sha256(ending.encode()).hexdigest()[:8] for ending in endings]
+            found.append(labelled.Labelled(case, (hashes.index(row["step_hash"]),)))
+    return found
+
+
+def other_styles() -> dict:
+    sets = labelled.labelled_sets()
+    trainer = fitting.Trainer(fitting.examples_given(ranker.REFERENCE, sets), ranker.REFERENCE)
+    everything = [one for solutions in sets.values() for one in solutions]
+    weights = [
+        ranker.fitted_weights()
+        | {ranker.REFERENCE: trainer.fit([one for one in everything if one.fold == fold])}
+        for fold in range(labelled.FOLDS)
+    ]
+    correct = [case for cases in recorded("gsm").values() for case in cases if is_correct(case)]
+    trials = {
+        f"rewritten: {style.__name__}": [
+            style(one) for one in sets[labelled.MR] if one.case.reference
+        ]
+        for style in (styles.bare, styles.latex, styles.paragraphs)
+    }
+    for kind in ("result", "operator", "operand"):
+        spoilt = (styles.planted(case, kind) for case in correct[::11])
+        trials[f"planted: {kind}"] = [one for one in spoilt if one]
+    for sample in ("development", "untouched"):
+        trials[f"model-labelled: {sample}"] = model_labelled(sample)
+    found = {}
+    for name, trial in trials.items():
+        judged = [(one, decide(examine(one.case), weights[one.fold])) for one in trial]
+        result = score(judged, name, ranker.REFERENCE, "cross-validated")
+        found[name] = {field: result[field] for field in ("solutions", "abstained", "exact")}
+        found[name]["constant"] = result["constant"]["exact"]
+    return found
+
+
+def measure() -> dict:
+    return {
+        "speed": speed(),
+        "false_alarms": false_alarms(),
+        "abstentions": abstentions(),
+        "other_styles": other_styles(),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=1))
