@@ -1,8 +1,11 @@
+import json
 import os
 
 import pytest
+import synthetic
 from hypothesis import settings
 
+import brittlemap
 from brittlemap import sources
 from brittlemap.errors import UnavailableError
 
@@ -35,3 +38,13 @@ def public(private_home):
             pytest.skip(f"needs public data: {error}")
 
     return fetch
+
+
+@pytest.fixture(scope="session")
+def small_run(private_home, tmp_path_factory):
+    """Two models' synthetic traces, through every real notebook. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("small")
+    lines = (json.dumps(row) + "\n" for row in synthetic.traces())
+    (folder / "traces.jsonl").write_text("".join(lines))
+    settings = {"validation": True, "verdicts.permutations": 999, "checks.shuffles": 40}
+    return brittlemap.run(folder / "traces.jsonl", folder / "run", settings=settings)

@@ -7,7 +7,7 @@ the same permutations (Westfall and Young, 1993, single-step maxT).
 """
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -93,8 +93,14 @@ def max_test(
     With `covariates`, `failure` holds residuals, and every permutation has the covariates
     regressed out again, as the observed residuals had (Freedman and Lane, 1983).
     """
-    null = Null(*(x.astype(np.float32) for x in astuple(null_moments(weights, failure, strata))))
-    basis = None if covariates is None else _basis(covariates)
+    null, basis = null_moments(weights, failure, strata), None
+    if covariates is not None:
+        # Regressing mixes the strata a little. A mode that lies in a stratum with next to no spread
+        # would be scored on that leak alone, and would drown all the others, so scales get a floor.
+        floor = null_moments(weights, failure, np.zeros_like(strata)).deviation / 2
+        null = replace(null, deviation=np.maximum(null.deviation, floor))
+        basis = _basis(covariates)
+    null = Null(*(moment.astype(np.float32) for moment in astuple(null)))
     dense = weights.astype(np.float32).toarray() if np.prod(weights.shape) < 3e8 else weights
 
     def score(block: np.ndarray) -> np.ndarray:

@@ -117,7 +117,8 @@ def _claimed(run: Run, study: Study) -> Iterator[None]:
 
 def _applies(stage: Stage, study: Study, run: Run) -> bool:
     if stage is stages.COMPARE:
-        return len(run.notes("traces")["models"]) > 1
+        facts = run.notes("traces")
+        return len(facts["models"]) > 1 and facts["common_problems"] >= stages.FEWEST_COMPARED
     return study.validation or stage is not stages.VALIDATE
 
 

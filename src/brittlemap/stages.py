@@ -63,15 +63,16 @@ ANALYZE = Stage(
         "categories map cluster_sizes forest first_errors",
     ),
 )
+FEWEST_COMPARED = 10  # problems that every model must have answered
 COMPARE = Stage(
     "06_compare",
     ("seed", "verdicts", *_CREDITED),
     (*_TRACES, *_GROUPED),
-    _files("profiles pairs", "comparison", "weaknesses paired doubtful_gold", "profiles"),
+    _files("profiles", "", "weaknesses paired doubtful_gold", "profiles"),
 )
 VALIDATE = Stage(
     "05_validate",
-    ("seed", "verdicts", "modes", *_CREDITED),
+    ("seed", "verdicts", "modes", "checks", *_CREDITED),
     (*_TRACES, *DIAGNOSE.writes, *_GROUPED, "table3.csv"),
     _files("", "validation", "validation planted stability skills claims", "shuffles planted"),
 )

@@ -52,6 +52,10 @@ class Verdicts(Section):
     permutations: int = Field(4999, ge=99)
 
 
+class Checks(Section):
+    shuffles: int = Field(1000, ge=10)
+
+
 class Study(Section):
     name: str
     data: str = ""
@@ -67,6 +71,7 @@ class Study(Section):
     clusters: Clusters = Clusters()
     modes: Modes = Modes()
     verdicts: Verdicts = Verdicts()
+    checks: Checks = Checks()
 
     @model_validator(mode="after")
     def _has_one_source_of_traces(self) -> Self:

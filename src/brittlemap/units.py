@@ -1,5 +1,6 @@
 """From sentences to the units of evidence: problems, or groups of problems."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from brittlemap.modes.tokens import incidence
+from brittlemap.permutation import crossed
 from brittlemap.reading.sentences import split_sentences
 
 KEY = ["model", "trace_id"]
@@ -38,6 +40,13 @@ def sentences_of(traces: pd.DataFrame) -> pd.DataFrame:
 def trace_rows(table: pd.DataFrame, traces: pd.DataFrame) -> np.ndarray:
     """The position in `traces` of the trace that each row of `table` belongs to."""
     return pd.MultiIndex.from_frame(traces[KEY]).get_indexer(pd.MultiIndex.from_frame(table[KEY]))
+
+
+def matching(pattern: str, traces: pd.DataFrame, sentences: pd.DataFrame) -> np.ndarray:
+    """Which traces have a sentence that matches a regular expression, whatever its case."""
+    search = re.compile(pattern, re.IGNORECASE).search
+    found = np.array([search(text) is not None for text in sentences["text"]], dtype=bool)
+    return np.bincount(trace_rows(sentences[found], traces), minlength=len(traces)) > 0
 
 
 def membership(
@@ -110,6 +119,7 @@ class Units:
     problem: np.ndarray
     unit: np.ndarray
     trace_lengths: np.ndarray
+    samples: np.ndarray | None = None  # where a row is a mean: of how many traces, for each model
 
     @classmethod
     def of(cls, traces: pd.DataFrame, members: sparse.csr_array, lengths: np.ndarray) -> "Units":
@@ -123,6 +133,9 @@ class Units:
         changed = replace(self, failed=failed.astype(float))
         vars(changed).update(mean=self.mean, weights=self.weights, strata=self.strata)
         return changed
+
+    def traces_in(self, mode: int) -> np.ndarray:
+        return self.members[:, [mode]].toarray()[:, 0]
 
     def __len__(self) -> int:
         return self.mean.shape[0]
@@ -148,8 +161,9 @@ class Units:
         """The mean of many traces varies less than one trace, so they are never exchanged."""
         traces = np.bincount(self.unit)
         problems = np.bincount(self.unit, 1 / np.bincount(self.problem)[self.problem])
-        bins = [np.log(n / n.min()) / np.log(LIKE_COUNTS) for n in (traces, problems)]
-        return (np.round(bins[0]) * 1000 + np.round(bins[1])).astype(int)
+        pooled = [] if self.samples is None else [np.bincount(self.unit, n) for n in self.samples.T]
+        bins = [np.log(n / n.min()) / np.log(LIKE_COUNTS) for n in (traces, problems, *pooled)]
+        return crossed(*np.round(bins))
 
     def rates(self, members: sparse.sparray | None = None) -> pd.DataFrame:
         """For each mode: its problems and units, and its correctness with a 95% interval.

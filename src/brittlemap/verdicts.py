@@ -14,42 +14,57 @@ MAX_FINDINGS = 12
 SPLITS = 20
 SAME_FINDING = 0.3  # the overlap (Jaccard) at which a mode found on half the units is the same one
 POWER = 0.8
+# A verdict that does not survive the adjustment for length is put down to length only when length
+# predicts at least this share of its effect. Otherwise the data may simply be too few to tell.
+LENGTH_SHARE = 1 / 3
+BEYOND, LONG, SHORT, UNDECIDED = (
+    "beyond length",
+    "hard because long",
+    "easy because short",
+    "length not ruled out",
+)
 
 
 def plain_test(units: Units, count: int, rng: np.random.Generator) -> Test:
     return max_test(units.weights, units.failure, units.strata, count, rng)
 
 
-def length_test(units: Units, count: int, rng: np.random.Generator) -> Test:
-    """Does a mode fail more, or less, than traces of its lengths do?
+def length_model(units: Units) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's risk of failure as its lengths predict it, and the predictors used.
 
-    A logistic model predicts failure from piecewise-linear functions of the lengths. Its residuals
-    are permuted among units of like predicted risk, since their spread depends on that risk.
+    The model is logistic in piecewise-linear functions of the lengths.
     """
-    failure = units.failure
-    if np.ptp(failure) == 0:
-        return plain_test(units, count, rng)
-    measured = units.mean @ units.trace_lengths
+    failure, measured = units.failure, units.mean @ units.trace_lengths
     knots = np.quantile(measured, np.linspace(0, 1, 4 + min(len(units) // 300, 4))[:-1], axis=0)
     hinges = np.hstack([np.maximum(measured - knot, 0) for knot in knots])
     hinges = (hinges - hinges.mean(axis=0)) / np.maximum(hinges.std(axis=0), 1e-9)
-    with warnings.catch_warnings(action="ignore"):  # an inexact fit is mended by the covariates
+    if np.ptp(failure) < 1e-9:
+        return failure, hinges
+    with warnings.catch_warnings(action="ignore"):  # the test regresses out what a rough fit leaves
         model = LogisticRegression(C=10, solver="newton-cholesky").fit(
             np.vstack([hinges, hinges]),
             np.repeat([1, 0], len(units)),
             sample_weight=np.clip(np.concatenate([failure, 1 - failure]), 0, 1),
         )
-    risk = model.predict_proba(hinges)[:, 1]
+    return model.predict_proba(hinges)[:, 1], hinges
+
+
+def length_test(units: Units, count: int, rng: np.random.Generator) -> tuple[Test, np.ndarray]:
+    """Does a mode fail more, or less, than traces of its lengths do? Also gives each unit's risk.
+
+    Residuals are permuted among units of like predicted risk, since their spread depends on it.
+    """
+    risk, hinges = length_model(units)
     bands = int(np.clip(len(units) // 40, 1, 20))
     band = np.searchsorted(np.quantile(risk, np.linspace(0, 1, bands + 1)[1:-1]), risk)
     covariates = np.column_stack([np.ones(len(units)), risk, hinges])
     strata = crossed(units.strata, band)
-    residual = failure - risk
+    residual = units.failure - risk
     residual -= (np.bincount(strata, residual) / np.bincount(strata))[strata]
-    return max_test(units.weights, residual, strata, count, rng, covariates)
+    return max_test(units.weights, residual, strata, count, rng, covariates), risk
 
 
-def judge(units: Units, count: int, seed: int, by_length: bool = True) -> pd.DataFrame:
+def judge(units: Units, count: int, seed: int) -> pd.DataFrame:
     """A row for each mode: its correctness, both adjusted p-values and its verdict."""
     rng = np.random.default_rng(seed)
     table, test = units.rates(), plain_test(units, count, rng)
@@ -60,10 +75,16 @@ def judge(units: Units, count: int, seed: int, by_length: bool = True) -> pd.Dat
     table["verdict"] = np.where(
         stands, np.where(test.score > 0, "brittle", "robust"), "inconclusive"
     )
-    if by_length:
-        adjusted = length_test(units, count, rng)
-        table["p_length_adjusted"] = adjusted.p
-        table["beyond_length"] = (adjusted.p <= ALPHA) & (adjusted.score * test.score > 0)
+    adjusted, risk = length_test(units, count, rng)
+    table["p_length_adjusted"] = adjusted.p
+    with np.errstate(invalid="ignore", divide="ignore"):
+        predicted, seen = (units.weights.T @ (x - x.mean()) for x in (risk, units.failure))
+        table["length_share"] = np.where(stands, np.clip(predicted / seen, 0, 1), np.nan)
+    beyond = (adjusted.p <= ALPHA) & (adjusted.score * test.score > 0)
+    mostly = table["length_share"] >= LENGTH_SHARE
+    table["length"] = np.select(
+        [~stands, beyond, mostly & (test.score > 0), mostly], ["", BEYOND, LONG, SHORT], UNDECIDED
+    )
     table.attrs["critical"] = test.critical
     return table
 
@@ -114,12 +135,10 @@ def scores_within(units: Units, chosen: np.ndarray, strata: np.ndarray) -> np.nd
     return scores(units.weights, np.where(chosen, units.failure, 0), np.where(chosen, strata, -1))
 
 
-def failure_within(units: Units, chosen: np.ndarray, mode: int) -> tuple[float, float]:
-    """The failure rate of a mode, and of all traces, on the chosen units."""
-    weight = chosen[units.unit] / np.bincount(units.problem)[units.problem]
-    inside = weight * units.members[:, [mode]].toarray()[:, 0]
-    rate = inside @ units.failed / inside.sum() if inside.any() else np.nan
-    return float(rate), float(weight @ units.failed / weight.sum())
+def failure_within(units: Units, chosen: np.ndarray, traces: np.ndarray) -> float:
+    """The failure rate of some traces, on the chosen units."""
+    weight = traces * chosen[units.unit] / np.bincount(units.problem)[units.problem]
+    return float(weight @ units.failed / weight.sum()) if weight.any() else np.nan
 
 
 def overlaps(one: sparse.sparray, other: sparse.sparray) -> np.ndarray:
@@ -145,7 +164,7 @@ def held_out(units: Units, table: pd.DataFrame, found: list[int], seed: int) -> 
                 np.argmax(np.sign(table["score"][mode]) * scores_within(units, half, strata))
             )
             if same[pick]:
-                rates.append(1 - failure_within(units, ~half, pick)[0])
+                rates.append(1 - failure_within(units, ~half, units.traces_in(pick)))
         rows.append((pd.Series(rates, dtype=float).mean(), len(rates) / SPLITS))
     return pd.DataFrame(rows, index=found, columns=["held_out_rate", "found_again"], dtype=float)
 

@@ -21,7 +21,7 @@ BLOCK = 50_000
 TERM_DIMENSIONS = 64
 # The tokens of a story-free sentence that show what it calculates, with how each is read aloud.
 SIGNS = {"x": "using an unknown", **OPERATORS, "#%": "taking percentages", "#/#": "using fractions"}
-SIGN_WEIGHT = 0.3
+SIGN_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)

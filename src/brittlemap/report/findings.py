@@ -11,6 +11,7 @@ from brittlemap.first_errors import FOLLOWS, HARD, STARTS
 from brittlemap.report.paper_tables import nothing_stands_out
 from brittlemap.report.tables import markdown, p_value, percent, plural
 from brittlemap.runs import Run
+from brittlemap.verdicts import BEYOND, UNDECIDED
 
 SHOWN = 3  # findings of each kind that are put into words; the tables have them all
 
@@ -19,7 +20,7 @@ def write(run: Run) -> None:
     sections = {
         "accuracy": list(_accuracy(run)),
         "modes": list(_modes(run)),
-        "comparison": list(_comparison(run)) if "weaknesses" in run else [],
+        "comparison": list(_comparison(run)),
         "errors": list(_errors(run)),
         "clusters": list(_clusters(run)),
     }
@@ -77,13 +78,14 @@ def _mode(row: Any, several: bool, unstable: bool) -> str:
         text += "; half of the problems were never enough to find it again."
     else:
         text += f"; {percent(row.held_out_rate, 0)} on held-out problems."
-    given = f"(p = {p_value(row.p_length_adjusted)} given length)."
-    if row.beyond_length:
-        text += f" Length does not explain it {given}"
-    elif row.verdict == "brittle":
-        text += f" It is hard because long: no effect beyond its traces' length is shown {given}"
-    else:
-        text += f" No effect beyond its traces' length is shown {given}"
+    text += {
+        BEYOND: " It holds among traces of like length",
+        UNDECIDED: " Length is not ruled out as its cause",
+    }.get(
+        row.length,
+        f" It is {row.length}: length predicts {percent(row.length_share, 0)} of the gap",
+    )
+    text += f" (p = {p_value(row.p_length_adjusted)} given length)."
     text += {
         STARTS: f" Errors start here: at {percent(row.first_error_rate, 0)} of its steps, against "
         f"{percent(row.first_error_baseline, 0)} of all steps.",
@@ -94,6 +96,11 @@ def _mode(row: Any, several: bool, unstable: bool) -> str:
 
 
 def _comparison(run: Run) -> Iterator[str]:
+    if "weaknesses" not in run:
+        facts = run.notes("traces")
+        if len(facts["models"]) > 1:
+            yield f"The models are not compared: all of them answered only {plural(facts['common_problems'], 'problem')}."
+        return
     table, doubtful = run["weaknesses"], run["doubtful_gold"]
     shared, own = (table[table["scope"] == scope] for scope in ("shared", "own"))
     for row in shared.head(SHOWN).itertuples():

@@ -1,11 +1,12 @@
 """Accuracy, and Tables 1 to 3."""
 
+import numpy as np
 import pandas as pd
 
 from brittlemap import published
 from brittlemap.diagnosis import CATEGORIES
 from brittlemap.fisher import BRITTLE_ROWS, ROBUST_ROWS, fisher, highlighted
-from brittlemap.report.tables import DASH, Table, intervals, p_value, percent, plural
+from brittlemap.report.tables import Table, intervals, p_value, percent, plural
 from brittlemap.verdicts import SPLITS
 
 STATUSES = ["correct", "wrong", "no_answer", "truncated", "refused"]
@@ -113,14 +114,9 @@ def table2_published() -> Table:
 
 def table3(modes: pd.DataFrame, detectable: dict[str, dict], permutations: int) -> Table:
     data = modes[modes["reported"]].drop(columns=["reported", "examples"])
-    data = data.iloc[data["score"].abs().argsort(kind="stable")[::-1]].sort_values(
-        "p_adjusted", kind="stable"
-    )
+    data = data.iloc[np.lexsort((-data["score"].abs(), data["p_adjusted"]))]
     several = modes["model"].nunique() > 1
-    hard = (data["verdict"] == "brittle") & ~data["beyond_length"]
-    easy = (data["verdict"] == "robust") & ~data["beyond_length"]
-    reading = data["role"].mask(hard, "hard because long").mask(easy, "not beyond length")
-    reading = reading.mask(hard & (data["role"] != ""), reading + "; " + data["role"])
+    reading = ["; ".join(filter(None, pair)) for pair in data[["length", "role"]].to_numpy()]
     shown = pd.DataFrame(
         {
             **({"Model": data["model"]} if several else {}),
@@ -134,7 +130,7 @@ def table3(modes: pd.DataFrame, detectable: dict[str, dict], permutations: int) 
             "First error": intervals(
                 data, "first_error_rate", "first_error_low", "first_error_high"
             ),
-            "Reading": reading.replace("", DASH),
+            "Reading": reading,
         }
     )
     notes = [
@@ -144,7 +140,7 @@ def table3(modes: pd.DataFrame, detectable: dict[str, dict], permutations: int) 
         f"Held out: correctness on one half of the problems, when the other half chose the same finding "
         f"(of {SPLITS} splits; a dash if none did). First error: how often a step of the mode, reached with "
         "no error yet, holds the analyst's first error. Hard because long: the verdict does not survive "
-        "the adjustment for length.",
+        "the adjustment for length, and length predicts a third or more of its effect.",
     ][: 2 * bool(len(data))]
     if len(data) and not several:
         first = data.iloc[0]
