@@ -1,0 +1,113 @@
+"""paper.pdf: a reproduction report, typeset by Typst from the run's tables, figures and findings.
+
+The template holds only what is true of every run. All else reaches it as JSON, never as markup.
+"""
+
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from brittlemap import published
+from brittlemap.errors import BrittlemapError
+from brittlemap.files import atomic
+from brittlemap.report.manuscript.caveats import differences, limits
+from brittlemap.report.tables import percent, plural
+from brittlemap.runs import Run
+
+TEMPLATE = [Path(__file__).with_name(name) for name in ("paper.typ", "style.typ", "references.yml")]
+MAX_CELL = 240  # characters
+MAX_ROWS = {"doubtful_gold": 10, "paired": 20, "stability": 20, "weaknesses": 30}
+# Scripts and symbols that the fonts inside Typst lack. Only for these are the system's searched.
+OTHER_SCRIPTS = re.compile("[\u0530-\u1dff\u2600-\U0010ffff]")
+
+
+def write(run: Run) -> None:
+    import typst
+
+    facts = _facts(run)
+    text = json.dumps(facts, ensure_ascii=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        for path in [*TEMPLATE, *(_figure(run, name) for name in facts["figures"])]:
+            shutil.copyfile(path, root / path.name)
+        (root / "run.json").write_text(text, encoding="utf-8")
+        try:
+            pdf = typst.compile(
+                str(root / "paper.typ"), ignore_system_fonts=not OTHER_SCRIPTS.search(text)
+            )
+        except typst.TypstError as error:
+            raise BrittlemapError(
+                f"Cannot typeset paper.pdf from {run.folder}: {error.message}. "
+                "Run the study again, which remakes any damaged table or figure."
+            ) from error
+    with atomic(run.folder / "paper.pdf") as partial:
+        partial.write_bytes(pdf)
+
+
+def _facts(run: Run) -> dict[str, Any]:
+    study, traces, manifest = run.study, run["traces"], run.manifest
+    models = run.notes("traces")["models"]
+    stored = sorted((run.folder / "notes").glob("table-*.json"))
+    names = [path.stem.removeprefix("table-") for path in stored]
+    named = models[0] if models != ["unnamed"] else "a language model"
+    return {
+        "subject": plural(len(models), "model") if len(models) > 1 else _clipped(named, 60),
+        "several": len(models) > 1,
+        "provenance": run.provenance(),
+        "live": list(study.endpoints()),
+        "settings": study.model_dump(include={"seed", "clusters", "verdicts"}),
+        "permutations": f"{study.verdicts.permutations:,}",
+        "count": {
+            "traces": plural(len(traces), "trace"),
+            "problems": plural(traces["problem_id"].nunique(), "problem"),
+            "groups": plural(traces["group"].nunique(), "group"),
+            "sentences": plural(len(run["sentences"]), "sentence"),
+            "clusters": plural(len(run["clusters"]), "cluster"),
+            "modes": plural(len(run["tree"]), "mode"),
+        },
+        "grouped": traces["group"].nunique() < traces["problem_id"].nunique(),
+        "one_trace_p": percent(published.FAILED / (published.CORRECT + published.FAILED), 0),
+        "findings": run.notes("findings")["sections"],
+        "tables": {name: _table(run, name) for name in names},
+        "figures": _figures(run),
+        "differences": differences(run),
+        "limits": list(limits(run)),
+        "inputs": [[Path(name).name, sha] for name, sha in manifest.get("inputs", {}).items()],
+        "libraries": manifest.get("libraries", {}),
+    }
+
+
+def _table(run: Run, name: str) -> dict[str, Any]:
+    table = run.notes(f"table-{name}")
+    rows = table["rows"][: MAX_ROWS.get(name)]
+    if len(rows) < len(table["rows"]):
+        cut = f"The first {len(rows)} of {len(table['rows']):,} rows; {name}.csv has them all."
+        table["notes"].insert(0, cut)
+    return table | {"rows": [[_clipped(cell, MAX_CELL) for cell in row] for row in rows]}
+
+
+def _clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1].rstrip() + "…"
+
+
+def _figure(run: Run, name: str) -> Path:
+    return run.folder / "figures" / f"{name}.pdf"
+
+
+def _figures(run: Run) -> list[str]:
+    """The run's figures, without those that only say that there is nothing to draw."""
+    table3, clustered = run["table3"], len(run["clusters"]) > 0
+    has_content = {
+        "categories": run["table1"]["count"].any(),
+        "map": clustered,
+        "cluster_sizes": clustered,
+        "forest": len(table3) > 0,
+        "first_errors": table3["first_error_baseline"].gt(0).any(),
+        "profiles": True,
+        "shuffles": True,
+        "planted": True,
+    }
+    return [name for name, drawn in has_content.items() if drawn and _figure(run, name).is_file()]

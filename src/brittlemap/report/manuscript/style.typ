@@ -1,0 +1,114 @@
+// The look of the manuscript, and how a run's tables, figures and findings are set.
+
+#let run = json("run.json")
+#let accent = rgb("#0072B2")
+#let faint = luma(90)
+
+#let manuscript(title, body) = {
+  set document(title: title, date: none) // undated, so that equal runs give equal files
+  set page(
+    paper: "a4",
+    margin: (x: 2.5cm, top: 2.3cm, bottom: 2.5cm),
+    footer: context align(center, text(9pt, faint, counter(page).display())),
+  )
+  set text(10.5pt, font: "Libertinus Serif", lang: "en", region: "gb")
+  set par(justify: true, leading: 0.6em, spacing: 0.95em)
+  set list(spacing: 0.8em, indent: 0.3em, marker: text(accent)[•])
+  set heading(numbering: "1.1")
+  show heading: set block(above: 1.5em, below: 0.8em)
+  show heading.where(level: 1): set text(13pt)
+  show heading.where(level: 2): set text(11pt)
+  show link: set text(accent)
+  show ref: set text(accent)
+  show raw: set text(8.4pt)
+  set figure(gap: 0.6em)
+  show figure.caption: it => align(left, text(9pt)[
+    *#it.supplement #context it.counter.display().* #it.body
+  ])
+  // A word too long for its column may break anywhere.
+  show regex("\S{28,}"): it => it.text.clusters().join(box())
+  body
+}
+
+// A finding's mode stands in square brackets, and is set in italics.
+#let finding(sentence) = {
+  let found = sentence.match(regex("^(?s)(.*?: )\[(.*)\](\. .*)$"))
+  if found == none { return sentence }
+  let (before, mode, after) = found.captures
+  [#before#emph(mode)#after]
+}
+
+#let findings(section) = {
+  let sentences = run.findings.at(section, default: ()).map(finding)
+  if sentences.len() > 2 { list(..sentences) } else { par(sentences.join(" ")) }
+}
+
+// The least width that each column needs, and the width at which it would wrap nothing.
+#let _extents(data, size) = range(data.header.len()).map(column => {
+  let widest(texts, weight) = calc.max(0pt, ..texts.dedup().map(each => {
+    measure(text(size, weight: weight, each)).width
+  }))
+  let (head, cells) = (data.header.at(column), data.rows.map(row => row.at(column)))
+  let whole = widest(cells, "regular")
+  let words = cells.map(cell => cell.split(regex("[ -]"))).flatten()
+  let narrow = if data.right.at(column) { whole } else {
+    calc.max(calc.min(widest(words, "regular"), 7 * size), calc.min(whole, 5 * size))
+  }
+  let least = calc.max(narrow, widest(head.split(), "bold"))
+  let most = calc.max(least, whole, if data.right.at(column) { 0pt } else { widest((head,), "bold") })
+  (least: least + size, most: most + size, roomy: calc.max(most, widest((head,), "bold")) + size)
+})
+
+// Numbers never wrap. Columns of text share the rest of the line by how much they hold.
+#let _widths(extents, line) = {
+  let total(key) = extents.map(each => each.at(key)).sum()
+  if total("roomy") <= line {
+    return extents.map(each => each.roomy + (line - total("roomy")) / extents.len())
+  }
+  if total("least") >= line { return extents.map(each => each.least * (line / total("least"))) }
+  if total("most") <= line { return extents.map(each => each.most * (line / total("most"))) }
+  let wants = extents.map(each => calc.sqrt((each.most - each.least).pt()))
+  let spare = line - total("least")
+  extents.zip(wants).map(((each, want)) => each.least + spare * want / wants.sum())
+}
+
+#let _grid(data, line) = {
+  let crowded = _extents(data, 9pt).map(each => each.most).sum() > 1.1 * line
+  let size = if crowded { 8pt } else { 9pt }
+  set text(size, hyphenate: false)
+  table(
+    columns: _widths(_extents(data, size), line),
+    align: (x, y) => (if data.right.at(x) { right } else { left }) + if y == 0 { bottom } else { top },
+    inset: (x: 0.45 * size, y: 0.42 * size),
+    stroke: none,
+    fill: (_, y) => if y > 0 and calc.even(y) { luma(246) },
+    table.header(table.hline(stroke: 0.7pt), ..data.header.map(strong), table.hline(stroke: 0.4pt)),
+    ..data.rows.flatten(),
+    table.hline(stroke: 0.7pt),
+  )
+}
+
+#let tabulated(data) = context {
+  let line = page.width - 2 * page.margin.left.length
+  let body = {
+    set par(justify: false, leading: 0.45em)
+    block(sticky: true, below: 0.6em, text(9.5pt, strong(data.title)))
+    if data.rows.len() > 0 { block(below: 0.6em, _grid(data, line)) }
+    if data.notes.len() > 0 { par(justify: true, text(8.3pt, faint, data.notes.join(" "))) }
+  }
+  block(above: 1.4em, below: 1.4em, breakable: measure(body, width: line).height > 8cm, body)
+}
+
+#let stored(name) = if name in run.tables { tabulated(run.tables.at(name)) }
+
+// A figure carries its own title and credit line, so its caption says only how to read it.
+#let drawn(name, caption) = if name in run.figures {
+  let picture = context {
+    let natural = measure(image(name + ".pdf", width: 15cm))
+    image(name + ".pdf", width: 15cm * calc.min(1, 20cm / natural.height))
+  }
+  [#figure(picture, kind: image, caption: caption, placement: auto)#label(name)]
+}
+
+// A pointer to a figure, if the run has it.
+#let see(name) = if name in run.figures [~(#ref(label(name)))]
