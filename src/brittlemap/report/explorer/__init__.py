@@ -1,0 +1,68 @@
+"""The explorer: a run as one web page that needs no network and no server."""
+
+import base64
+import gzip
+import hashlib
+import html
+import json
+from pathlib import Path
+from string import Template
+from urllib.parse import urlencode
+
+from brittlemap.errors import BrittlemapError
+from brittlemap.files import write_text
+from brittlemap.runs import Run
+
+ASSETS = Path(__file__).parent
+SCRIPTS = ("dom", "data", "state", "tree", "colours", "map", "group", "trace", "export", "main")
+VIEW = ("mode", "cluster", "model", "outcome", "category", "search", "colour", "trace", "of")
+MAX_SENTENCES = 150_000
+
+
+def write(run: Run) -> None:
+    write_text(run.folder / "explorer.html", page(run))
+
+
+def page(run: Run, max_sentences: int = MAX_SENTENCES) -> str:
+    """The whole page. The run's text is only ever inside the packed data, never in the markup."""
+    from plotly.offline import get_plotlyjs
+
+    from brittlemap.report.explorer.contents import contents
+
+    data = json.dumps(contents(run, max_sentences), separators=(",", ":"), allow_nan=False)
+    app = "\n".join(['"use strict";', *(_asset(f"scripts/{name}.js") for name in SCRIPTS)])
+    plotly = get_plotlyjs().replace("\r\n", "\n")
+    return Template(_asset("page.html")).substitute(
+        hashes=" ".join(_allowed(script) for script in (app, plotly)),
+        style=_asset("style.css"),
+        data=base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode(),
+        app=app,
+        plotly=plotly,
+    )
+
+
+def show(run: Run, *, height: int = 720, **view: object) -> None:
+    """Show the explorer in a notebook. `view` takes the names in its links, such as `mode=12`."""
+    from IPython.display import display
+
+    if unknown := sorted(set(view) - set(VIEW)):
+        raise BrittlemapError(f"A view has no '{unknown[0]}'. It takes: {', '.join(VIEW)}.")
+    stored = run.folder / "explorer.html"
+    text = stored.read_text(encoding="utf-8") if stored.is_file() else page(run)
+    # A page given inline has no address of its own, so the frame's name carries one.
+    address = f"{stored.as_uri()}#{urlencode(view)}"
+    frame = (
+        f'<iframe title="Explorer" name="{html.escape(address)}" allow="clipboard-write *" '
+        f'sandbox="allow-scripts allow-downloads" srcdoc="{html.escape(text)}" '
+        f'style="width: 100%; height: {int(height)}px; border: 1px solid #ddd"></iframe>'
+    )
+    display({"text/html": frame, "text/plain": f"The explorer: {address}"}, raw=True)
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+def _allowed(script: str) -> str:
+    """The hash by which the page's Content-Security-Policy lets this script, and no other, run."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,0 +1,130 @@
+// The run, unpacked from the columns that contents.py wrote. A group is a mode or a cluster.
+
+let run;
+
+const STATUSES = new Map([
+  ["correct", "Correct"], ["wrong", "Wrong answer"], ["no_answer", "No answer"],
+  ["truncated", "Truncated"], ["refused", "Refused"],
+]);
+
+async function unpack(base64) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function rowsOf(columns) {
+  const names = Object.keys(columns);
+  return columns[names[0]].map((_, index) => {
+    const row = { index };
+    for (const name of names) row[name] = columns[name][index];
+    return row;
+  });
+}
+
+function lazy(make) {
+  let value;
+  return () => (value ??= make());
+}
+
+function fromGaps(gaps, rows) {
+  let index = 0;
+  return gaps.map((gap) => rows[(index += gap)]);
+}
+
+function link(packed) {
+  const tasks = rowsOf(packed.tasks);
+  const traces = rowsOf(packed.traces);
+  const sentences = rowsOf(packed.sentences);
+  for (const trace of traces) {
+    trace.task = tasks[trace.task];
+    trace.sentences = [];
+  }
+  for (const sentence of sentences) {
+    sentence.trace = traces[sentence.trace];
+    sentence.text ||= sentence.trace.steps[sentence.step];
+    sentence.trace.sentences.push(sentence);
+  }
+  return {
+    ...packed, tasks, traces, sentences,
+    accuracies: new Map(packed.accuracies),
+    modes: linkModes(packed, traces, sentences),
+    clusters: linkClusters(packed, sentences),
+  };
+}
+
+function linkModes(packed, traces, sentences) {
+  const modes = new Map(rowsOf(packed.tree).map((row) => [row.mode_id, {
+    type: "mode", id: row.mode_id, parentId: row.parent_id, kind: row.kind, label: row.label,
+    children: [], byModel: [],
+    examples: () => row.examples,
+    sentences: lazy(() => new Set(fromGaps(row.sentences, sentences))),
+    traces: lazy(() => fromGaps(row.traces, traces)),
+  }]));
+  for (const mode of modes.values()) {
+    mode.parent = modes.get(mode.parentId);
+    mode.parent?.children.push(mode);
+  }
+  for (const row of rowsOf(packed.modes)) modes.get(row.mode_id).byModel.push(row);
+  return modes;
+}
+
+function linkClusters(packed, sentences) {
+  const members = new Map(packed.clusters.cluster_id.map((id) => [id, []]));
+  for (const sentence of sentences) members.get(sentence.cluster_id)?.push(sentence);
+  return new Map(rowsOf(packed.clusters).map((row) => {
+    const own = members.get(row.cluster_id);
+    return [row.cluster_id, {
+      type: "cluster", id: row.cluster_id, label: `#${row.cluster_id} ${row.label}`, row,
+      children: [],
+      examples: () => nearestCentre(own),
+      sentences: lazy(() => new Set(own)),
+      traces: lazy(() => [...new Set(own.map((sentence) => sentence.trace))]),
+    }];
+  }));
+}
+
+function nearestCentre(sentences) {
+  const [x, y] = ["x", "y"].map((axis) => mean(sentences.map((sentence) => sentence[axis])));
+  const distance = (sentence) => Math.hypot(sentence.x - x, sentence.y - y);
+  const ranked = [...sentences].sort((a, b) => distance(a) - distance(b));
+  return [...new Set(ranked.map((sentence) => sentence.text))].slice(0, 4);
+}
+
+const severalModels = () => run.accuracies.size > 1;
+const ancestors = (group) => (group?.parent ? [...ancestors(group.parent), group.parent] : []);
+const modelRows = (mode) => mode.byModel.filter((row) => !state.model || row.model === state.model);
+
+/** A group's headline numbers for the chosen model. With none chosen, over all the models. */
+function summary(group) {
+  if (group.summary?.model !== state.model) {
+    const numbers = group.type === "mode" ? modeSummary(modelRows(group)) : clusterSummary(group.row);
+    group.summary = { model: state.model, ...numbers };
+  }
+  return group.summary;
+}
+
+function modeSummary(rows) {
+  const known = (name) => rows.map((row) => row[name]).filter((value) => value != null);
+  const votes = (verdict) => rows.filter((row) => row.verdict === verdict).length;
+  const verdict = votes("robust") > votes("brittle") ? "robust" : votes("brittle") ? "brittle" : "";
+  return {
+    problems: Math.max(0, ...known("n_problems")),
+    rate: mean(known("correct_rate")),
+    baseline: mean(known("baseline")),
+    p: known("p_adjusted").length ? Math.min(...known("p_adjusted")) : null,
+    strength: Math.abs(mean(known("score")) ?? 0),
+    reported: rows.some((row) => row.reported),
+    verdict,
+    tag: verdict && rows.length > 1 ? `${verdict} ${votes(verdict)}/${rows.length}` : verdict,
+  };
+}
+
+function clusterSummary(row) {
+  const verdict = row.starred ? row.side : "";
+  return {
+    problems: row.problems, rate: row.correctness, baseline: run.accuracy, p: row.p, strength: 0,
+    verdict, tag: verdict && `${verdict} *`,
+  };
+}

@@ -1,0 +1,127 @@
+// The sortable tree of modes, or the list of clusters in its place.
+
+const SORTS = new Map([
+  ["label", (group) => group.label.toLowerCase()],
+  ["problems", (group) => summary(group).problems],
+  ["correct", (group) => summary(group).rate ?? Infinity],
+  ["p", (group) => (summary(group).p ?? 2) - 1e-9 * summary(group).strength],
+]);
+const TREE_PAGE = 300;
+const tree = { open: new Set(), limit: TREE_PAGE, shown: undefined };
+
+/** Open the roots, and the way down to the strongest finding. */
+function openTree() {
+  const modes = [...run.modes.values()];
+  const best = run.modes.get(run.findings.find((finding) => finding.mode != null)?.mode);
+  tree.open = new Set([...modes.filter((mode) => !mode.parent), ...ancestors(best)]);
+}
+
+function treeRows() {
+  const name = state.sort.replace(/^-/, "");
+  const [own, sign] = [SORTS.get(name), state.sort.startsWith("-") ? -1 : 1];
+  // By p, a branch ranks with its strongest mode, so that evidence is never buried.
+  const deepest = (group) => Math.min(own(group), ...group.children.map(deepest));
+  const key = state.sort === "p" && !state.flat ? deepest : own;
+  const sorted = (list) => list.map((group) => [key(group), group])
+    .sort(([a], [b]) => sign * ((a > b) - (a < b))).map((pair) => pair[1]);
+  const all = [...groups().values()];
+  if (state.view === "clusters") return sorted(all).map((group) => [group, 0]);
+  if (state.flat) return sorted(all.filter((mode) => mode.parent)).map((group) => [group, 0]);
+  const walk = (mode, depth) => [[mode, depth],
+    ...(tree.open.has(mode) ? sorted(mode.children).flatMap((child) => walk(child, depth + 1)) : [])];
+  return all.filter((mode) => !mode.parent).flatMap((root) => walk(root, 0));
+}
+
+function renderTree() {
+  const moved = chosen.group !== tree.shown;
+  tree.shown = chosen.group;
+  if (moved) ancestors(chosen.group).forEach((mode) => tree.open.add(mode));
+  const rows = treeRows();
+  const place = rows.findIndex(([group]) => group === chosen.group);
+  const limit = Math.max(tree.limit, place + 20);
+  const more = () => {
+    tree.limit = limit + TREE_PAGE;
+    renderTree();
+    $("tree").tBodies[0].rows[limit].focus();
+  };
+  const wide = (content) => h("tr", null, h("td.quiet", { colspan: 4 }, content));
+  $("tree").setAttribute("aria-label", state.view);
+  refill($("tree").tHead, treeHead());
+  refill($("tree").tBodies[0],
+    rows.slice(0, limit).map(([group, depth], i) => treeRow(group, depth, i === Math.max(place, 0))),
+    !rows.length && wide(`This run has no ${state.view}.`),
+    rows.length > limit && wide(h("button.link", { onclick: more }, `Show more of the ${count(rows.length)}`)));
+  if (moved) reveal($("tree").querySelector("[aria-selected=true]"), $("tree-box"));
+}
+
+function treeHead() {
+  const clusters = state.view === "clusters";
+  const pooled = !clusters && severalModels() && !state.model;
+  const column = (name, text, title, ...extra) => {
+    const first = name === "problems" ? `-${name}` : name;
+    const second = name === "problems" ? name : `-${name}`;
+    const order = state.sort === name ? "ascending" : state.sort === `-${name}` && "descending";
+    const onclick = () => {
+      go({ sort: state.sort === first ? second : first }, true);
+      $("tree-box").scrollTop = 0;
+    };
+    return h("th", { "aria-sort": order }, h("button", { "data-key": name, title, onclick }, text), extra);
+  };
+  const flat = h("label", { title: "Rank all modes in one list" }, h("input", {
+    type: "checkbox", checked: Boolean(state.flat), "data-key": "flat",
+    onchange: () => go({ flat: state.flat ? "" : "1" }, true),
+  }), "flat list");
+  return h("tr", null,
+    column("label", clusters ? "Cluster" : "Mode", "Sort by name", !clusters && flat),
+    column("problems", "Problems", "How many problems it spans"),
+    column("correct", "Correct", clusters ? "The share of its sentences that are from correct traces"
+      : pooled ? "The mean over the models" : "The share of its problems that are answered correctly"),
+    column("p", pooled ? "Min p" : "p", clusters ? "Fisher’s test, one-sided and uncorrected"
+      : `Adjusted over all modes${pooled ? "; the smallest of the models’ values" : ""}`));
+}
+
+function treeRow(group, depth, isTabStop) {
+  const { problems, rate, baseline, p, verdict, tag, reported } = summary(group);
+  const branches = !state.flat && group.children.length > 0;
+  const toggle = () => {
+    if (!tree.open.delete(group)) tree.open.add(group);
+    renderTree();
+  };
+  const onkeydown = (event) => {
+    const row = event.currentTarget;
+    const open = branches && tree.open.has(group);
+    const rows = row.parentNode.querySelectorAll("[data-key]");
+    const action = {
+      Enter: () => openGroup(group),
+      " ": () => openGroup(group),
+      ArrowDown: () => row.nextSibling?.focus(),
+      ArrowUp: () => row.previousSibling?.focus(),
+      ArrowRight: () => (open ? row.nextSibling.focus() : branches && toggle()),
+      ArrowLeft: () => (open ? toggle() : $("tree").querySelector(`[data-key="${group.parentId}"]`)?.focus()),
+      Home: () => rows[0].focus(),
+      End: () => rows[rows.length - 1].focus(),
+    }[event.key];
+    if (!action || event.altKey) return;
+    event.preventDefault();
+    action();
+  };
+  const twisty = h("span.twisty", {
+    "aria-hidden": "true",
+    onclick: (event) => {
+      if (!branches) return;
+      event.stopPropagation();
+      toggle();
+    },
+  });
+  return h(`tr.${reported ? "reported" : ""}`, {
+    "data-key": group.id, tabindex: isTabStop ? 0 : -1, "aria-level": depth + 1,
+    "aria-selected": String(group === chosen.group),
+    "aria-expanded": branches && String(tree.open.has(group)),
+    onclick: () => openGroup(group), onkeydown,
+  },
+  h("td", { title: group.label }, h("div.name", { style: `padding-left: ${Math.min(depth, 10) * 11}px` },
+    twisty, h("span.label", null, group.label), tag && badge(tag, verdict))),
+  h("td", null, count(problems)),
+  h("td", null, percent(rate), meter(rate, baseline, verdict)),
+  h("td", null, pValue(p)));
+}
