@@ -20,6 +20,7 @@ def false(text):
         ("Cost = 3 * 4 + 5 = 12 + 5 = 18", "12 + 5 is 17, not 18"),
         ("Cost = 3 * 4 + 5 = 14 + 5 = 19", "3 * 4 + 5 is 17, not 14 + 5"),
         ("Then 20% of 70 is 16.", "20% * 70 is 14, not 16"),
+        ("So 2/3 of 27 = 16.", "2 / 3 * 27 is 18, not 16"),
         ("48 divided by 4 equals 14", "48 / 4 is 12, not 14"),
         ("We subtract $7 from $30 to get $24.", "30 - 7 is 23, not 24"),
         ("That is 1,250 + 2,500 = 3,650 bolts.", "1250 + 2500 is 3750, not 3650"),

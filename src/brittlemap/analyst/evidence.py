@@ -85,14 +85,15 @@ class Evidence:
         stated = keys(number for statement in self.statements for number in statement.numbers)
         arrived |= stated - question.given
         self.missed = [r for r in reference.results if r.shown and not r.forms & arrived]
-        self.ignored = self._ignored()
         lines = [line.words for line in (*reference.statements, *self.statements[:_MOST_LINES])]
         self.weights = {
             word: log((len(lines) + 1) / count)
             for word, count in Counter(word for line in lines for word in line).items()
         }
+        self._weighed: dict[frozenset[str], float] = {}
         self.reference_words = frozenset().union(*(line.words for line in reference.statements))
         self.sentences = [(content_words(t), keys(mentioned(t))) for _, t in question.sentences]
+        self.ignored = self._ignored()
         self.statements = [
             s for s in self.statements if s.false or not (s.results and route.issuperset(s.results))
         ]
@@ -112,23 +113,29 @@ class Evidence:
         symbolic = keys(n for s in self.statements if s.symbolic for n in s.numbers)
         used = set(self.uses) | symbolic
         found = []
-        for text, tokens in self.question.sentences:
+        for (text, tokens), (words, numbers) in zip(
+            self.question.sentences, self.sentences, strict=True
+        ):
+            if numbers <= used:
+                continue
             for at, token in enumerate(tokens):
                 for number in mentioned([token]):
                     forms = keys([number, *other_forms(tokens[at : at + 3])]) - {100}
                     wanted = not self.reference.results or forms & self.reference.numbers
                     if number != 1 and wanted and not forms & used:
-                        found.append((number, text, content_words(tokens)))
+                        found.append((number, text, words))
         return found[:MOST_NUMBERS]
 
     def likeness(self, one: frozenset[str], other: frozenset[str]) -> float:
         """Like `similarity`, but a word that is in most lines of this problem counts for little."""
         if not (shared := one & other):
             return 0.0
-        both, first, second = (
-            fsum(self.weights.get(w, 1.0) for w in words) for words in (shared, one, other)
-        )
-        return both / sqrt(first * second)
+        return self._weight(shared) / sqrt(self._weight(one) * self._weight(other))
+
+    def _weight(self, words: frozenset[str]) -> float:
+        if words not in self._weighed:
+            self._weighed[words] = fsum([self.weights.get(word, 1.0) for word in words])
+        return self._weighed[words]
 
     def counterpart(self, statement: Statement, result: Result) -> tuple[Result | None, float]:
         """The result of the reference, never reached here, that this one most resembles."""

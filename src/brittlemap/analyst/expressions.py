@@ -19,7 +19,7 @@ Tree = Token | tuple[str, "Tree", "Tree"]
 
 LONGEST_SIDE = 120  # tokens; this also bounds the depth of every recursion over a tree
 _LARGEST_BITS = 256
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "of": 3, "^": 5}
+_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "of": 2, "^": 5}
 
 
 def is_fraction(tokens: list[Token], at: int) -> bool:

@@ -27,6 +27,8 @@ _COMMANDS = {
     **dict.fromkeys(("Rightarrow", "implies", "rightarrow", "to", "therefore", "iff"), " ; "),
     **dict.fromkeys(("le", "leq", "lt"), " < "),
     **dict.fromkeys(("ge", "geq", "gt"), " > "),
+    **dict.fromkeys(("lceil", "lfloor"), "("),  # a rounded result holds anyway
+    **dict.fromkeys(("rceil", "rfloor"), ")"),
     "div": " / ",
     "approx": " ≈ ",
 }

@@ -180,14 +180,21 @@ def accuracy_note(endpoint: Endpoint | None, with_reference: float) -> str:
     if with_reference < 1 or not claims:
         claims.append(_claim(scores[ANSWER], "with the correct answer but no reference solution"))
     first = scores[REFERENCE]
+    main = (MR, REFERENCE if with_reference > 0 else ANSWER, "held out")
+    untouched = "".join(
+        f"On the {s['solutions']} that had no part in its design it scores {s['exact'][0]:.1%}"
+        f"{' with a reference' * (len(claims) > 1)}; "
+        for s in report["scores"]
+        if (s["set"], s["given"], s["split"]) == main
+    )
     method = ", cross-validated by problem" if endpoint is None else ""
     mixed = (
         f", and {with_reference:.0%} of the traces here had a reference" if len(claims) > 1 else ""
     )
     return (
         f"On {first['solutions']:,} wrong solutions of MR-GSM8K{method}, {name} finds the labelled "
-        f"first wrong step in {', and in '.join(claims)}. The best constant guess scores "
-        f"{first['constant']['exact']:.1%}{mixed}."
+        f"first wrong step in {', and in '.join(claims)}. {untouched}{'t' if untouched else 'T'}he best "
+        f"constant guess on all of them scores {first['constant']['exact']:.1%}{mixed}."
     )
 
 
