@@ -187,14 +187,15 @@ def accuracy_note(endpoint: Endpoint | None, with_reference: float) -> str:
         for s in report["scores"]
         if (s["set"], s["given"], s["split"]) == main
     )
+    lead = f"{untouched}on the whole set the" if untouched else "The"
     method = ", cross-validated by problem" if endpoint is None else ""
     mixed = (
         f", and {with_reference:.0%} of the traces here had a reference" if len(claims) > 1 else ""
     )
     return (
         f"On {first['solutions']:,} wrong solutions of MR-GSM8K{method}, {name} finds the labelled "
-        f"first wrong step in {', and in '.join(claims)}. {untouched}{'t' if untouched else 'T'}he best "
-        f"constant guess on all of them scores {first['constant']['exact']:.1%}{mixed}."
+        f"first wrong step in {', and in '.join(claims)}. {lead} best constant guess "
+        f"scores {first['constant']['exact']:.1%}{mixed}."
     )
 
 
