@@ -3,19 +3,15 @@
 import base64
 import gzip
 import hashlib
-import html
 import json
 from pathlib import Path
 from string import Template
-from urllib.parse import urlencode
 
-from brittlemap.errors import BrittlemapError
 from brittlemap.files import write_text
 from brittlemap.runs import Run
 
 ASSETS = Path(__file__).parent
 SCRIPTS = ("dom", "data", "state", "tree", "colours", "map", "group", "trace", "export", "main")
-VIEW = ("mode", "cluster", "model", "outcome", "category", "search", "colour", "trace", "of")
 MAX_SENTENCES = 150_000
 
 
@@ -39,24 +35,6 @@ def page(run: Run, max_sentences: int = MAX_SENTENCES) -> str:
         app=app,
         plotly=plotly,
     )
-
-
-def show(run: Run, *, height: int = 720, **view: object) -> None:
-    """Show the explorer in a notebook. `view` takes the names in its links, such as `mode=12`."""
-    from IPython.display import display
-
-    if unknown := sorted(set(view) - set(VIEW)):
-        raise BrittlemapError(f"A view has no '{unknown[0]}'. It takes: {', '.join(VIEW)}.")
-    stored = run.folder / "explorer.html"
-    text = stored.read_text(encoding="utf-8") if stored.is_file() else page(run)
-    # A page given inline has no address of its own, so the frame's name carries one.
-    address = f"{stored.as_uri()}#{urlencode(view)}"
-    frame = (
-        f'<iframe title="Explorer" name="{html.escape(address)}" allow="clipboard-write *" '
-        f'sandbox="allow-scripts allow-downloads" srcdoc="{html.escape(text)}" '
-        f'style="width: 100%; height: {int(height)}px; border: 1px solid #ddd"></iframe>'
-    )
-    display({"text/html": frame, "text/plain": f"The explorer: {address}"}, raw=True)
 
 
 def _asset(name: str) -> str:

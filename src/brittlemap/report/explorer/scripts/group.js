@@ -17,11 +17,11 @@ function crumbs(...rest) {
 
 const isSifted = () => Boolean(state.search || state.outcome || state.category || state.area);
 
-function groupChip(group) {
+function groupChip(group, also) {
   const current = group === chosen.group ? "current" : "";
   const { verdict, rate, problems } = summary(group);
   return h(`button.chip.${verdict}.${current}`, {
-    title: `${percent(rate)} correct, ${plural(problems, "problem")}`, onclick: () => openGroup(group),
+    title: `${percent(rate)} correct, ${plural(problems, "problem")}`, onclick: () => openGroup(group, also),
   }, group.label, verdict && ` · ${summary(group).tag}`);
 }
 
@@ -30,6 +30,7 @@ function overview() {
   return [
     heading("Findings"),
     h("ul", { id: "findings" }, run.findings.map(finding)),
+    furtherFindings(),
     h("p.quiet", { style: "margin-top: 10px" }, state.view === "modes"
       ? "A mode is a kind of step, found without looking at outcomes. Open one here or in the tree, or click a sentence on the map."
       : "The paper’s clusters group sentences as written, so they tend to be topics. A * is its uncorrected test, which counts every sentence as independent."),
@@ -45,14 +46,24 @@ function finding({ before, mode, model, after }) {
     h("button.link", { onclick: () => openGroup(group, { model }) }, group.label), after);
 }
 
+/** Table 3's modes that the findings do not put into words. */
+function furtherFindings() {
+  const named = new Set(run.findings.map(({ mode }) => mode));
+  const further = [...run.modes.values()].filter((mode) => summary(mode).reported && !named.has(mode.id));
+  const chips = h("div.row", { style: "margin-top: 8px" }, strongestFirst(further).map((mode) => groupChip(mode)));
+  return further.length > 0 && h("details", { id: "further", open: further.length <= 3 },
+    h("summary", null, `${plural(further.length, "other mode")} in Table 3`), chips);
+}
+
+const strongestFirst = (list) => list.sort((a, b) => SORTS.get("p")(a) - SORTS.get("p")(b));
+
 function matchingGroups() {
   const words = searchWords();
-  const found = [...groups().values()]
-    .filter((group) => words.length && words.every((word) => group.label.toLowerCase().includes(word)))
-    .sort((a, b) => SORTS.get("p")(a) - SORTS.get("p")(b));
+  const found = strongestFirst([...groups().values()]
+    .filter((group) => words.length && words.every((word) => group.label.toLowerCase().includes(word))));
   return found.length > 0 && [
     h("h3", null, `${plural(found.length, state.view.slice(0, -1))} by that name`, found.length > 12 && ", the strongest 12"),
-    h("div.row", { id: "matching" }, found.slice(0, 12).map(groupChip)),
+    h("div.row", { id: "matching" }, found.slice(0, 12).map((group) => groupChip(group, { search: "" }))),
   ];
 }
 
@@ -85,7 +96,7 @@ function modeNumbers(mode) {
   const judged = row.verdict !== "inconclusive";
   const reading = [
     !judged && "It is not shown to differ from the overall rate, once all the modes tested are allowed for.",
-    judged && (row.beyond_length ? "Length does not explain it." : "No effect beyond its traces’ length is shown."),
+    judged && (row.beyond_length ? "It holds among traces of like length." : "It is not shown to hold among traces of like length."),
     ROLES.get(row.role),
     judged && !row.reported && "Table 3 leaves it out, since it adds nothing to a stronger finding.",
     row.stable === false && "It is unstable: it changes with the seed or the sample.",
@@ -94,7 +105,7 @@ function modeNumbers(mode) {
   ];
   return [
     numbers(
-      ["Correct", percent(row.correct_rate), `against ${percent(row.baseline)} overall; 95% interval ${percent(row.low)} to ${percent(row.high)}`],
+      ["Correct", percent(row.correct_rate), `against ${percent(row.baseline)} overall; 95% CI ${percent(row.low).replace("%", "")}–${percent(row.high)}`],
       ["Problems", count(row.n_problems), row.held_out_rate != null && `${percent(row.held_out_rate)} correct on held-out ones`],
       ["Adjusted p", pValue(row.p_adjusted), `${pValue(row.p_length_adjusted)} given length`],
       ["First errors", percent(row.first_error_rate, 1),
@@ -168,14 +179,15 @@ function traceList(id, title) {
 function card(trace) {
   const words = searchWords();
   const own = trace.sentences.filter(chosen.holds);
-  const quote = own.find(({ text }) => words.some((word) => text.toLowerCase().includes(word)))
+  const says = (how) => ({ text }) => words[how]((word) => text.toLowerCase().includes(word));
+  const quote = (words.length ? own.find(says("every")) ?? own.find(says("some")) : undefined)
     ?? own.find(({ step }) => step === trace.step) ?? (chosen.group || state.area ? own[0] : own.at(-1));
   const isError = quote && quote.step === trace.step;
-  return h("button.card", { "data-trace": trace.index, onclick: () => go(traceState(trace)) },
+  return h("button.card", { "data-trace": trace.index, title: trace.trace_id, onclick: () => go(traceState(trace)) },
     h("span.clamp", null, marked(shorten(trace.task.question, 300))),
     quote && h(`span.clamp.quote.${isError ? "error" : ""}`, null, marked(shorten(quote.text, 300))),
-    h("span.row.quiet", null,
+    (trace.status !== "correct" || severalModels()) && h("span.row.quiet", null,
       trace.status !== "correct" && badge(trace.category ?? STATUSES.get(trace.status), trace.status),
       trace.step != null && h("span", null, isError ? "in this step" : `in step ${trace.step}`),
-      h("span.push", null, shorten(severalModels() ? trace.model : trace.trace_id, 40))));
+      severalModels() && h("span.push", null, shorten(trace.model, 40))));
 }

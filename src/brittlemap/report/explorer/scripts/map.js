@@ -1,15 +1,9 @@
-// The map of sentences. Plotly reads markup in its labels, so it is given only numbers.
+// The map of sentences. Plotly pans, zooms, selects and draws the open trace. The other points are
+// painted as one picture under it, which takes any number of them and needs no WebGL.
+// Plotly reads markup in its labels, so it is given only numbers.
 
-const SVG_POINTS = 6000; // without WebGL, no more than this many of the sentences in view are drawn
-const map = { drawn: "", series: [], selecting: false, timer: 0, busy: Promise.resolve() };
-
-/** WebGL done in software is slower than SVG, so it does not count. */
-const hasWebGL = lazy(() => {
-  const gl = document.createElement("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true });
-  const about = gl?.getExtension("WEBGL_debug_renderer_info");
-  const renderer = about ? gl.getParameter(about.UNMASKED_RENDERER_WEBGL) : "";
-  return Boolean(gl) && !/swiftshader|llvmpipe/i.test(renderer);
-});
+const REACH = 9; // pixels, within which the pointer is on a sentence
+const map = { drawn: "", lit: [], rest: [], selecting: false, timer: 0, busy: Promise.resolve() };
 
 const wholeMap = lazy(() => ["x", "y"].flatMap((axis) => {
   let [low, high] = run.sentences.length ? [Infinity, -Infinity] : [0, 0];
@@ -18,16 +12,17 @@ const wholeMap = lazy(() => ["x", "y"].flatMap((axis) => {
   return [low - 1.5 * margin, high + margin * (axis === "x" ? 3 : 1)];
 }));
 const inView = () => boxOf(state.zoom) ?? wholeMap();
+const mapSize = () => ({ width: Math.max(10, $("map").offsetWidth), height: Math.max(10, $("map").offsetHeight) });
 
 /** Draw after the rest of the page is painted, and only if the picture would differ. */
 function renderMap() {
   const { sort, flat, step, ...shown } = state;
-  const wanted = JSON.stringify([shown, map.selecting]);
   clearTimeout(map.timer);
   $("map").setAttribute("aria-busy", "true");
   map.timer = setTimeout(async () => {
     const timer = map.timer;
     if (!window.Plotly) return renderMap(); // the end of the file is still being read
+    const wanted = JSON.stringify([shown, map.selecting, mapSize()]);
     if (wanted !== map.drawn) map.busy = map.busy.then(drawMap);
     map.drawn = wanted;
     await map.busy;
@@ -35,91 +30,131 @@ function renderMap() {
   }, 30);
 }
 
-/** An even spread of a list, the same every time. */
-function thin(list, size) {
-  if (list.length <= size) return list;
-  return Array.from({ length: size }, (_, i) => list[Math.floor((i * list.length) / size)]);
+/** Layers of points as a Plotly image. Zoomed in, it reaches past the view, ready for a drag. */
+function paint(layers) {
+  const [view, { width, height }] = [inView(), mapSize()];
+  const spare = state.zoom ? 0.3 : 0;
+  const [sizex, sizey] = [view[1] - view[0], view[3] - view[2]].map((size) => size * (1 + 2 * spare));
+  const [left, top] = [view[0] - spare * (view[1] - view[0]), view[3] + spare * (view[3] - view[2])];
+  const box = [left, left + sizex, top - sizey, top];
+  const scale = Math.min(2, Math.max(1, devicePixelRatio));
+  const pixels = (size) => Math.round(size * scale * (1 + 2 * spare));
+  const canvas = h("canvas", { width: pixels(width), height: pixels(height) });
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
+  const [across, down] = [canvas.width / sizex, canvas.height / sizey];
+  for (const { sentences, colour, size, opacity } of layers) {
+    const radius = (size * scale) / 2;
+    Object.assign(pen, { fillStyle: colour, globalAlpha: opacity });
+    for (const sentence of sentences) {
+      if (!inBox(sentence, box)) continue;
+      const [x, y] = [(sentence.x - left) * across, (top - sentence.y) * down];
+      if (size < 3) { // too small to look square, and far quicker
+        pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+      } else {
+        pen.beginPath();
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+        pen.fill();
+      }
+    }
+  }
+  return { source: canvas.toDataURL(), xref: "x", yref: "y", x: left, y: top, sizex, sizey, sizing: "stretch", layer: "below" };
 }
 
-/** The selected sentences and the others, as far as they can be drawn, and a note that says so. */
-function mapPoints() {
+function pathOf(trace) {
+  const path = trace?.sentences ?? [];
+  const isError = (sentence) => sentence.step === trace.step;
+  return {
+    type: "scatter", mode: "lines+markers", hoverinfo: "none", line: { color: "#222222", width: 1 },
+    x: path.map(({ x }) => x), y: path.map(({ y }) => y),
+    marker: {
+      size: path.map((sentence) => (isError(sentence) ? 14 : 8)), opacity: 1,
+      color: path.map((sentence) => (isError(sentence) ? run.colours.brittle : "#ffffff")),
+      line: { color: "#222222", width: 1.5 },
+    },
+  };
+}
+
+async function drawMap() {
   const selected = new Set(chosen.traces);
+  const colouring = COLOURINGS.get(state.colour).make();
+  const points = new Map(colouring.shades.map((shade) => [shade, []]));
   const [lit, rest] = [[], []];
   for (const sentence of run.sentences) {
     (selected.has(sentence.trace) && chosen.holds(sentence) ? lit : rest).push(sentence);
   }
-  const total = plural(run.sentences.length, "sentence");
-  const note = rest.length ? `${count(lit.length)} of ${total}.` : `${total}, placed by meaning.`;
-  if (run.sentences.length <= SVG_POINTS) return { lit, rest, note, type: "scatter" };
-  if (hasWebGL()) return { lit, rest, note, type: "scattergl" };
-  const view = inView();
-  const [near, behind] = [lit, rest].map((list) => list.filter((sentence) => inBox(sentence, view)));
-  const drawn = thin(near, SVG_POINTS - Math.min(behind.length, 1000));
-  const back = thin(behind, Math.min(3000, SVG_POINTS - drawn.length));
-  const thinned = drawn.length < near.length ? ` Without WebGL ${count(drawn.length)} are drawn: zoom for more.` : "";
-  return { lit: drawn, rest: back, note: note + thinned, type: "scatter" };
-}
-
-async function drawMap() {
-  const { lit, rest, note, type } = mapPoints();
-  const colouring = COLOURINGS.get(state.colour).make();
-  const points = new Map(colouring.shades.map((shade) => [shade, []]));
   for (const sentence of lit) points.get(colouring.of(sentence)).push(sentence);
-  const [view, whole] = [inView(), wholeMap()];
-  const closer = Math.min(3, Math.max(0, Math.log2((whole[1] - whole[0]) / (view[1] - view[0]))));
-  const size = closer + (lit.length > 20000 ? 2.5 : lit.length > 1500 ? 4 : 6.5);
-  const path = chosen.trace?.sentences ?? [];
-  const isError = (sentence) => sentence.step === sentence.trace.step;
+  Object.assign(map, { lit, rest });
 
-  const layers = [
-    [rest, { marker: { color: "#e4e6ea", size: 3.5 + closer } }],
-    ...[...points].map(([shade, sentences]) => [sentences, {
-      marker: { color: shade.colour, size: size + (shade.grow ?? 0), opacity: path.length ? 0.3 : shade.opacity ?? 0.85 },
-    }]),
-    [path, {
-      mode: "lines+markers", line: { color: "#222222", width: 1 },
-      marker: {
-        size: path.map((sentence) => (isError(sentence) ? 14 : 8)), opacity: 1,
-        color: path.map((sentence) => (isError(sentence) ? run.colours.brittle : "#ffffff")),
-        line: { color: "#222222", width: 1.5 },
-      },
-    }],
-  ].filter(([sentences]) => sentences.length);
-  map.series = layers.map(([sentences]) => sentences);
-  const data = layers.map(([sentences, look]) => ({
-    type, mode: "markers", hoverinfo: "none", ...look,
-    x: sentences.map(({ x }) => x), y: sentences.map(({ y }) => y),
-  }));
-  const area = boxOf(state.area);
-  const isFirst = !$("map").data;
-  await Plotly.react($("map"), data, {
-    margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false, hovermode: "closest",
-    dragmode: map.selecting ? "select" : "pan", selections: [],
-    xaxis: { visible: false, range: view.slice(0, 2) },
-    yaxis: { visible: false, range: view.slice(2) },
-    shapes: area ? [{ type: "rect", x0: area[0], x1: area[1], y0: area[2], y1: area[3], line: { width: 1, dash: "dot" } }] : [],
-  }, { displayModeBar: false, scrollZoom: true, doubleClick: false, showTips: false });
-  if (isFirst) listenToMap();
-
-  $("map-note").textContent = note;
+  const total = plural(run.sentences.length, "sentence");
+  $("map-note").textContent = rest.length ? `${count(lit.length)} of ${total}` : `${total}, placed by meaning`;
   const used = (colouring.legend ?? colouring.shades).filter((shade) => shade.name && points.get(shade).length);
   fill($("legend"), used.map(({ name, colour, group }) => h(group ? "button" : "span",
     { title: name, ...(group && { onclick: () => openGroup(group) }) },
     h("i", { style: `background: ${colour}` }), name)));
+
+  const [view, whole, area] = [inView(), wholeMap(), boxOf(state.area)];
+  const closer = Math.min(4, Math.max(0, Math.log2((whole[1] - whole[0]) / (view[1] - view[0]))));
+  const sizeFor = ({ length }) => closer + (length > 20000 ? 1.4 : length > 1500 ? 3.6 : 6.5);
+  // The shades are painted in turns, so that the last does not bury the others.
+  const turns = lit.length > 20000 ? 8 : 1;
+  const coloured = Array.from({ length: turns }, (_, turn) => [...points].map(([shade, sentences]) => ({
+    sentences: sentences.filter((_, i) => i % turns === turn), colour: shade.colour,
+    size: sizeFor(lit) + (shade.grow ?? 0) * (turns > 1 ? 0.5 : 1),
+    opacity: chosen.trace ? 0.3 : shade.opacity ?? 0.85,
+  }))).flat();
+  const behind = { sentences: rest, colour: "#e4e6ea", size: Math.min(sizeFor(rest), 3.6 + closer), opacity: 1 };
+  const isFirst = !$("map").data;
+  await Plotly.react($("map"), [pathOf(chosen.trace)], {
+    ...mapSize(), margin: { l: 0, r: 0, t: 0, b: 0 }, showlegend: false, hovermode: false,
+    dragmode: map.selecting ? "select" : "pan", selections: [],
+    xaxis: { visible: false, range: view.slice(0, 2) },
+    yaxis: { visible: false, range: view.slice(2) },
+    images: [paint([behind, ...coloured])],
+    shapes: area ? [{ type: "rect", x0: area[0], x1: area[1], y0: area[2], y1: area[3], line: { width: 1, dash: "dot" } }] : [],
+  }, { displayModeBar: false, scrollZoom: true, doubleClick: false, showTips: false });
+  if (isFirst) listenToMap();
+}
+
+/** The sentence under the pointer: of the open trace, else a selected one, else any. */
+function sentenceAt({ clientX, clientY }) {
+  const [view, frame] = [inView(), $("map").getBoundingClientRect()];
+  const [across, down] = [frame.width / (view[1] - view[0]), frame.height / (view[3] - view[2])];
+  const [x, y] = [view[0] + (clientX - frame.left) / across, view[3] - (clientY - frame.top) / down];
+  const nearest = (sentences) => {
+    let [best, least] = [undefined, REACH ** 2];
+    for (const sentence of sentences) {
+      const distance = ((sentence.x - x) * across) ** 2 + ((sentence.y - y) * down) ** 2;
+      if (distance < least) [best, least] = [sentence, distance];
+    }
+    return best;
+  };
+  return nearest(chosen.trace?.sentences ?? []) ?? nearest(map.lit) ?? nearest(map.rest);
+}
+
+function openSentence(sentence) {
+  const stays = chosen.group?.sentences().has(sentence) || sentence.trace === chosen.trace;
+  const group = groupOf(sentence);
+  go({ ...(stays ? {} : group ? groupState(group) : NO_GROUP), ...traceState(sentence.trace, sentence.step) });
 }
 
 function listenToMap() {
   const plot = $("map");
-  const sentenceAt = ({ points: [point] }) => map.series[point.curveNumber][point.pointNumber];
-  plot.on("plotly_hover", (hover) => showTip(sentenceAt(hover), hover.event));
-  plot.on("plotly_unhover", () => ($("tip").hidden = true));
-  plot.addEventListener("mouseleave", () => ($("tip").hidden = true));
-  plot.on("plotly_click", (click) => {
-    const sentence = sentenceAt(click);
-    const stays = chosen.group?.sentences().has(sentence) || sentence.trace === chosen.trace;
-    const group = groupOf(sentence);
-    $("tip").hidden = true;
-    go({ ...(stays ? {} : group ? groupState(group) : NO_GROUP), ...traceState(sentence.trace, sentence.step) });
+  const hideTip = () => ($("tip").hidden = true);
+  plot.addEventListener("pointermove", (event) => {
+    const sentence = !event.buttons && sentenceAt(event);
+    plot.classList.toggle("pointing", Boolean(sentence) && !map.selecting);
+    if (sentence) showTip(sentence, event);
+    else hideTip();
+  });
+  plot.addEventListener("pointerleave", hideTip);
+  plot.addEventListener("wheel", hideTip, { passive: true });
+  plot.addEventListener("pointerdown", (down) => {
+    hideTip();
+    addEventListener("pointerup", (up) => {
+      const isClick = !down.button && Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 4;
+      const sentence = isClick && sentenceAt(down);
+      if (sentence) openSentence(sentence);
+    }, { once: true });
   });
   plot.on("plotly_relayout", (changed) => {
     if (!("xaxis.range[0]" in changed || "yaxis.range[0]" in changed)) return;
@@ -131,9 +166,7 @@ function listenToMap() {
     const edges = [selection.range.x, selection.range.y].flatMap((pair) => [...pair].sort((a, b) => a - b));
     go({ ...NO_TRACE, area: boxText(edges) });
   });
-  new ResizeObserver(() => {
-    if (plot.offsetHeight) Plotly.relayout(plot, { width: plot.offsetWidth, height: plot.offsetHeight });
-  }).observe(plot);
+  new ResizeObserver(renderMap).observe(plot);
 }
 
 function showTip(sentence, { clientX, clientY }) {

@@ -60,7 +60,7 @@ function stepViews(trace) {
     ];
     return h("li", { class: classes.filter(Boolean).join(" ") },
       h("span.number", null, String(step)),
-      h("div", null, h("p.text", null, marked(text)), h("div.row", null, [...own].map(groupChip)),
+      h("div", null, h("p.text", null, marked(text)), h("div.row", null, [...own].map((group) => groupChip(group))),
         step === trace.step && evidence(trace, "First wrong step")));
   });
 }

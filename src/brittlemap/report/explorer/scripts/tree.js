@@ -7,7 +7,8 @@ const SORTS = new Map([
   ["p", (group) => (summary(group).p ?? 2) - 1e-9 * summary(group).strength],
 ]);
 const TREE_PAGE = 300;
-const tree = { open: new Set(), limit: TREE_PAGE, shown: undefined };
+const ROOT_ROWS = 4; // of each root, until more are asked for, so that the other roots stay in sight
+const tree = { open: new Set(), whole: new Set(), limit: TREE_PAGE, shown: undefined };
 
 /** Open the roots, and the way down to the strongest finding. */
 function openTree() {
@@ -16,19 +17,29 @@ function openTree() {
   tree.open = new Set([...modes.filter((mode) => !mode.parent), ...ancestors(best)]);
 }
 
+const judgedBelow = (group) =>
+  group.children.flatMap((child) => [...(summary(child).verdict ? [child] : []), ...judgedBelow(child)]);
+
+/** Rows of [group, depth]. A row of [root, depth, n] stands for n more children of that root. */
 function treeRows() {
   const name = state.sort.replace(/^-/, "");
   const [own, sign] = [SORTS.get(name), state.sort.startsWith("-") ? -1 : 1];
-  // By p, a branch ranks with its strongest mode, so that evidence is never buried.
-  const deepest = (group) => Math.min(own(group), ...group.children.map(deepest));
+  // By p, a branch ranks with its strongest verdict, so that evidence is never buried.
+  const deepest = (group) => Math.min(own(group), ...judgedBelow(group).map(own));
   const key = state.sort === "p" && !state.flat ? deepest : own;
   const sorted = (list) => list.map((group) => [key(group), group])
     .sort(([a], [b]) => sign * ((a > b) - (a < b))).map((pair) => pair[1]);
   const all = [...groups().values()];
   if (state.view === "clusters") return sorted(all).map((group) => [group, 0]);
   if (state.flat) return sorted(all.filter((mode) => mode.parent)).map((group) => [group, 0]);
-  const walk = (mode, depth) => [[mode, depth],
-    ...(tree.open.has(mode) ? sorted(mode.children).flatMap((child) => walk(child, depth + 1)) : [])];
+  const walk = (mode, depth) => {
+    const children = tree.open.has(mode) ? sorted(mode.children) : [];
+    const isShown = (child, i) => depth || tree.whole.has(mode) || i < ROOT_ROWS
+      || child === chosen.group || ancestors(chosen.group).includes(child);
+    const shown = children.filter(isShown);
+    const hidden = children.length - shown.length;
+    return [[mode, depth], ...shown.flatMap((child) => walk(child, depth + 1)), ...(hidden ? [[mode, 1, hidden]] : [])];
+  };
   return all.filter((mode) => !mode.parent).flatMap((root) => walk(root, 0));
 }
 
@@ -38,19 +49,15 @@ function renderTree() {
   if (moved) ancestors(chosen.group).forEach((mode) => tree.open.add(mode));
   const rows = treeRows();
   const place = rows.findIndex(([group]) => group === chosen.group);
-  const limit = Math.max(tree.limit, place + 20);
-  const more = () => {
-    tree.limit = limit + TREE_PAGE;
-    renderTree();
-    $("tree").tBodies[0].rows[limit].focus();
-  };
-  const wide = (content) => h("tr", null, h("td.quiet", { colspan: 4 }, content));
+  const isList = state.flat || state.view === "clusters";
+  const limit = isList ? Math.max(tree.limit, place + 20) : Infinity;
   $("tree").setAttribute("aria-label", state.view);
   refill($("tree").tHead, treeHead());
   refill($("tree").tBodies[0],
-    rows.slice(0, limit).map(([group, depth], i) => treeRow(group, depth, i === Math.max(place, 0))),
-    !rows.length && wide(`This run has no ${state.view}.`),
-    rows.length > limit && wide(h("button.link", { onclick: more }, `Show more of the ${count(rows.length)}`)));
+    rows.slice(0, limit).map(([group, depth, hidden], i) => (hidden
+      ? moreRow(hidden, () => tree.whole.add(group)) : treeRow(group, depth, i === Math.max(place, 0)))),
+    !rows.length && h("tr", null, h("td.quiet", { colspan: 4 }, `This run has no ${state.view}.`)),
+    rows.length > limit && moreRow(rows.length - limit, () => (tree.limit = limit + TREE_PAGE)));
   if (moved) reveal($("tree").querySelector("[aria-selected=true]"), $("tree-box"));
 }
 
@@ -80,6 +87,35 @@ function treeHead() {
       : `Adjusted over all modes${pooled ? "; the smallest of the models’ values" : ""}`));
 }
 
+/** The keys of a row: those that move between rows, and its own. */
+function rowKeys(own) {
+  return (event) => {
+    const row = event.currentTarget;
+    const action = {
+      Enter: () => row.click(),
+      " ": () => row.click(),
+      ArrowDown: () => row.nextSibling?.focus(),
+      ArrowUp: () => row.previousSibling?.focus(),
+      Home: () => row.parentNode.firstChild.focus(),
+      End: () => row.parentNode.lastChild.focus(),
+      ...own,
+    }[event.key];
+    if (!action || event.altKey) return;
+    event.preventDefault();
+    action(row);
+  };
+}
+
+function moreRow(hidden, unfold) {
+  const onclick = ({ currentTarget: { sectionRowIndex } }) => {
+    unfold();
+    renderTree();
+    $("tree").tBodies[0].rows[sectionRowIndex].focus();
+  };
+  return h("tr.more", { tabindex: -1, onclick, onkeydown: rowKeys() },
+    h("td.link", { colspan: 4 }, `${count(hidden)} more…`));
+}
+
 function treeRow(group, depth, isTabStop) {
   const { problems, rate, baseline, p, verdict, tag, reported } = summary(group);
   const branches = !state.flat && group.children.length > 0;
@@ -87,24 +123,12 @@ function treeRow(group, depth, isTabStop) {
     if (!tree.open.delete(group)) tree.open.add(group);
     renderTree();
   };
-  const onkeydown = (event) => {
-    const row = event.currentTarget;
-    const open = branches && tree.open.has(group);
-    const rows = row.parentNode.querySelectorAll("[data-key]");
-    const action = {
-      Enter: () => openGroup(group),
-      " ": () => openGroup(group),
-      ArrowDown: () => row.nextSibling?.focus(),
-      ArrowUp: () => row.previousSibling?.focus(),
-      ArrowRight: () => (open ? row.nextSibling.focus() : branches && toggle()),
-      ArrowLeft: () => (open ? toggle() : $("tree").querySelector(`[data-key="${group.parentId}"]`)?.focus()),
-      Home: () => rows[0].focus(),
-      End: () => rows[rows.length - 1].focus(),
-    }[event.key];
-    if (!action || event.altKey) return;
-    event.preventDefault();
-    action();
-  };
+  const open = branches && tree.open.has(group);
+  const inside = branches && !open && !tag && judgedBelow(group).length;
+  const onkeydown = rowKeys({
+    ArrowRight: (row) => (open ? row.nextSibling.focus() : branches && toggle()),
+    ArrowLeft: () => (open ? toggle() : $("tree").querySelector(`[data-key="${group.parentId}"]`)?.focus()),
+  });
   const twisty = h("span.twisty", {
     "aria-hidden": "true",
     onclick: (event) => {
@@ -120,7 +144,8 @@ function treeRow(group, depth, isTabStop) {
     onclick: () => openGroup(group), onkeydown,
   },
   h("td", { title: group.label }, h("div.name", { style: `padding-left: ${Math.min(depth, 10) * 11}px` },
-    twisty, h("span.label", null, group.label), tag && badge(tag, verdict))),
+    twisty, h("span.label", null, group.label), tag && badge(tag, verdict),
+    inside && badge(`${plural(inside, "verdict")} inside`, ""))),
   h("td", null, count(problems)),
   h("td", null, percent(rate), meter(rate, baseline, verdict)),
   h("td", null, pValue(p)));
