@@ -16,6 +16,7 @@ from brittlemap.files import atomic
 from brittlemap.report.manuscript.caveats import differences, limits
 from brittlemap.report.tables import percent, plural
 from brittlemap.runs import Run
+from brittlemap.validation.claims import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE
 
 TEMPLATE = [Path(__file__).with_name(name) for name in ("paper.typ", "style.typ", "references.yml")]
 MAX_CELL = 240  # characters
@@ -71,6 +72,7 @@ def _facts(run: Run) -> dict[str, Any]:
         "grouped": traces["group"].nunique() < traces["problem_id"].nunique(),
         "one_trace_p": percent(published.FAILED / (published.CORRECT + published.FAILED), 0),
         "findings": run.notes("findings")["sections"],
+        "claims": _claims(run) if "claims" in run else None,
         "tables": {name: _table(run, name) for name in names},
         "figures": _figures(run),
         "differences": differences(run),
@@ -78,6 +80,17 @@ def _facts(run: Run) -> dict[str, Any]:
         "inputs": [[Path(name).name, sha] for name, sha in manifest.get("inputs", {}).items()],
         "libraries": manifest.get("libraries", {}),
     }
+
+
+def _claims(run: Run) -> str:
+    counts = run["claims"]["verdict"].value_counts()
+    model = run.notes("validation")["model"]
+    traces = "these traces" if run.notes("traces")["models"] == [model] else f"{model}'s traces"
+    return (
+        f"Of the paper's {counts.sum()} claims, {traces} support {counts.get(SUPPORTED, 0)}, "
+        f"do not support {counts.get(NOT_SUPPORTED, 0)}, "
+        f"and hold too little data to judge {counts.get(TOO_LITTLE, 0)}."
+    )
 
 
 def _table(run: Run, name: str) -> dict[str, Any]:
@@ -108,6 +121,6 @@ def _figures(run: Run) -> list[str]:
         "first_errors": table3["first_error_baseline"].gt(0).any(),
         "profiles": True,
         "shuffles": True,
-        "planted": True,
+        "planted": "planted" in run and len(run["planted"]) > 0,
     }
     return [name for name, drawn in has_content.items() if drawn and _figure(run, name).is_file()]

@@ -6,11 +6,12 @@
 #show: manuscript.with(title)
 
 #let (count, provenance, settings) = (run.count, run.provenance, run.settings)
-#let validated = "validation" in run.tables
 
 #align(center)[
   #set par(justify: false)
-  #text(19pt, weight: "bold", hyphenate: false, title)
+  #text(19pt, weight: "bold", hyphenate: false)[
+    Where does the reasoning of \ #run.subject break?
+  ]
 
   #text(11.5pt)[
     A reproduction report on _Systematic Diagnosis of Brittle Reasoning \ in Large Language Models_
@@ -26,7 +27,8 @@
   #count.problems. We answer twice: with the paper's clusters of sentences, and with modes of
   reasoning whose test counts problems and allows for the number of modes tried.
 
-  #list(..run.findings.values().filter(section => section != ()).map(section => finding(section.first())))
+  #for section in run.findings.values() { if section != () [- #finding(section.first())] }
+  #if run.claims != none [- #run.claims]
 ]
 
 = The question
@@ -36,7 +38,7 @@ to find out: group the sentences of a model's solutions by meaning, and see whic
 solutions that end wrongly. The paper reports that some kinds of step
 nearly always succeed while others nearly always fail.
 
-Its test counts sentences, yet all the sentences of a solution share one outcome. Its worst cluster
+Its test counts sentences, yet all the sentences of a solution share one outcome. Its worst group
 has eleven sentences, none from a correct solution. As eleven separate failures that would be
 overwhelming evidence; as one failed solution it is something that happens #run.one_trace_p of the
 time. The published table does not say which it is. So we apply the paper's method as described,
@@ -72,12 +74,12 @@ and gives it one of the paper's categories.
 trace, and a cluster's _correctness_ is the share of its sentences that come from correct traces.
 A cluster gets a star when Fisher's exact test, against all the traces, gives _p_~<~0.05.
 
-*Modes, our method.* An embedding groups sentences by their story as readily as by what they do. So
+*Modes, our method.* An embedding can group sentences by their story rather than by what they do. So
 we mask the numbers, the names, and the words that are rare or merely repeat the question. What is
 left is grouped by _k_-means and joined into a tree of _operations_ by Ward's method. Two more
 branches, built from the sentences as written, hold _notation_ (the shapes of calculations) and
-_wording_ (words, near-synonyms and phrases). Every node is a _mode_, and this run has
-#count.modes. Neither clusters nor modes are built with any sight of the outcomes.
+_wording_ (words, near-synonyms and phrases). Every node is a _mode_, which makes
+#count.modes in all. Neither clusters nor modes are built with any sight of the outcomes.
 #if run.several [
   Models word things differently, so a mode is one set of problems for all of them: those on which
   at least two of the models that answer, and a third of them, use it.
@@ -125,11 +127,11 @@ extreme than it is, each finding is also measured on problems that played no par
 ]
 #stored("table2")
 #stored("table2_published")
-#drawn("map")[
+#drawn("map", placement: auto)[
   A dot is a sentence, and the labels mark the clusters of Table 2. The layout is by UMAP @umap,
   and no statistic uses it.
 ]
-#drawn("cluster_sizes")[
+#drawn("cluster_sizes", placement: auto)[
   A mark is a cluster. The fewer traces a cluster draws on, the further from the baseline chance
   alone can put it.
 ]
@@ -157,44 +159,61 @@ extreme than it is, each finding is also measured on problems that played no par
 #if run.several [
   == The models compared
 
-  Every model is scored on the same problems in each mode#see("profiles"). A weakness may be shared,
-  or it may be one model's own: more than its overall ability predicts.
+  #if "weaknesses" in run.tables [
+    A weaker model fails more in every mode, which says nothing about modes. So we hold fixed _how
+    many_ models fail each problem, and ask _which_ ones do#see("profiles"). A weakness is a model's
+    _own_ when it fails there more often than its overall ability predicts, and _shared_ when the
+    mode is brittle for the models on average.
+  ]
 
   #findings("comparison")
+  #drawn("profiles", placement: auto)[
+    Each column is a model's profile. A cell gives its correctness on the mode's problems, and the
+    colour how far that lies from its accuracy on all of them.
+  ]
   #stored("weaknesses")
   #stored("paired")
   #stored("doubtful_gold")
-  #drawn("profiles")[Each model's brittleness profile, over the modes of one shared tree.]
 ]
 
-#if validated [
+#if "validation" in run.tables [
   #place.flush()
   = Validation
 
-  A method should stay quiet when there is nothing to find, and find what is there. We try both
-  methods on these traces with outcomes whose truth is known: shuffled, so that every finding is a
-  false alarm#see("shuffles"), and simulated, with one weak operation planted#see("planted").
+  A method should find nothing when there is nothing to find, find what is really there, and find it
+  again on other problems. To measure the first, we keep the traces and shuffle their
+  outcomes#see("shuffles"), or make failure depend on length alone. For the second, we plant a
+  weakness: traces with some operation are made to fail more often#see("planted"). For the third, we
+  choose the most brittle set of problems on one half of the real data and measure it on the other.
 
-  #findings("validation")
   #stored("validation")
+  #drawn("shuffles")[
+    With the outcomes shuffled, every star and every verdict is a false alarm. The dashed line is
+    the number of stars with the real outcomes.
+  ]
+  #drawn("planted", placement: auto)[
+    An F1 of 1 means that a method's top finding holds exactly the planted traces. Single keywords,
+    under the same test as the modes, are the baseline to beat.
+  ]
   #stored("planted")
+
+  #block(sticky: true)[
+    A mode should also come back when the tree is built again.
+    #if "skills" in run.tables [These problems carry skill tags, which modes should rediscover.]
+  ]
+
   #stored("stability")
   #stored("skills")
-  #drawn("shuffles")[What each method reports when the outcomes are shuffled.]
-  #drawn("planted")[
-    How closely the problems of each method's top finding match the planted ones. An F1 of 1 is a
-    perfect match.
-  ]
 ]
 
 #if "claims" in run.tables [
   #place.flush()
   = The paper's claims
 
-  Each claim is put to these traces by a fixed rule. A claim that is not supported here may still
-  hold for the paper's model and problems.
-
-  #findings("claims")
+  #block(sticky: true)[
+    #run.claims Each claim is judged by a fixed rule. One that is not supported here may still hold
+    for the paper's own model and problems.
+  ]
   #stored("claims")
 ]
 
@@ -223,7 +242,7 @@ of its stars. The modes and their verdicts are our addition.
 - *Labels are summaries.* They are
   #if "labeller" in run.live [written by #provenance.labeller or] taken from typical phrases and
   symbols. Read a mode's sentences, in `explorer.html`, before relying on its name.
-#for (heading, text) in run.limits [- *#heading* #text]
+#for (lead, rest) in run.limits [- *#lead* #rest]
 
 #bibliography("references.yml", title: [References], style: "ieee")
 

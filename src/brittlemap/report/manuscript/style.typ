@@ -21,10 +21,13 @@
   show link: set text(accent)
   show ref: set text(accent)
   show raw: set text(8.4pt)
+  show bibliography: set text(9pt)
   set figure(gap: 0.6em)
-  show figure.caption: it => align(left, text(9pt)[
+  show figure: set block(spacing: 1.4em)
+  show figure.caption: it => block(width: 100%, align(left, text(9pt)[
     *#it.supplement #context it.counter.display().* #it.body
-  ])
+  ]))
+  show "'s ": "’s "
   // A word too long for its column may break anywhere.
   show regex("\S{28,}"): it => it.text.clusters().join(box())
   body
@@ -43,7 +46,13 @@
   if sentences.len() > 2 { list(..sentences) } else { par(sentences.join(" ")) }
 }
 
-// The least width that each column needs, and the width at which it would wrap nothing.
+// A column's left margin, in ems: wider where text follows a number.
+#let _margin(data, column) = {
+  if column > 0 and data.right.at(column - 1) and not data.right.at(column) { 1.1 } else { 0.45 }
+}
+
+// For each column: the least width it needs, the width at which no cell wraps, and the width at
+// which its heading does not wrap either.
 #let _extents(data, size) = range(data.header.len()).map(column => {
   let widest(texts, weight) = calc.max(0pt, ..texts.dedup().map(each => {
     measure(text(size, weight: weight, each)).width
@@ -55,8 +64,10 @@
     calc.max(calc.min(widest(words, "regular"), 7 * size), calc.min(whole, 5 * size))
   }
   let least = calc.max(narrow, widest(head.split(), "bold"))
-  let most = calc.max(least, whole, if data.right.at(column) { 0pt } else { widest((head,), "bold") })
-  (least: least + size, most: most + size, roomy: calc.max(most, widest((head,), "bold")) + size)
+  let most = calc.max(least, whole)
+  let roomy = calc.max(most, widest((head,), "bold"))
+  let margins = _margin(data, column) * size + 0.5 * size
+  (least: least + margins, most: most + margins, roomy: roomy + margins)
 })
 
 // Numbers never wrap. Columns of text share the rest of the line by how much they hold.
@@ -78,8 +89,10 @@
   set text(size, hyphenate: false)
   table(
     columns: _widths(_extents(data, size), line),
-    align: (x, y) => (if data.right.at(x) { right } else { left }) + if y == 0 { bottom } else { top },
-    inset: (x: 0.45 * size, y: 0.42 * size),
+    align: (x, y) => {
+      (if data.right.at(x) { right } else { left }) + (if y == 0 { bottom } else { top })
+    },
+    inset: (x, _) => (left: _margin(data, x) * size, rest: 0.42 * size),
     stroke: none,
     fill: (_, y) => if y > 0 and calc.even(y) { luma(246) },
     table.header(table.hline(stroke: 0.7pt), ..data.header.map(strong), table.hline(stroke: 0.4pt)),
@@ -96,18 +109,18 @@
     if data.rows.len() > 0 { block(below: 0.6em, _grid(data, line)) }
     if data.notes.len() > 0 { par(justify: true, text(8.3pt, faint, data.notes.join(" "))) }
   }
-  block(above: 1.4em, below: 1.4em, breakable: measure(body, width: line).height > 8cm, body)
+  block(above: 1.4em, below: 1.4em, breakable: measure(body, width: line).height > 11cm, body)
 }
 
 #let stored(name) = if name in run.tables { tabulated(run.tables.at(name)) }
 
 // A figure carries its own title and credit line, so its caption says only how to read it.
-#let drawn(name, caption) = if name in run.figures {
+#let drawn(name, caption, placement: none) = if name in run.figures {
   let picture = context {
     let natural = measure(image(name + ".pdf", width: 15cm))
     image(name + ".pdf", width: 15cm * calc.min(1, 20cm / natural.height))
   }
-  [#figure(picture, kind: image, caption: caption, placement: auto)#label(name)]
+  [#figure(picture, kind: image, caption: caption, placement: placement)#label(name)]
 }
 
 // A pointer to a figure, if the run has it.
