@@ -77,7 +77,7 @@ def picture(page):
 
 
 def expect_traces(page, number):
-    expect(page.locator("#count")).to_have_text(f"{number} trace{'s' * (number != 1)}")
+    expect(page.locator("#count")).to_have_text(f"{number} trace{'' if number == 1 else 's'}")
 
 
 def exported(page, kind):
@@ -212,7 +212,7 @@ def test_the_map_answers_the_mouse(visit, small_run):
         (x0, x1), (y0, y1) = page.locator("#map").evaluate(
             "map => [map.layout.xaxis.range, map.layout.yaxis.range]"
         )
-        across, down = (x - x0) / (x1 - x0), (y1 - y) / (y1 - y0)
+        across, down = (float(x) - x0) / (x1 - x0), (y1 - float(y)) / (y1 - y0)
         return frame["x"] + across * frame["width"], frame["y"] + down * frame["height"]
 
     def drag(start, end):
@@ -313,15 +313,8 @@ def test_hostile_text_stays_text_on_the_page_and_in_exports(visit, copy):
 
 
 def test_a_run_with_no_sentences_still_shows_its_traces(visit, copy):
-    for name in [
-        "sentences",
-        "sentence_modes",
-        "members",
-        "tree",
-        "modes",
-        "cluster_rates",
-        "diagnoses",
-    ]:
+    emptied = "sentences sentence_modes members tree modes cluster_rates diagnoses"
+    for name in emptied.split():
         copy.save(name, copy[name].head(0))
     silent = copy["traces"].head(1).assign(status="refused", correct=False, response="I cannot.")
     copy.save("traces", silent.assign(steps=[[]]))

@@ -9,7 +9,7 @@ const wholeMap = lazy(() => ["x", "y"].flatMap((axis) => {
   let [low, high] = run.sentences.length ? [Infinity, -Infinity] : [0, 0];
   for (const { [axis]: at } of run.sentences) [low, high] = [Math.min(low, at), Math.max(high, at)];
   const margin = 0.05 * (high - low) || 1;
-  return [low - 1.5 * margin, high + margin * (axis === "x" ? 3 : 1)];
+  return [low - 1.5 * margin, high + margin * (axis === "x" ? 4 : 1)];
 }));
 const inView = () => boxOf(state.zoom) ?? wholeMap();
 const mapSize = () => ({ width: Math.max(10, $("map").offsetWidth), height: Math.max(10, $("map").offsetHeight) });

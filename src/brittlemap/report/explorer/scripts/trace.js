@@ -24,7 +24,7 @@ function traceView(trace) {
   const isLocated = trace.step != null && trace.step < trace.steps.length;
   return [
     crumbs(
-      chosen.group && ["‹", h("button.link", { onclick: () => go(NO_TRACE) }, shorten(chosen.group.label, 44))],
+      chosen.group && ["‹", h("button.link", { onclick: () => go(NO_TRACE) }, chosen.group.label)],
       place >= 0 && [h("span.quiet.push", null, `${count(place + 1)} of ${count(list.length)}`),
         turner(-1, "Previous", "k"), turner(1, "Next", "j")]),
     h("div.row", null, heading(trace.trace_id), badge(STATUSES.get(trace.status), trace.status), h("span.quiet", null, trace.model)),
