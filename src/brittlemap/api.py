@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from brittlemap.errors import BrittlemapError
 from brittlemap.files import write_text
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from brittlemap.study import Study
 
-    Input = str | os.PathLike[str] | pd.DataFrame
+    Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 def run(

@@ -24,7 +24,7 @@ LEANS = 2.0  # the score from which a model counts towards a shared weakness
 
 @dataclass(frozen=True)
 class Panel:
-    """The problems that every model answered. `pooled` has a row for each, with the mean outcome."""
+    """The problems that every model answered. `pooled` has a row for each: the mean outcome."""
 
     pooled: Units
     failed: np.ndarray  # problems by models
@@ -145,18 +145,19 @@ def weaknesses(
     panel: Panel,
     profile: pd.DataFrame,
     shared: pd.DataFrame,
-    parents: pd.Series,
+    nodes: pd.DataFrame,
     count: int,
     seed: int,
 ) -> pd.DataFrame:
     """The shared weaknesses and each model's own, each reported once."""
-    found = verdicts.distinct_findings(panel.pooled, shared, parents, count, seed)
+    found = verdicts.distinct_findings(panel.pooled, shared, nodes, count, seed)
     parts = [shared.loc[found].assign(scope="shared", model="all", mode_id=found)]
     for _, own in profile[profile["own"]].groupby("model"):
         own = own.sort_values("relative_score", ascending=False, kind="stable")
         own = own.iloc[without_repeats(panel, own["mode_id"])]
         parts.append(own.assign(scope="own", n_models=1, p_adjusted=own["p_own"]))
-    columns = "scope model mode_id n_models n_problems correct_rate low high baseline others_rate p_adjusted length"
+    columns = """scope model mode_id n_models n_problems correct_rate low high baseline others_rate
+        p_adjusted length"""
     table = pd.concat(parts, ignore_index=True).reindex(columns=columns.split())
     return table.astype({"mode_id": int, "n_models": int, "n_problems": int})
 

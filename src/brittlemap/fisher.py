@@ -1,4 +1,4 @@
-"""The paper's analysis: each cluster's correctness, and Fisher's exact test against the baseline."""
+"""The paper's analysis: each cluster's correctness, and Fisher's test against the baseline."""
 
 from functools import lru_cache
 

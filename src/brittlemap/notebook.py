@@ -30,11 +30,14 @@ def _check_parameters() -> None:
 
     shell = get_ipython()
     injected = [c for c in (shell.user_ns["In"] if shell else []) if c.startswith("# Parameters\n")]
-    for node in ast.walk(ast.parse("\n".join(injected))):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            if node.id not in PARAMETERS:
-                close = difflib.get_close_matches(node.id, PARAMETERS, n=1)
-                hint = f"Did you mean '{close[0]}'?" if close else "Settings go in the study file."
-                raise BrittlemapError(
-                    f"Unknown parameter '{node.id}': a notebook takes 'study' and 'out'. {hint}"
-                )
+    given = [
+        node for node in ast.walk(ast.parse("\n".join(injected))) if isinstance(node, ast.Name)
+    ]
+    for name in sorted(
+        {node.id for node in given if isinstance(node.ctx, ast.Store)} - set(PARAMETERS)
+    ):
+        close = difflib.get_close_matches(name, PARAMETERS, n=1)
+        hint = f"Did you mean '{close[0]}'?" if close else "Settings go in the study file."
+        raise BrittlemapError(
+            f"Unknown parameter '{name}': a notebook takes 'study' and 'out'. {hint}"
+        )

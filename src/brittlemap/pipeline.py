@@ -36,7 +36,7 @@ def run_study(study: Study, out: Path) -> Run:
             "libraries": stages.library_versions(),
             "stages": dict(before.get("stages", {})),
         }
-        records: dict[str, Any] = manifest["stages"]  # type: ignore[assignment]
+        records: dict[str, Any] = manifest["stages"]
         made: dict[str, str] = {}
         execute: Execute | None = None
         for stage in stages.STAGES:
@@ -51,9 +51,13 @@ def run_study(study: Study, out: Path) -> Run:
                     _preflight(study)
                     run.write_json("study.json", settings)
                     execute = resources.enter_context(kernel())
-                records.pop(stage.name, None)
+                old = records.pop(stage.name, {}).get("files", {})
                 run.write_json("manifest.json", manifest)
-                records[stage.name] = {"fingerprint": key, "files": _execute(stage, run, execute)}
+                files = _execute(stage, run, execute)
+                records[stage.name] = {"fingerprint": key, "files": files}
+                changed = {name for name, _ in old.items() ^ files.items()}
+                _drop_dependents(stage, changed if old else set(stage.writes), records, run)
+                run.write_json("manifest.json", manifest)
             made |= records[stage.name]["files"]
         if execute is None:
             say(f"Nothing to do: {run.folder} is up to date.")
@@ -148,6 +152,14 @@ def _copy(stage: Stage, run: Run) -> Path:
 def _remove(stage: Stage, run: Run) -> None:
     for path in [*(run.folder / name for name in stage.writes), _copy(stage, run)]:
         path.unlink(missing_ok=True)
+
+
+def _drop_dependents(stage: Stage, changed: set[str], records: dict[str, Any], run: Run) -> None:
+    """Remove at once what rests on changed files, so that an interruption leaves nothing stale."""
+    for later in stages.STAGES[stages.STAGES.index(stage) + 1 :]:
+        if changed if later.reads is None else changed & set(later.reads):
+            records.pop(later.name, None)
+            _remove(later, run)
 
 
 def _execute(stage: Stage, run: Run, execute: Execute) -> dict[str, str]:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from brittlemap.diagnosis import Analyst
     from brittlemap.labels import Labeller
 
 
@@ -63,16 +62,6 @@ def published_accuracy(study: Study) -> dict[str, float]:
         return {row["Model"]: float(row["Acc"]) / 100 for row in rows if row["Mode"] == "greedy"}
     except (ValueError, KeyError, TypeError) as error:
         raise BrittlemapError(f"{study.traces.published} is not a ZeroEval summary.") from error
-
-
-def analyst_of(study: Study) -> Analyst:
-    if study.analyst:
-        from brittlemap.live.analyst import llm_analyst
-
-        return llm_analyst(study.analyst)
-    from brittlemap.analyst.local import local_analyst
-
-    return local_analyst
 
 
 def labeller_of(study: Study) -> Labeller | None:

@@ -26,7 +26,7 @@ class Problems(Section):
     source: str
     config: str | None = None
     split: str | None = None
-    sample: int | None = Field(None, ge=1)
+    sample: int | None = Field(default=None, ge=1)
 
 
 class Traces(Section):
@@ -38,28 +38,28 @@ class Traces(Section):
 
 
 class Clusters(Section):
-    min_cluster_size: int = Field(5, ge=2)
-    min_samples: int = Field(2, ge=1)
-    exact_limit: int = Field(150_000, ge=1000)
+    min_cluster_size: int = Field(default=5, ge=2)
+    min_samples: int = Field(default=2, ge=1)
+    exact_limit: int = Field(default=150_000, ge=1000)
 
 
 class Modes(Section):
-    min_problems: int = Field(20, ge=2)
-    max_leaves: int = Field(80, ge=1)
+    min_problems: int = Field(default=20, ge=2)
+    max_leaves: int = Field(default=80, ge=1)
 
 
 class Verdicts(Section):
-    permutations: int = Field(4999, ge=99)
+    permutations: int = Field(default=4999, ge=99)
 
 
 class Checks(Section):
-    shuffles: int = Field(1000, ge=10)
+    shuffles: int = Field(default=1000, ge=10)
 
 
 class Study(Section):
     name: str
     data: str = ""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     validation: bool = False
     local_embedder: str = "Xenova/all-MiniLM-L6-v2"
     problems: Problems | None = None
@@ -97,7 +97,7 @@ def locate(name: str) -> Path:
 
 
 def load_study(study: str | Path, overrides: Mapping[str, object] | None = None) -> Study:
-    """Read a study by its name or from a file. Overrides have dotted names: `clusters.min_samples`."""
+    """Read a study by name or from a file. Overrides have dotted names: `clusters.min_samples`."""
     built_in = {path.stem: path for path in sorted(STUDIES.glob("*.toml"))}
     path = built_in.get(str(study), Path(study))
     if not path.is_file():

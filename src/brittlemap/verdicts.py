@@ -90,21 +90,23 @@ def judge(units: Units, count: int, seed: int) -> pd.DataFrame:
 
 
 def distinct_findings(
-    units: Units, table: pd.DataFrame, parents: pd.Series, count: int, seed: int
+    units: Units, table: pd.DataFrame, nodes: pd.DataFrame, count: int, seed: int
 ) -> list[int]:
     """The modes with a verdict, strongest first, each kept only if it adds to those before it.
 
     The rest are retested within the strata that the reported modes make, against the same family.
     """
     rng = np.random.default_rng(seed)
-    strength = table["score"].abs().to_numpy()
+    # Between modes of the same problems, notation wins: its label is true of every sentence.
+    strength = (table["score"].abs() + 1e-3 * (nodes["kind"] == "notation")).to_numpy()
+    parents = nodes["parent_id"]
     open_ = (table["verdict"] != "inconclusive").to_numpy().copy()
     found: list[int] = []
     while open_.any() and len(found) < MAX_FINDINGS:
         found.append(int(np.argmax(np.where(open_, strength, -1))))
         line = _ancestors(found[-1], parents)
         for mode in np.flatnonzero(open_):
-            open_[mode] = mode not in line and found[-1] not in _ancestors(mode, parents)
+            open_[mode] = mode not in line and found[-1] not in _ancestors(int(mode), parents)
         if open_.any():
             again = max_test(units.weights, units.failure, _given(units, found), count, rng)
             open_ &= (again.p <= ALPHA) & (again.score * table["score"].to_numpy() > 0)
@@ -189,10 +191,10 @@ def detectable(units: Units, critical: float, share: float) -> float | None:
 
 
 def findings(
-    units: Units, table: pd.DataFrame, parents: pd.Series, count: int, seed: int
+    units: Units, table: pd.DataFrame, nodes: pd.DataFrame, count: int, seed: int
 ) -> pd.DataFrame:
     """`judge`'s table, with the modes to report marked and measured on held-out problems."""
-    found = distinct_findings(units, table, parents, count, seed)
+    found = distinct_findings(units, table, nodes, count, seed)
     return table.assign(reported=table.index.isin(found)).join(held_out(units, table, found, seed))
 
 

@@ -81,14 +81,17 @@ def paper(options: argparse.Namespace) -> None:
     name = options.study or DEFAULT
     study = load_study(name, dict(options.set))
     out = options.out or home() / "runs" / study.name
-    if not options.study and not pipeline.is_finished(study, out):
+    if not pipeline.is_finished(study, out):
         try:
             for source in study.inputs():
                 locate(source)
         except UnavailableError as error:
+            if options.study:
+                raise
             say(f"The data of the default study, {DEFAULT}, cannot be had. {error}")
             say(
-                f"Running the {FALLBACK} study instead: a small model on this project's own problems."
+                f"Running the {FALLBACK} study instead: a small model on this project's own "
+                "problems."
             )
             name, study = FALLBACK, load_study(FALLBACK, dict(options.set))
             out = options.out or home() / "runs" / study.name

@@ -114,10 +114,13 @@ def _calculations(shape: tuple[int, ...], items: list[Item]) -> Iterator[tuple[i
         if items[i] in (",", ";", ":"):
             yield shape[start:end]
             start = end + 1
-        elif end > start and isinstance(items[i], tuple) and items[i] != (UNKNOWN,):
-            if isinstance(items[shape[end - 1]], tuple):
-                yield shape[start:end]
-                start = end
+        elif (
+            end > start
+            and items[i] != (UNKNOWN,)
+            and all(isinstance(items[j], tuple) for j in shape[end - 1 : end + 1])
+        ):
+            yield shape[start:end]
+            start = end
     yield shape[start:]
 
 

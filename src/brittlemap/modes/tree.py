@@ -109,11 +109,15 @@ def _operation_names(
 
     A label says what most sentences do with their symbols, then gives their most telling phrases.
     """
-    shares = holds.T @ signs(masked) / np.maximum(holds.sum(axis=0), 1)[:, None]
+    sizes = np.maximum(holds.sum(axis=0), 1)
+    shares = holds.T @ signs(masked) / sizes[:, None]
     choices, nameable = [], []
-    for share, found in zip(shares, typical_phrases(masked, holds), strict=True):
+    equations = holds.T @ np.array(["=" in text for text in masked], float) / sizes
+    for share, equals, found in zip(shares, equations, typical_phrases(masked, holds), strict=True):
         doing = [verb for verb, part in zip(SIGNS.values(), share, strict=True) if part >= MOST]
-        lead = doing[0] if SIGNS["x"] in doing else " and ".join(doing[:2])
+        lead = " and ".join(doing[:2])
+        if SIGNS["x"] in doing:
+            lead = "solving an equation" if equals >= MOST else "introducing an unknown"
         lead = lead or ("stating" if share.sum() < 0.4 else "calculating")
         said = {word[:3] for word in lead.split()}
         fresh = [phrase for phrase in found if " " in phrase or phrase[:3] not in said]

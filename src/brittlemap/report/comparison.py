@@ -33,9 +33,10 @@ def weaknesses_table(data: pd.DataFrame, problems: int, false_alarms: list[bool]
         }
     )
     notes = [
-        f"Every model is scored on the same {plural(problems, 'problem')}. Shared: brittle for the models' mean, "
-        "with at least half of them, and two, leaning that way. A model's own: brittle for it, and it is the one "
-        "that fails there more often than its overall ability predicts; p is corrected over modes and models.",
+        f"Every model is scored on the same {plural(problems, 'problem')}. Shared: brittle for "
+        "the models' mean, with at least half of them, and two, leaning that way. A model's own: "
+        "brittle for it, and it is the one that fails there more often than its overall ability "
+        "predicts; p is corrected over modes and models.",
         f"In {len(false_alarms)} simulations of these models differing in overall ability alone, "
         f"{sum(false_alarms)} gave any model a weakness of its own.",
         *["No weakness stands out, shared or of one model."] * data.empty,
@@ -61,9 +62,10 @@ def paired_table(data: pd.DataFrame) -> Table:
         }
     )
     note = (
-        f"Of {plural(len(data), 'pair')} of models, {len(rows)} differ in some mode by more than they do overall. "
-        "The test permutes the winner among the problems on which a pair disagrees; p is corrected over modes "
-        "and pairs. The CSV gives every pair's strongest mode."
+        f"Of {plural(len(data), 'pair')} of models, {len(rows)} differ in some mode by more than "
+        "they do overall. The test permutes the winner among the problems on which a pair "
+        "disagrees; p is corrected over modes and pairs. The CSV gives every pair's strongest "
+        "mode."
     )
     return Table("paired", "Paired tests", data, shown, [note])
 
@@ -78,8 +80,9 @@ def doubtful_table(data: pd.DataFrame) -> Table:
         }
     )
     note = (
-        f"{plural(len(data), 'problem')} on which {NEARLY_ALL:.0%} of the models, and at least {FEWEST_MODELS}, give "
-        "the same answer and are marked wrong. The gold answer may be wrong, or the question a trap: read them."
+        f"{plural(len(data), 'problem')} on which {NEARLY_ALL:.0%} of the models, and at least "
+        f"{FEWEST_MODELS}, give the same answer and are marked wrong. The gold answer may be "
+        "wrong, or the question a trap: read them."
     )
     return Table("doubtful_gold", "Doubtful gold answers", data, shown, [note])
 

@@ -1,5 +1,7 @@
 """The figures of the analysis."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -70,7 +72,7 @@ def plot_map(
     drawn = sentences.iloc[:: len(sentences) // MAX_POINTS + 1]
     rate = drawn["cluster_id"].map(clusters.set_index("cluster_id")["correctness"])
     size = float(np.clip(30_000 / len(drawn), 1, 30))
-    points = {"linewidths": 0, "rasterized": True}
+    points: dict[str, Any] = {"linewidths": 0, "rasterized": True}
     noise = drawn[rate.isna()]
     axes.scatter(noise["x"], noise["y"], size * 0.6, "#DADADA", label="in no cluster", **points)
     order = rate.dropna().sort_values(ascending=False, kind="stable").index
@@ -94,7 +96,7 @@ def plot_map(
         note = f"{note} {len(drawn):,} of {len(sentences):,} sentences are drawn."
     axes.set_xlabel(note, size=7, wrap=True)
     sns.despine(ax=axes, left=True, bottom=True)
-    axes.legend(loc="upper center", markerscale=max(1, 12 / size))
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 1.04), markerscale=max(1, 16 / size))
     return figure
 
 
@@ -143,7 +145,7 @@ def plot_cluster_sizes(clusters: pd.DataFrame, baseline: float) -> Figure:
             rows["correctness"],
             26,
             COLOURS[key],
-            marker,
+            marker=marker,
             alpha=0.65,
             linewidths=0,
             label=f"{name} ({len(rows):,})",

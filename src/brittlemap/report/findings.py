@@ -35,7 +35,10 @@ def _accuracy(run: Run) -> Iterator[str]:
     best, worst = table.iloc[0], table.iloc[-1]
     if len(table) == 1:
         who = "The model" if best.model == "unnamed" else best.model
-        yield f"{who} is correct in {best.correct:,} of {plural(best.traces, 'trace')} ({percent(best.accuracy)})."
+        yield (
+            f"{who} is correct in {best.correct:,} of {plural(best.traces, 'trace')} "
+            f"({percent(best.accuracy)})."
+        )
     else:
         yield (
             f"The accuracy of the {len(table)} models runs from {percent(worst.accuracy)} "
@@ -63,7 +66,10 @@ def _modes(run: Run) -> Iterator[str]:
         yield f"Table 3 lists {plural(len(table) - len(shown), 'more finding')}."
     quiet = [model for model in power if model not in set(table["model"])]
     if len(quiet) > 1:
-        yield f"No mode stands out for {', '.join(quiet)}. Table 3 says what could have been detected."
+        yield (
+            f"No mode stands out for {', '.join(quiet)}. Table 3 says what could have been "
+            "detected."
+        )
     elif quiet:
         yield nothing_stands_out(power[quiet[0]], f" for {quiet[0]}" * several)
 
@@ -71,8 +77,8 @@ def _modes(run: Run) -> Iterator[str]:
 def _mode(row: Any, several: bool, unstable: bool) -> str:
     text = (
         f"{row.verdict.capitalize()}{f' for {row.model}' * several}: [{row.label}]. "
-        f"{percent(row.correct_rate, 0)} correct on its {plural(row.n_problems, 'problem')}, against "
-        f"{percent(row.baseline, 0)} overall (adjusted p = {p_value(row.p_adjusted)})"
+        f"{percent(row.correct_rate, 0)} correct on its {plural(row.n_problems, 'problem')}, "
+        f"against {percent(row.baseline, 0)} overall (adjusted p = {p_value(row.p_adjusted)})"
     )
     if pd.isna(row.held_out_rate):
         text += "; half of the problems were never enough to find it again."
@@ -89,7 +95,10 @@ def _mode(row: Any, several: bool, unstable: bool) -> str:
     text += {
         STARTS: f" Errors start here: at {percent(row.first_error_rate, 0)} of its steps, against "
         f"{percent(row.first_error_baseline, 0)} of all steps.",
-        FOLLOWS: f" It is mostly a symptom: {percent(row.after_error, 0)} of its wrong traces had gone wrong before it.",
+        FOLLOWS: (
+            f" It is mostly a symptom: {percent(row.after_error, 0)} of its wrong traces had gone "
+            "wrong before it."
+        ),
         HARD: " Its own steps are not shown to go wrong more than others: it marks hard problems.",
     }.get(row.role, "")
     return text + " The mode is unstable: it changes with the seed or the sample." * unstable
@@ -99,19 +108,24 @@ def _comparison(run: Run) -> Iterator[str]:
     if "weaknesses" not in run:
         facts = run.notes("traces")
         if len(facts["models"]) > 1:
-            yield f"The models are not compared: all of them answered only {plural(facts['common_problems'], 'problem')}."
+            yield (
+                "The models are not compared: all of them answered only "
+                f"{plural(facts['common_problems'], 'problem')}."
+            )
         return
     table, doubtful = run["weaknesses"], run["doubtful_gold"]
     shared, own = (table[table["scope"] == scope] for scope in ("shared", "own"))
     for row in shared.head(SHOWN).itertuples():
         yield (
-            f"Shared weakness of {plural(row.n_models, 'model')}: [{row.label}]. {percent(row.correct_rate, 0)} "
-            f"correct on its {plural(row.n_problems, 'problem')}, against {percent(row.baseline, 0)} overall."
+            f"Shared weakness of {plural(row.n_models, 'model')}: [{row.label}]. "
+            f"{percent(row.correct_rate, 0)} correct on its {plural(row.n_problems, 'problem')}, "
+            f"against {percent(row.baseline, 0)} overall."
         )
     for row in own.head(SHOWN).itertuples():
         yield (
-            f"Weakness of {row.model}, beyond its overall ability: [{row.label}]. {percent(row.correct_rate, 0)} "
-            f"correct, against {percent(row.others_rate, 0)} for the other models on the same problems."
+            f"Weakness of {row.model}, beyond its overall ability: [{row.label}]. "
+            f"{percent(row.correct_rate, 0)} correct, against {percent(row.others_rate, 0)} for "
+            "the other models on the same problems."
         )
     if shared.empty:
         yield "No weakness is shown to be shared between the models."
@@ -119,8 +133,9 @@ def _comparison(run: Run) -> Iterator[str]:
         yield "No model is shown to be weak in a mode beyond what its overall ability predicts."
     if len(doubtful):
         yield (
-            f"Doubtful gold answers: {len(doubtful):,}, where nearly every model gives the same other answer. "
-            f"Without those problems, {table['holds_without_doubtful'].sum()} of the {len(table)} weaknesses hold."
+            f"Doubtful gold answers: {len(doubtful):,}, where nearly every model gives the same "
+            f"other answer. Without those problems, {table['holds_without_doubtful'].sum()} of "
+            f"the {len(table)} weaknesses hold."
         )
 
 
@@ -141,7 +156,10 @@ def _errors(run: Run) -> Iterator[str]:
             if run.study.analyst
             else " Outside arithmetic, set analyst.model to use a language model."
         )
-        yield f"The analyst could not categorise {table[UNCATEGORIZED]:,} of {plural(total, 'wrong trace')}.{advice}"
+        yield (
+            f"The analyst could not categorise {table[UNCATEGORIZED]:,} of "
+            f"{plural(total, 'wrong trace')}.{advice}"
+        )
 
 
 def _clusters(run: Run) -> Iterator[str]:
@@ -150,13 +168,15 @@ def _clusters(run: Run) -> Iterator[str]:
         yield "The paper's method finds no clusters in these sentences."
         return
     text = (
-        f"The paper's method stars {clusters['starred'].sum():,} of {plural(len(clusters), 'cluster')}, "
-        f"and the median cluster spans {plural(round(clusters['problems'].median()), 'problem')}."
+        f"The paper's method stars {clusters['starred'].sum():,} of "
+        f"{plural(len(clusters), 'cluster')}, and the median cluster spans "
+        f"{plural(round(clusters['problems'].median()), 'problem')}."
     )
     if "validation" in run:
         shuffles = run.notes("validation")["shuffles"]
         text += (
-            f" With outcomes shuffled, so that there is nothing to find, it stars {shuffles['stars']:.0f} on "
-            f"average; the modes give any verdict in {percent(shuffles['modes'])} of the shuffles."
+            " With outcomes shuffled, so that there is nothing to find, it stars "
+            f"{shuffles['stars']:.0f} on average; the modes give any verdict in "
+            f"{percent(shuffles['modes'])} of the shuffles."
         )
     yield text

@@ -79,12 +79,13 @@ def table2(clusters: pd.DataFrame, traces: pd.DataFrame, caveat: str = "") -> Ta
     data = highlighted(clusters)[[*columns, "side", "starred"]]
     right = int(traces["correct"].sum())
     notes = [
-        f"Of {plural(len(clusters), 'cluster')}, the {ROBUST_ROWS} above and the {BRITTLE_ROWS} below "
-        "the baseline with the smallest one-sided p-values.",
-        f"* p < 0.05 by Fisher's exact test of the cluster's sentences against the study's {right:,} "
-        f"correct and {len(traces) - right:,} failed traces. Stars follow the one-sided value, which is "
-        f"what reproduces the paper's stars; {clusters['starred'].sum():,} clusters have one. The test is "
-        "uncorrected and takes the sentences of one trace as independent, so a star is weak evidence.",
+        f"Of {plural(len(clusters), 'cluster')}, the {ROBUST_ROWS} above and the {BRITTLE_ROWS} "
+        "below the baseline with the smallest one-sided p-values.",
+        "* p < 0.05 by Fisher's exact test of the cluster's sentences against the study's "
+        f"{right:,} correct and {len(traces) - right:,} failed traces. Stars follow the one-sided "
+        f"value, which is what reproduces the paper's stars; {clusters['starred'].sum():,} "
+        "clusters have one. The test is uncorrected and takes the sentences of one trace as "
+        "independent, so a star is weak evidence.",
     ]
     if clusters.empty:
         notes = ["HDBSCAN found no clusters: every sentence is noise at these settings."]
@@ -104,8 +105,8 @@ def table2_published() -> Table:
     columns = "cluster_id correctness sentences label side starred p p_two_sided"
     data = pd.DataFrame(rows, columns=columns.split())
     note = (
-        f"Published, not from this run: {published.SET_UP}, baseline {percent(base)}. The paper gives "
-        "only the stars; the p-values are computed here from its counts."
+        f"Published, not from this run: {published.SET_UP}, baseline {percent(base)}. The paper "
+        "gives only the stars; the p-values are computed here from its counts."
     )
     return Table(
         "table2_published", "The paper's Table 2, as published", data, _cluster_rows(data), [note]
@@ -134,13 +135,15 @@ def table3(modes: pd.DataFrame, detectable: dict[str, dict], permutations: int) 
         }
     )
     notes = [
-        f"Brackets hold 95% intervals. p is adjusted over all {modes['mode_id'].nunique():,} modes and both "
-        f"directions{', for each model' * several}, by {permutations:,} permutations of whole problems or "
-        "groups. A mode is listed only if it adds to those above it.",
-        f"Held out: correctness on one half of the problems, when the other half chose the same finding "
-        f"(of {SPLITS} splits; a dash if none did). First error: how often a step of the mode, reached with "
-        "no error yet, holds the analyst's first error. Hard because long: the verdict does not survive "
-        "the adjustment for length, and length predicts a third or more of its effect.",
+        f"Brackets hold 95% intervals. p is adjusted over all {modes['mode_id'].nunique():,} "
+        f"modes and both directions{', for each model' * several}, by {permutations:,} "
+        "permutations of whole problems or groups. A mode is listed only if it adds to those "
+        "above it.",
+        "Held out: correctness on one half of the problems, when the other half chose the same "
+        f"finding (of {SPLITS} splits; a dash if none did). First error: how often a step of the "
+        "mode, reached with no error yet, holds the analyst's first error. Hard because long: "
+        "the verdict does not survive the adjustment for length, and length predicts a third or "
+        "more of its effect.",
     ][: 2 * bool(len(data))]
     if len(data) and not several:
         first = data.iloc[0]
@@ -160,9 +163,12 @@ def nothing_stands_out(power: dict, whose: str = "") -> str:
         outcome = "is correct" if power["accuracy"] else "failed"
         return f"No mode stands out{whose}: every trace {outcome}, so there is nothing to compare."
     if power["correct_rate"] is None:
-        return f"No mode stands out{whose}, but these data are too few to detect even one that always fails."
+        return (
+            f"No mode stands out{whose}, but these data are too few to detect even one that "
+            "always fails."
+        )
     return (
         f"No mode stands out{whose}. With 80% power, these data would have shown a mode of "
-        f"{plural(power['problems'], 'problem')} at {percent(power['correct_rate'], 0)} correct or less, "
-        f"against {percent(power['accuracy'], 0)} overall."
+        f"{plural(power['problems'], 'problem')} at {percent(power['correct_rate'], 0)} correct "
+        f"or less, against {percent(power['accuracy'], 0)} overall."
     )

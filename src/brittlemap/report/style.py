@@ -12,6 +12,7 @@ from IPython.display import Image
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
 from brittlemap.files import atomic
@@ -37,16 +38,16 @@ Arguments = ParamSpec("Arguments")
 def saved_as(
     name: str,
 ) -> Callable[[Callable[Arguments, Figure]], Callable[Concatenate[Run, Arguments], Image]]:
-    """Turn a function that draws into one that also takes a run, and saves a PNG and a PDF there."""
+    """Turn a function that draws into one that also takes a run, and saves PNG and PDF there."""
 
     def decorate(draw: Callable[Arguments, Figure]) -> Callable[Concatenate[Run, Arguments], Image]:
         @wraps(draw)
         def save(run: Run, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Image:
-            with mpl.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+            with mpl.rc_context(STYLE), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph .* missing from")
                 figure = draw(*args, **kwargs)
-                credit = textwrap.fill(run.credit(), 165)
-                figure.supxlabel(credit, x=0.008, ha="left", size=6.2, color="#555555")
+                credit = textwrap.fill(run.credit(), 172)
+                figure.supxlabel(credit, x=0.008, ha="left", size=6, color="#555555")
                 for kind, undated in (("png", {}), ("pdf", {"CreationDate": None})):
                     with atomic(run.folder / "figures" / f"{name}.{kind}") as scratch:
                         figure.savefig(scratch, format=kind, dpi=170, metadata=undated)
@@ -59,7 +60,7 @@ def saved_as(
 
 
 def canvas(title: str, height: float) -> Figure:
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.07))
     figure.suptitle(title, x=0.008, ha="left", weight="bold", size=11)
     return figure
 

@@ -22,7 +22,7 @@ METHODS = {
 def summary(
     alarms: dict[str, pd.DataFrame], planted: pd.DataFrame, lifts: pd.DataFrame, model: str
 ) -> Table:
-    rows = []
+    rows: list[tuple] = []
     for name, table in alarms.items():
         hits = int((table["verdicts"] > 0).sum())
         low, high = stats.binomtest(hits, len(table)).proportion_ci(method="wilson")
@@ -45,13 +45,14 @@ def summary(
     both = pd.DataFrame(rows, columns=["check", "paper", "modes", "Paper's method", "Modes"])
     shown = both[["check", "Paper's method", "Modes"]].rename(columns={"check": "Check"})
     notes = [
-        f"On the traces of {model}. In the first rows there is nothing to find, so a verdict is a false "
-        "alarm, and a sound test gives one in 5% of draws; brackets hold 95% intervals. Where failure follows "
-        "length, the modes use their length-adjusted test. With outcomes shuffled, a two-sided Fisher "
-        f"test stars {next(iter(alarms.values()))['two_sided_stars'].mean():.1f} clusters a draw.",
-        "Lift is the failure rate, on one half of the problems, of the set chosen on the other half, over "
-        f"that half's overall rate. The top cluster had no problem in the other half in "
-        f"{lifts['clusters'].isna().sum()} of the splits, which its mean leaves out.",
+        f"On the traces of {model}. In the first rows there is nothing to find, so a verdict is a "
+        "false alarm, and a sound test gives one in 5% of draws; brackets hold 95% intervals. "
+        "Where failure follows length, the modes use their length-adjusted test. With outcomes "
+        "shuffled, a two-sided Fisher test stars "
+        f"{next(iter(alarms.values()))['two_sided_stars'].mean():.1f} clusters a draw.",
+        "Lift is the failure rate, on one half of the problems, of the set chosen on the other "
+        "half, over that half's overall rate. The top cluster had no problem in the other half "
+        f"in {lifts['clusters'].isna().sum()} of the splits, which its mean leaves out.",
     ]
     return Table(
         "validation", "Both methods, measured", both[["check", "paper", "modes"]], shown, notes
@@ -70,10 +71,11 @@ def planted_table(planted: pd.DataFrame) -> Table:
     coverage = [percent(share, 0) for share in data["coverage"]]
     shown = pd.DataFrame({"Plant": data["plant"], "Family": data["family"], "Traces": coverage})
     note = (
-        f"Simulated outcomes on real traces: success is {plants.SUCCESS}, times {plants.WEAKENED} where a "
-        "sentence matches the plant's pattern. Each cell is the F1 between the top brittle set and the planted "
-        f"one, 0 when none is flagged, as a mean of {checks.PLANT_DRAWS} draws. Of {len(plants.REPORTED)} "
-        f"plants, the {len(planted)} that cover 3 to 30% of these traces are used."
+        f"Simulated outcomes on real traces: success is {plants.SUCCESS}, times {plants.WEAKENED} "
+        "where a sentence matches the plant's pattern. Each cell is the F1 between the top "
+        "brittle set and the planted one, 0 when none is flagged, as a mean of "
+        f"{checks.PLANT_DRAWS} draws. Of {len(plants.REPORTED)} plants, the {len(planted)} that "
+        "cover 3 to 30% of these traces are used."
     )
     return Table(
         "planted", "Recovery of planted weak operations", data, _with_scores(shown, data), [note]
@@ -90,9 +92,10 @@ def stability_table(data: pd.DataFrame) -> Table:
         }
     )
     note = (
-        "Mean overlap (Jaccard) of a reported mode's traces with its best match, in trees rebuilt with "
-        f"{checks.RESEEDS} other seeds and on {checks.SUBSAMPLES} subsamples of {checks.SUBSAMPLE_SHARE:.0%} "
-        f"of the problems. Unstable: either is below {checks.STABLE}. Notation and wording modes use no seed."
+        "Mean overlap (Jaccard) of a reported mode's traces with its best match, in trees "
+        f"rebuilt with {checks.RESEEDS} other seeds and on {checks.SUBSAMPLES} subsamples of "
+        f"{checks.SUBSAMPLE_SHARE:.0%} of the problems. Unstable: either is below "
+        f"{checks.STABLE}. Notation and wording modes use no seed."
     )
     notes = [note if len(data) else "No mode was reported, so there is none to check."]
     return Table("stability", "Stability of the reported modes", data, shown, notes)
@@ -104,7 +107,10 @@ def skills_table(data: pd.DataFrame) -> Table:
     shown = _with_scores(pd.DataFrame({"Skill": data["skill"]}), data).assign(
         **{"Best mode": data["label"]}
     )
-    note = "The F1 between a skill's traces and each method's best-matching set. No method sees the tags."
+    note = (
+        "The F1 between a skill's traces and each method's best-matching set. No method sees the "
+        "tags."
+    )
     return Table("skills", "Recovery of the skill tags", data, shown, [note])
 
 

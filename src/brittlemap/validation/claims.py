@@ -26,15 +26,18 @@ BRITTLE = {
     "Equations are brittle": r"\b(equations?|substitut\w+|simplif\w+|solv\w+ for)\b",
     "Ages are brittle": r"\b(ages?|years? old|older|younger)\b",
     "Rounding is brittle": r"\bround(s|ed|ing)?\b.*\b(up|down|off|nearest)\b",
-    "Restricted combinations are brittle": r"\b(combinations?|permutations?|(number of|possible|different) ways)\b",
+    "Restricted combinations are brittle": (
+        r"\b(combinations?|permutations?|(number of|possible|different) ways)\b"
+    ),
 }
 RULES = (
-    "Categories: supported when reasoning errors are the more common by a two-sided sign test at 5%, "
-    "not supported when calculation errors are; it is only as sure as the analyst. "
-    f"Near perfect: supported when the 95% interval lies above {NEAR_PERFECT:.0%}, not supported when "
-    "it lies below. Brittle: supported when failure is raised by the permutation test, adjusted over "
-    f"these claims; otherwise not supported when the interval rules out {BRITTLE_FACTOR} times the "
-    f"overall failure rate. Anything else, or fewer than {FEWEST_UNITS} independent units, is too little data."
+    "Categories: supported when reasoning errors are the more common by a two-sided sign test at "
+    "5%, not supported when calculation errors are; it is only as sure as the analyst. Near "
+    f"perfect: supported when the 95% interval lies above {NEAR_PERFECT:.0%}, not supported when "
+    "it lies below. Brittle: supported when failure is raised by the permutation test, adjusted "
+    f"over these claims; otherwise not supported when the interval rules out {BRITTLE_FACTOR} "
+    f"times the overall failure rate. Anything else, or fewer than {FEWEST_UNITS} independent "
+    "units, is too little data."
 )
 
 

@@ -1,0 +1,128 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import synthetic
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import HashingVectorizer
+
+from brittlemap import units
+from brittlemap.embedding import embed
+from brittlemap.labels import label_clusters
+from brittlemap.modes.notation import notation_cues
+from brittlemap.modes.story import make_corpus, remove_story
+from brittlemap.modes.tokens import canonical, tokenise
+from brittlemap.modes.tree import build_tree, describe
+from brittlemap.reading.traces import load_traces
+
+letters = HashingVectorizer(n_features=64, analyzer="char_wb", ngram_range=(2, 3))
+hashed = partial(embed, embedder=lambda texts: letters.transform(texts).toarray())
+
+
+def corpus_of(texts, questions=None):
+    return make_corpus(
+        pd.Series(texts), pd.Series(questions or [str(n) for n in range(len(texts))])
+    )
+
+
+def cues(text):
+    labels, holds = notation_cues(corpus_of([text]))
+    return {labels[cue] for cue in holds.indices}
+
+
+@pytest.mark.parametrize(
+    ("plain", "latex"),
+    [
+        ("3 * 4 apples = 12", r"\( 3 \times 4 \text{ apples} = \boxed{12} \)"),
+        ("1/2 of $1,200", r"\frac{1}{2} of \$1{,}200"),
+        ("x / 4 <= 20%", r"$\frac{x}{4} \le 20\%$"),
+        ("5 x 6 miles per hour", "**5 × 6** miles/hour"),
+    ],
+)
+def test_plain_text_and_latex_give_the_same_tokens(plain, latex):
+    assert list(map(canonical, tokenise(plain))) == list(map(canonical, tokenise(latex)))
+
+
+@pytest.mark.parametrize(
+    ("text", "has", "lacks"),
+    [
+        ("12/4 = 3 each", "dividing", "working with a fraction"),
+        ("3/4 of 80 is 60", "working with a fraction", "dividing"),
+        ("2 pens + 3 cups + 4 hats = 9", "adding repeatedly (a + b + c)", "multiplying"),
+        ("2 + 3 = 5, and 4 * 6 = 24", "multiplying", "mixing operations in one expression"),
+        ("2x + 1 = 7", "an equation with an unknown", "multiplying"),
+        ("a 10-minute, well-known walk costs $2.50", "working with money", "subtracting"),
+    ],
+)
+def test_notation_reads_the_shape_of_a_calculation(text, has, lacks):
+    assert has in cues(text)
+    assert lacks not in cues(text)
+
+
+def test_the_story_goes_and_the_method_stays():
+    things = ["plums", "kites"] * 10
+    texts = [f"So the remaining {thing} of Zed are 9 - 2 = 7." for thing in things]
+    corpus = corpus_of(texts, [f"Zed has {n} {thing}." for n, thing in enumerate(things)])
+    assert set(remove_story(corpus)) == {"the remaining _ of _ are # − # = #"}
+
+
+@given(
+    st.lists(
+        st.text(st.sampled_from(list("ab x12.,/$%\\{}=+-*()é²٣'")) | st.characters(codec="utf-8")),
+        max_size=6,
+    )
+)
+def test_any_text_gives_a_tree_that_holds_every_sentence(texts):
+    tree = build_tree(corpus_of(texts), hashed)
+    assert tree.holds.shape == (len(texts), len(tree.nodes))
+    assert tree.holds.toarray()[np.arange(len(texts)), tree.leaf].all()
+
+
+@pytest.fixture(scope="module")
+def grown():
+    traces, _ = load_traces([pd.DataFrame(synthetic.traces(100, models=["m"]))])
+    sentences = units.sentences_of(traces)
+    corpus = make_corpus(
+        sentences["text"], traces["question"].iloc[units.trace_rows(sentences, traces)]
+    )
+    return build_tree(corpus, hashed), sentences["text"].tolist(), corpus
+
+
+def test_a_hundred_traces_give_nested_modes_that_span_many_problems(grown):
+    tree, texts, corpus = grown
+    nodes, holds = describe(tree, texts, corpus.problem), tree.holds.toarray()
+    assert nodes[nodes["is_leaf"]].groupby("kind")["n_problems"].median().min() >= 20
+    assert nodes["label"].is_unique
+    assert nodes["label"][nodes["kind"] == "wording"][1:].str.startswith("wording: ").all()
+    for node in nodes.dropna(subset="parent_id").itertuples():
+        assert (holds[:, node.parent_id] >= holds[:, node.mode_id]).all()
+        assert set(node.examples) <= {texts[row] for row in np.flatnonzero(holds[:, node.mode_id])}
+
+
+def test_leaves_are_operations_and_not_stories(grown):
+    tree, texts, _ = grown
+    for opening, label in [
+        ("Adding", "adding"),
+        ("The remaining", "subtracting"),
+        ("Split", "dividing"),
+    ]:
+        chosen = np.array([text.startswith(opening) for text in texts])
+        leaves = np.unique(tree.leaf[chosen])
+        assert (np.isin(tree.leaf, leaves) == chosen).all()
+        assert tree.nodes["label"][leaves].str.startswith(label).all()
+
+
+def test_a_labeller_names_the_operations_and_siblings_still_differ(grown):
+    tree, texts, corpus = grown
+    nodes = describe(tree, texts, corpus.problem, lambda samples: ["Arithmetic"] * len(samples))
+    named = nodes[(nodes["kind"] == "operation") & nodes["parent_id"].notna()]["label"]
+    assert named.str.startswith("Arithmetic").all()
+    assert named.is_unique
+
+
+def test_clusters_are_labelled_by_their_telling_phrases():
+    texts = ["The total cost is 4."] * 5 + ["Her current age is 9."] * 5 + ["Noise here."]
+    ids = np.array([0] * 5 + [1] * 5 + [-1])
+    assert label_clusters(texts, ids, None, 0) == ["total cost", "current age"]

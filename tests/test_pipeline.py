@@ -1,0 +1,230 @@
+"""The real notebooks, through the command line and the Python interface."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+import synthetic
+
+import brittlemap
+from brittlemap import BrittlemapError, pipeline, sources, stages
+from brittlemap.cli import main
+from brittlemap.files import PACKAGE, ROOT
+from brittlemap.kernel import kernel
+from brittlemap.study import Study
+
+COLUMNS = {
+    "traces": "trace_id problem_id model status correct",
+    "diagnoses": "model trace_id step category explanation",
+    "sentences": "model trace_id step text cluster_id",
+    "modes": (
+        "mode_id parent_id model label n_problems correct_rate p_adjusted p_length_adjusted verdict"
+    ),
+    "members": "mode_id model trace_id",
+    "table1": "category count percent",
+    "table2": "cluster_id correctness sentences problems label p p_two_sided",
+    "table3": (
+        "mode_id parent_id model label n_problems correct_rate p_adjusted p_length_adjusted verdict"
+    ),
+}
+
+
+def write(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != pipeline.LOCK)
+    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in files}
+
+
+def stages_run(capsys):
+    lines = capsys.readouterr().err.splitlines()
+    return [stage.name for stage in stages.STAGES if f"[{stage.name}]" in lines]
+
+
+@pytest.fixture
+def copy(small_run, tmp_path):
+    return Path(shutil.copytree(small_run.folder, tmp_path / "run"))
+
+
+def changed(study, **settings):
+    return Study.model_validate(study.model_dump() | settings)
+
+
+def test_a_run_folder_has_the_documented_files(small_run):
+    for name, columns in COLUMNS.items():
+        assert set(columns.split()) <= set(small_run[name].columns), name
+    manifest = small_run.manifest
+    assert (manifest["format_version"], manifest["finished"]) == (1, True)
+    assert manifest["models"]["generator"] == "alpha, beta"
+    for stage in stages.STAGES:
+        assert set(manifest["stages"][stage.name]["files"]) == set(stage.writes), stage.name
+    for name in ("table1.md", "table2.tex", "table3.csv", "findings.md"):
+        assert "all-MiniLM-L6-v2" in (small_run.folder / name).read_text()
+
+
+def test_the_planted_weakness_is_found_located_and_shared(small_run):
+    traces, members = small_run["traces"], small_run["members"]
+    planted = traces[traces["question"].str.contains("keeps")]
+    table3 = small_run["table3"]
+    assert sorted(table3["model"]) == ["alpha", "beta"]
+    for row in table3.itertuples():
+        inside = members.query("mode_id == @row.mode_id and model == @row.model")
+        theirs = planted[planted["model"] == row.model]
+        assert set(inside["trace_id"]) == set(theirs["trace_id"])
+        assert row.correct_rate == pytest.approx(theirs["correct"].mean(), abs=1e-5)
+        assert (row.verdict, row.role) == ("brittle", "goes wrong here")
+        assert "percentage" in row.label
+    assert small_run["weaknesses"]["scope"].tolist() == ["shared"]
+    assert small_run["table1"]["count"].sum() == (~traces["correct"]).sum()
+    assert small_run["stability"]["stable"].all()
+    assert small_run["planted"].notna().all(axis=None)
+
+
+def test_a_second_run_does_nothing(small_run, copy, capsys):
+    before = snapshot(copy)
+    pipeline.run_study(small_run.study, copy)
+    assert "Nothing to do" in capsys.readouterr().err
+    assert snapshot(copy) == before
+
+
+def test_only_what_depends_on_a_change_is_rerun(small_run, copy, capsys):
+    study = changed(small_run.study, validation=False, verdicts={"permutations": 199})
+    pipeline.run_study(study, copy)
+    assert stages_run(capsys) == ["04_analyze", "06_compare", "findings", "explorer", "manuscript"]
+    assert not (copy / "validation.csv").exists()
+
+    (copy / "diagnoses.parquet").write_text("damaged")
+    pipeline.run_study(study, copy)
+    assert stages_run(capsys) == ["02_diagnose"]
+
+
+def test_each_stage_knows_its_source_files():
+    def sources_of(stage):
+        code = "\n".join(cell.source for cell in nbformat.read(stage.notebook, 4).cells)
+        return {path.relative_to(PACKAGE).as_posix() for path in stages.source_files(code)}
+
+    assert {"reading/answers.py", "reading/symbolic_worker.py"} <= sources_of(stages.GENERATE)
+    assert {"analyst/weights.json", "analyst/expressions.py"} <= sources_of(stages.DIAGNOSE)
+    assert {"modes/tree.py", "spanning.py", "umap_worker.py"} <= sources_of(stages.CLUSTER)
+    assert "report/figures.py" in sources_of(stages.ANALYZE) - sources_of(stages.CLUSTER)
+    assert "analyst/weights.json" not in sources_of(stages.CLUSTER)
+
+
+def test_an_interruption_leaves_nothing_stale_and_the_run_resumes(
+    small_run, copy, tmp_path, monkeypatch, capsys
+):
+    rows = [row for row in synthetic.traces(40) if row["model"] == "alpha"]
+    arguments = ["run", str(write(tmp_path / "fewer.jsonl", rows)), "--out", str(copy)]
+    execute = pipeline._execute
+
+    def interrupted(stage, *rest):
+        if stage is stages.CLUSTER:
+            raise KeyboardInterrupt
+        return execute(stage, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "_execute", interrupted)
+        assert main(arguments) == 130
+    assert not {"table3.csv", "paper.pdf", "sentences.parquet"} & set(snapshot(copy))
+    assert not brittlemap.open_run(copy).manifest["finished"]
+    capsys.readouterr()
+    assert main(arguments) == 0
+    assert stages_run(capsys)[0] == "03_cluster"
+
+
+def test_another_order_and_empty_caches_give_identical_tables(small_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
+    rows = synthetic.traces()
+    random.Random(1).shuffle(rows)
+    settings = small_run.study.model_dump(include={"validation", "verdicts", "checks"})
+    again = brittlemap.run(pd.DataFrame(rows), tmp_path / "run", settings=settings)
+    tables = sorted(path.name for path in small_run.folder.glob("*.csv"))
+    assert len(tables) > 10
+    for name in tables:
+        assert (again.folder / name).read_text() == (small_run.folder / name).read_text(), name
+
+
+@pytest.mark.parametrize(
+    ("rows", "messages"),
+    [
+        (
+            [{"question": f"Q{n}?", "response": f"It is {n}.", "gold": n} for n in range(3)]
+            + [{"question": "No gold?", "response": "1"}],
+            [
+                "no failures to diagnose",
+                "finds no clusters",
+                "No mode stands out",
+                "1 unusable row",
+            ],
+        ),
+        (
+            [{"question": "Q?", "response": "", "gold": 1, "model": model} for model in "ab"],
+            ["No mode stands out", "not compared"],
+        ),
+    ],
+)
+def test_inputs_with_nothing_to_find_say_so(tmp_path, capsys, rows, messages):
+    assert (
+        main(["run", str(write(tmp_path / "t.jsonl", rows)), "--out", str(tmp_path / "run")]) == 0
+    )
+    printed = capsys.readouterr().out
+    assert [message for message in messages if message not in printed] == []
+    assert brittlemap.open_run(tmp_path / "run")["table3"].empty
+
+
+def test_bad_input_is_a_message_and_costs_no_results(copy, tmp_path, capsys):
+    bad = write(tmp_path / "bad.jsonl", [{"question": "Q?", "colour": "red"}])
+    assert main(["run", str(bad), "--out", str(copy)]) == 1
+    said = capsys.readouterr().err
+    assert "bad.jsonl" in said.partition("error: ")[2]
+    assert "Traceback" not in said
+    assert len(brittlemap.open_run(copy)["traces"]) == 240
+
+
+def test_a_users_files_are_never_replaced(tmp_path):
+    traces = write(tmp_path / "t.jsonl", synthetic.traces(3))
+    (tmp_path / "paper.pdf").write_text("mine")
+    with pytest.raises(BrittlemapError, match="would replace .*paper.pdf"):
+        brittlemap.run(traces, tmp_path)
+    assert (tmp_path / "paper.pdf").read_text() == "mine"
+    with pytest.raises(BrittlemapError, match="would replace its input"):
+        brittlemap.run(traces.rename(tmp_path / "rejected.csv"), tmp_path)
+
+
+def test_a_newer_run_folder_is_refused(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format_version": 99}')
+    with pytest.raises(BrittlemapError, match="format 99.*Upgrade"):
+        brittlemap.open_run(tmp_path)
+
+
+def test_a_misspelt_notebook_parameter_is_an_error(tmp_path):
+    with kernel() as execute, pytest.raises(BrittlemapError, match="'stdy'.*Did you mean 'study'"):
+        execute(stages.DIAGNOSE.notebook, tmp_path / "copy.ipynb", {"stdy": "demo"})
+
+
+def test_only_the_unnamed_study_falls_back_to_the_demo(small_run, tmp_path, monkeypatch, capsys):
+    monkeypatch.delenv("BRITTLEMAP_MIRROR", raising=False)
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
+    monkeypatch.setattr(sources, "HOST", (tmp_path / "nowhere").as_uri())
+    ran = []
+    monkeypatch.setattr(
+        pipeline, "run_study", lambda study, out: ran.append(study.name) or small_run
+    )
+    assert main(["paper", "--figures", str(tmp_path / "figures")]) == 0
+    assert "Running the demo study instead" in capsys.readouterr().err
+    assert main(["paper", "gsm8k"]) == 1
+    assert "Cannot download" in capsys.readouterr().err
+    assert ran == ["demo"]
+    assert not (tmp_path / "figures").exists()
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks_are_committed_without_outputs(path):
+    assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)
