@@ -95,11 +95,28 @@ def _claims(run: Run) -> str:
 
 def _table(run: Run, name: str) -> dict[str, Any]:
     table = run.notes(f"table-{name}")
+    if name == "table3" and table["header"][0] == "Model":
+        table = _by_model(table)
     rows = table["rows"][: MAX_ROWS.get(name)]
     if len(rows) < len(table["rows"]):
         cut = f"The first {len(rows)} of {len(table['rows']):,} rows; {name}.csv has them all."
         table["notes"].insert(0, cut)
     return table | {"rows": [[_clipped(cell, MAX_CELL) for cell in row] for row in rows]}
+
+
+def _by_model(table: dict[str, Any]) -> dict[str, Any]:
+    """The first column becomes headings, which leaves room for the others on a page."""
+    groups: dict[int, str] = {}  # by the row that each starts at
+    rows: list[list[str]] = []
+    for model in dict.fromkeys(row[0] for row in table["rows"]):
+        groups[len(rows)] = model
+        rows += [row[1:] for row in table["rows"] if row[0] == model]
+    return table | {
+        "header": table["header"][1:],
+        "right": table["right"][1:],
+        "rows": rows,
+        "groups": groups,
+    }
 
 
 def _clipped(text: str, width: int) -> str:
@@ -119,7 +136,7 @@ def _figures(run: Run) -> list[str]:
         "cluster_sizes": clustered,
         "forest": len(table3) > 0,
         "first_errors": table3["first_error_baseline"].gt(0).any(),
-        "profiles": True,
+        "profiles": run["accuracy"]["accuracy"].between(0, 1, "neither").any(),
         "shuffles": True,
         "planted": "planted" in run and len(run["planted"]) > 0,
     }

@@ -89,7 +89,7 @@ def limits(run: Run) -> Iterator[tuple[str, str]]:
     if units == problems:
         yield (
             "Problems are taken as independent.",
-            "No groups were given. If many problems are variants of one, p-values are too small.",
+            "None were grouped. If many are variants of one problem, p-values are too small.",
         )
     if lacking := int((traces["reference"] == "").sum()):
         yield (

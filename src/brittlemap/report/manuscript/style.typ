@@ -29,7 +29,7 @@
   ]))
   show "'s ": "’s "
   // A word too long for its column may break anywhere.
-  show regex("\S{28,}"): it => it.text.clusters().join(box())
+  show regex("[^\s-]{20,}"): it => it.text.clusters().join(box())
   body
 }
 
@@ -61,7 +61,7 @@
   let whole = widest(cells, "regular")
   let words = cells.map(cell => cell.split(regex("[ -]"))).flatten()
   let narrow = if data.right.at(column) { whole } else {
-    calc.max(calc.min(widest(words, "regular"), 7 * size), calc.min(whole, 5 * size))
+    calc.max(calc.min(widest(words, "regular"), 9 * size), calc.min(whole, 5 * size))
   }
   let least = calc.max(narrow, widest(head.split(), "bold"))
   let most = calc.max(least, whole)
@@ -84,6 +84,14 @@
 }
 
 #let _grid(data, line) = {
+  let cells = data.rows.enumerate().map(((number, row)) => {
+    let title = data.at("groups", default: (:)).at(str(number), default: none)
+    if title != none {
+      let cell = table.cell(colspan: row.len(), fill: accent.lighten(88%), emph(title))
+      (table.header(level: 2, cell),)
+    }
+    row.map(table.cell.with(fill: if calc.odd(number) { luma(246) }))
+  })
   let crowded = _extents(data, 9pt).map(each => each.most).sum() > 1.1 * line
   let size = if crowded { 8pt } else { 9pt }
   set text(size, hyphenate: false)
@@ -94,9 +102,8 @@
     },
     inset: (x, _) => (left: _margin(data, x) * size, rest: 0.42 * size),
     stroke: none,
-    fill: (_, y) => if y > 0 and calc.even(y) { luma(246) },
     table.header(table.hline(stroke: 0.7pt), ..data.header.map(strong), table.hline(stroke: 0.4pt)),
-    ..data.rows.flatten(),
+    ..cells.flatten(),
     table.hline(stroke: 0.7pt),
   )
 }

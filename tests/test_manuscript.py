@@ -1,0 +1,189 @@
+"""The manuscript, read back from its PDF."""
+
+import re
+import shutil
+
+import pytest
+from pypdf import PdfReader
+from synthetic import HOSTILE
+
+import brittlemap
+from brittlemap import stages
+from brittlemap.errors import BrittlemapError
+from brittlemap.report import manuscript
+from brittlemap.report.manuscript.caveats import differences, limits
+from brittlemap.runs import Run
+from brittlemap.study import load_study
+
+MARKUP = '#panic("x") *bold* _it_ $x^2$ @nowhere <label> `raw` // gone \\ #read("run.json") ]'
+
+
+def squeezed(text):
+    """Without the spaces and hyphens, which depend on where lines break."""
+    return re.sub(r"[\s\xad-]", "", text).replace("’", "'")
+
+
+class Paper:
+    def __init__(self, run):
+        self.pages = PdfReader(run.folder / "paper.pdf").pages
+        self.text = squeezed("".join(page.extract_text() for page in self.pages))
+
+    def __contains__(self, text):
+        return squeezed(text) in self.text
+
+
+def rewritten(run):
+    manuscript.write(Run(run.folder))
+    return Paper(run)
+
+
+@pytest.fixture(scope="module")
+def paper(small_run):
+    return Paper(small_run)
+
+
+@pytest.fixture
+def copy(small_run, tmp_path):
+    return Run(shutil.copytree(small_run.folder, tmp_path / "run"))
+
+
+def with_settings(run, **settings):
+    run.write_json("study.json", run.read_json("study.json") | settings)
+    return Run(run.folder)
+
+
+def test_it_states_every_finding(small_run, paper):
+    assert len(small_run.findings) >= 5
+    for finding in small_run.findings:
+        assert re.sub(r": \[(.*)\]\. ", r": \1. ", finding) in paper
+
+
+def test_it_holds_every_row_of_every_table(small_run, paper):
+    stored = list((small_run.folder / "notes").glob("table-*.json"))
+    assert len(stored) >= 13
+    for path in stored:
+        table = small_run.notes(path.stem)
+        rows = [row[path.stem == "table-table3" :] for row in table["rows"]]  # its models head rows
+        for text in [table["title"], *map(" ".join, rows), *table["notes"]]:
+            assert text in paper
+
+
+def test_it_holds_every_figure_that_shows_something(small_run, paper):
+    figures = list((small_run.folder / "figures").glob("*.pdf"))
+    if small_run["planted"].empty:
+        figures.remove(small_run.folder / "figures" / "planted.pdf")
+    assert f"Figure {len(figures)}." in paper
+    assert f"Figure {len(figures) + 1}." not in paper
+    for path in figures:
+        assert PdfReader(path).pages[0].extract_text() in paper
+
+
+def test_the_method_has_the_run_s_own_counts_and_settings(small_run, paper):
+    assert "in 240 traces on 120 problems" in paper
+    assert f"The steps hold {len(small_run['sentences']):,} sentences" in paper
+    assert f"It finds {len(small_run['clusters'])} clusters" in paper
+    assert "between whole units 999 times" in paper
+    assert "the analyst is a program" in paper
+    assert "arXiv 2510.08595" in paper
+
+
+def test_the_tally_of_claims_follows_the_table(copy):
+    (copy.folder / "claims.csv").write_text("verdict\nsupported\nsupported\ntoo little data\n")
+    model = copy.notes("validation")["model"]
+    tally = f"Of the paper's 3 claims, {model}'s traces support 2, do not support 0, and hold"
+    assert tally in rewritten(copy)
+
+
+@pytest.mark.parametrize("text", [HOSTILE, MARKUP])
+def test_the_run_s_text_stays_text(copy, text):
+    table = copy.notes("table-table2")
+    table["rows"][0][table["header"].index("Label")] = f"cell {text}"
+    copy.note("table-table2", **table | {"notes": [f"note {text}"]})
+    copy.note("findings", sections={"modes": [f"Brittle: [label {text}]. rest {text}"]})
+    copy.note("traces", **copy.notes("traces") | {"models": [f"model {text}"]})
+    found = rewritten(with_settings(copy, data=f"data {text}"))
+    for place in ("cell", "note", "label", "rest", "model", "data"):
+        assert f"{place} {text}" in found
+
+
+def test_a_long_table_3_runs_over_pages_with_each_mode_under_its_model(copy):
+    table = copy.notes("table-table3")
+    filler = ["1"] * (len(table["header"]) - 2)
+    rows = [[f"model/{n % 3}/", f"mode/{n}/", *filler] for n in range(90)]
+    copy.note("table-table3", **table | {"rows": rows})
+    found = rewritten(copy)
+    placed = []
+    for kind, number in re.findall(r"(model?)/(\d+)/", found.text):
+        if kind == "model":
+            model = int(number)
+        else:
+            placed.append((model, int(number)))
+    assert placed == sorted((n % 3, n) for n in range(90))
+    assert found.text.count(squeezed(" ".join(table["header"][1:]))) >= 2
+
+
+def test_a_long_list_is_cut_and_says_so(copy):
+    rows = [[f"question/{n}/", "1", "2", "3 of 3"] for n in range(90)]
+    copy.note("table-doubtful_gold", **copy.notes("table-doubtful_gold") | {"rows": rows})
+    found = rewritten(copy)
+    assert "question/9/" in found
+    assert "question/10/" not in found
+    assert "The first 10 of 90 rows; doubtful_gold.csv has them all." in found
+
+
+def test_a_run_with_nothing_to_find_says_so_and_draws_nothing(tmp_path):
+    rows = (f"What is {n} + 1?,It is {n} + 1 = {n + 1}.,{n + 1}\n" for n in range(4))
+    (tmp_path / "easy.csv").write_text("question,response,gold\n" + "".join(rows))
+    found = Paper(brittlemap.run(tmp_path / "easy.csv", tmp_path / "run"))
+    assert "no failures to diagnose" in found
+    assert "finds no clusters" in found
+    assert "With 4 independent units" in found
+    for absent in ("Figure 1", "The models compared", "The paper's claims", "analyst can be wrong"):
+        assert absent not in found
+
+
+def test_the_differences_follow_the_study(copy):
+    aspects = ["data", "number of problems", "generator", "analyst", "embedder", "labeller"]
+    assert differences(copy)["differ"] == aspects
+
+    original = load_study("original").model_dump(mode="json")
+    traces = copy["traces"].sample(1000, replace=True, random_state=0)
+    copy.save("traces", traces.assign(problem_id=[str(n) for n in range(1000)]))
+    copy.note("traces", **copy.notes("traces") | {"models": ["gpt-3.5-turbo-1106"]})
+    found = rewritten(with_settings(copy, **original))
+    assert "This run has the paper's data set, number of problems and models." in found
+    assert "the analyst is a language model, gpt-4o-mini" in found
+
+    warmer = {"model": "gpt-3.5-turbo-1106", "temperature": 0.7}
+    found = rewritten(with_settings(copy, generator=warmer))
+    assert "differs from the original in its generator, so" in found
+    assert "gpt-3.5-turbo-1106 (temperature 0.7)" in found
+
+
+def test_the_limits_follow_the_traces(copy):
+    before = dict(limits(copy))
+    traces = copy["traces"].assign(group="one family")
+    traces.loc[:2, ["status", "reference"]] = "truncated", ""
+    copy.save("traces", traces)
+    after = dict(limits(copy))
+    assert before.keys() - after.keys() == {"Problems are taken as independent."}
+    assert len(after.keys() - before.keys()) == 2
+    assert "the 3 traces with no answer" in after["Some failures are not reasoning errors."]
+    assert "For 3 of 240 traces" in after["Reference solutions are missing."]
+
+
+def test_the_same_run_gives_the_same_bytes_anywhere(small_run, copy):
+    manuscript.write(copy)
+    assert (copy.folder / "paper.pdf").read_bytes() == (small_run.folder / "paper.pdf").read_bytes()
+
+
+def test_a_damaged_figure_gets_a_message_and_spares_the_last_paper(copy):
+    before = (copy.folder / "paper.pdf").read_bytes()
+    (copy.folder / "figures" / "map.pdf").write_bytes(b"not a PDF")
+    with pytest.raises(BrittlemapError, match="Cannot typeset paper.pdf"):
+        manuscript.write(copy)
+    assert (copy.folder / "paper.pdf").read_bytes() == before
+
+
+def test_a_change_to_the_template_remakes_the_paper():
+    assert set(manuscript.TEMPLATE) <= stages.source_files("import brittlemap.report.manuscript")
