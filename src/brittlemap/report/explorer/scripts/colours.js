@@ -3,15 +3,15 @@
 const FAINT = "#d9dce1";
 const PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255"];
 const COLOURINGS = new Map([
-  ["outcome", { name: () => "Correctness of the trace", make: byOutcome }],
-  ["rate", { name: (noun) => `Correctness of the ${noun}`, make: byRate }],
-  ["group", { name: (noun) => (noun === "mode" ? "Mode" : "Cluster"), make: byGroup }],
+  ["outcome", { name: () => "Trace correctness", make: byOutcome }],
+  ["rate", { name: (noun) => `${noun} correctness`, make: byRate }],
+  ["group", { name: (noun) => noun, make: byGroup }],
   ["category", { name: () => "Error category", make: byCategory }],
 ]);
 
 function byOutcome() {
   const shades = [
-    { name: "correct trace", colour: run.colours.robust, opacity: 0.4 },
+    { name: "correct trace", colour: run.colours.robust, opacity: 0.55 },
     { name: "no answer, cut off or refused", colour: "#555555" },
     { name: "wrong trace", colour: run.colours.brittle },
   ];

@@ -128,7 +128,8 @@ function modelTable(rows) {
         h("td", null, count(row.n_problems)),
         h("td", null, pValue(row.p_adjusted)),
         h("td", null, row.verdict === "inconclusive" ? DASH : badge(row.verdict)))))),
-    h("p.quiet", null, "Every model is scored on the same problems: those on which several models take this kind of step."),
+    h("p.quiet", null, "Every model is scored on the same problems: those on which several models take this kind of step. "
+      + "Each verdict tests one model alone, so a shared weakness can count more models than are brittle here."),
   ];
 }
 

@@ -15,7 +15,7 @@ function setOptions(id, options) {
 }
 
 function renderControls() {
-  const noun = state.view.slice(0, -1);
+  const noun = state.view === "modes" ? "Mode" : "Cluster";
   setOptions("colour", [...COLOURINGS].map(([key, { name }]) => [key, name(noun)]));
   for (const id of ["search", "model", "outcome", "category", "colour"]) {
     const isBeingTyped = id === "search" && $(id).timer;

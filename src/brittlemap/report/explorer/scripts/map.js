@@ -3,6 +3,7 @@
 // Plotly reads markup in its labels, so it is given only numbers.
 
 const REACH = 9; // pixels, within which the pointer is on a sentence
+const TURNS = 12;
 const map = { drawn: "", lit: [], rest: [], selecting: false, timer: 0, busy: Promise.resolve() };
 
 const wholeMap = lazy(() => ["x", "y"].flatMap((axis) => {
@@ -85,7 +86,7 @@ async function drawMap() {
   for (const sentence of lit) points.get(colouring.of(sentence)).push(sentence);
   Object.assign(map, { lit, rest });
 
-  const total = plural(run.sentences.length, "sentence");
+  const total = plural(run.sentences.length, run.sampling ? "sampled sentence" : "sentence");
   $("map-note").textContent = rest.length ? `${count(lit.length)} of ${total}` : `${total}, placed by meaning`;
   const used = (colouring.legend ?? colouring.shades).filter((shade) => shade.name && points.get(shade).length);
   fill($("legend"), used.map(({ name, colour, group }) => h(group ? "button" : "span",
@@ -95,11 +96,10 @@ async function drawMap() {
   const [view, whole, area] = [inView(), wholeMap(), boxOf(state.area)];
   const closer = Math.min(4, Math.max(0, Math.log2((whole[1] - whole[0]) / (view[1] - view[0]))));
   const sizeFor = ({ length }) => closer + (length > 20000 ? 1.4 : length > 1500 ? 3.6 : 6.5);
-  // The shades are painted in turns, so that the last does not bury the others.
-  const turns = lit.length > 20000 ? 8 : 1;
-  const coloured = Array.from({ length: turns }, (_, turn) => [...points].map(([shade, sentences]) => ({
-    sentences: sentences.filter((_, i) => i % turns === turn), colour: shade.colour,
-    size: sizeFor(lit) + (shade.grow ?? 0) * (turns > 1 ? 0.5 : 1),
+  // The shades are painted in turns, so that the last does not bury the others. Faint goes first.
+  const coloured = Array.from({ length: TURNS }, (_, turn) => [...points].map(([shade, sentences]) => ({
+    sentences: sentences.filter((_, i) => turn === (shade.colour === FAINT ? 0 : i % TURNS)), colour: shade.colour,
+    size: sizeFor(lit) + (shade.grow ?? 0) * (lit.length > 20000 ? 0.5 : 1),
     opacity: chosen.trace ? 0.3 : shade.opacity ?? 0.85,
   }))).flat();
   const behind = { sentences: rest, colour: "#e4e6ea", size: Math.min(sizeFor(rest), 3.6 + closer), opacity: 1 };

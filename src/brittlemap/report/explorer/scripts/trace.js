@@ -32,6 +32,8 @@ function traceView(trace) {
     h("p.text.box", { id: "question" }, marked(question)),
     h("p.row", { id: "answers" }, answer("The model’s answer", trace.answer), answer("Gold answer", gold)),
     trace.category && !isLocated && evidence(trace, "No step was singled out"),
+    place >= 0 && chosen.group && !trace.sentences.some((sentence) => chosen.group.sentences().has(sentence))
+      && note("No step of this trace is in the open mode. It is listed because other models take such a step on this problem."),
     h("h3", null, "Steps"),
     h("ol", { id: "steps" }, stepViews(trace)),
     !trace.steps.length && h("p.quiet", null, "No steps could be read from the reply."),
