@@ -11,6 +11,7 @@ from brittlemap.cli import main
 from brittlemap.diagnosis import CATEGORIES, Case
 from brittlemap.embedding import embed, local_embedder
 from brittlemap.errors import BrittlemapError
+from brittlemap.files import home
 from brittlemap.live.labeller import UNLABELLED
 from brittlemap.live.roles import endpoint_embedder, llm_analyst, llm_labeller, preflight
 from brittlemap.live.settings import Endpoint
@@ -82,3 +83,30 @@ def test_the_server_s_vectors_are_the_local_embedder_s(url):
 def test_an_unknown_model_is_named(url, role):
     with pytest.raises(BrittlemapError, match=rf"does not serve 'absent'.*`model` in \[{role}\]"):
         preflight(Endpoint(model="absent", base_url=url), role)
+
+
+def test_a_study_file_runs_end_to_end_and_again_without_a_request(url, tmp_path):
+    write_problems(tmp_path, 6)
+    server = f'base_url = "{url}"\nconcurrency = 2\ntimeout = 300\n'
+    chat = f'model = "{MODEL}"\nmax_tokens = 160\n{server}'
+    strict = f'{chat}response_format = "json_schema"\n'
+    (tmp_path / "small.toml").write_text(
+        f'[problems]\nsource = "problems.csv"\n[generator]\n{chat}[analyst]\n{strict}'
+        f'[labeller]\n{strict}[embedder]\nmodel = "all-minilm"\n{server}'
+    )
+
+    def run(out):
+        assert main(["paper", str(tmp_path / "small.toml"), "--out", str(out)]) == 0
+        return {path: path.stat().st_mtime_ns for path in home().glob("cache/replies/*/*")}
+
+    out = tmp_path / "first"
+    cache = run(out)
+    traces, diagnoses = (pd.read_parquet(out / f"{n}.parquet") for n in ("traces", "diagnoses"))
+    assert traces["model"].tolist() == [MODEL] * 6
+    assert len(diagnoses) == (traces["status"] == "wrong").sum() > 0
+    assert diagnoses["step"].notna().any()
+    assert "all-minilm" in (out / "manifest.json").read_text()
+    assert (out / "paper.pdf").read_bytes().startswith(b"%PDF")
+
+    assert run(tmp_path / "second") == cache
+    assert pd.read_parquet(tmp_path / "second" / "diagnoses.parquet").equals(diagnoses)
