@@ -17,17 +17,13 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from brittlemap import open_run, units, verdicts
 from brittlemap.embedding import embed, local_embedder
-from brittlemap.modes.story import make_corpus, remove_story
+from brittlemap.modes.story import remove_story
 from brittlemap.modes.tree import build_tree, describe
 from brittlemap.study import Verdicts
 from brittlemap.vectorcache import cached_vectors
 
 SIZES = (100_000, 1_000_000)
 SENTENCES_PER_TRACE = 6
-
-
-def corpus_of(traces: pd.DataFrame, table: pd.DataFrame) -> Any:
-    return make_corpus(table["text"], traces["question"].iloc[units.trace_rows(table, traces)])
 
 
 def tree_and_verdicts(folder: Path, synthetic: bool) -> list[str]:
@@ -38,9 +34,9 @@ def tree_and_verdicts(folder: Path, synthetic: bool) -> list[str]:
     embedder = partial(embed, embedder=stored_stand_ins if synthetic else local_embedder())
     count, found = Verdicts().permutations, []
     start_clock()
-    corpus = corpus_of(traces, table)
+    corpus = units.corpus_of(traces, table)
     tree = build_tree(corpus, embedder)
-    nodes = describe(tree, table["text"].tolist(), corpus.problem)
+    nodes = describe(tree, table["text"].tolist(), corpus)
     members = units.membership(traces, table, tree.holds)
     for evidence in units.units_by_model(traces, table, members).values():
         judged = verdicts.findings(evidence, verdicts.judge(evidence, count, 0), nodes, count, 0)
@@ -99,7 +95,7 @@ def synthesise(run: Path, size: int, folder: Path) -> None:
     )
     traces.to_parquet(folder / "traces.parquet")
     table.to_parquet(folder / "sentences.parquet")
-    embed(remove_story(corpus_of(traces, table)), stored_stand_ins)
+    embed(remove_story(units.corpus_of(traces, table)), stored_stand_ins)
 
 
 def million(run: Path = RUNS / "models") -> dict[str, Any]:

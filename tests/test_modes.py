@@ -84,15 +84,13 @@ def test_any_text_gives_a_tree_that_holds_every_sentence(texts):
 def grown():
     traces, _ = load_traces([pd.DataFrame(synthetic.traces(100, models=["m"]))])
     sentences = units.sentences_of(traces)
-    corpus = make_corpus(
-        sentences["text"], traces["question"].iloc[units.trace_rows(sentences, traces)]
-    )
+    corpus = units.corpus_of(traces, sentences)
     return build_tree(corpus, hashed), sentences["text"].tolist(), corpus
 
 
 def test_a_hundred_traces_give_nested_modes_that_span_many_problems(grown):
     tree, texts, corpus = grown
-    nodes, holds = describe(tree, texts, corpus.problem), tree.holds.toarray()
+    nodes, holds = describe(tree, texts, corpus), tree.holds.toarray()
     assert nodes[nodes["is_leaf"]].groupby("kind")["n_problems"].median().min() >= 20
     assert nodes["label"].is_unique
     assert nodes["label"][nodes["kind"] == "wording"][1:].str.startswith("wording: ").all()
@@ -116,7 +114,7 @@ def test_leaves_are_operations_and_not_stories(grown):
 
 def test_a_labeller_names_the_operations_and_siblings_still_differ(grown):
     tree, texts, corpus = grown
-    nodes = describe(tree, texts, corpus.problem, lambda samples: ["Arithmetic"] * len(samples))
+    nodes = describe(tree, texts, corpus, lambda samples: ["Arithmetic"] * len(samples))
     named = nodes[(nodes["kind"] == "operation") & nodes["parent_id"].notna()]["label"]
     assert named.str.startswith("Arithmetic").all()
     assert named.is_unique
@@ -126,3 +124,10 @@ def test_clusters_are_labelled_by_their_telling_phrases():
     texts = ["The total cost is 4."] * 5 + ["Her current age is 9."] * 5 + ["Noise here."]
     ids = np.array([0] * 5 + [1] * 5 + [-1])
     assert label_clusters(texts, ids, None, 0) == ["total cost", "current age"]
+
+
+def test_with_several_models_a_cue_spans_the_problems_on_which_they_agree():
+    texts, questions = pd.Series(["1 + 1", "1 + 1", "1 + 1", "2 * 1"]), pd.Series(list("ppqq"))
+    corpus = make_corpus(texts, questions, pd.Series(list("abab")))
+    labels, holds = notation_cues(corpus)
+    assert dict(zip(labels, corpus.spread(holds), strict=True))["adding"] == 1

@@ -14,9 +14,10 @@ import pandas as pd
 from scipy import sparse, special
 
 from brittlemap import verdicts
+from brittlemap.matrices import averaging
 from brittlemap.permutation import ALPHA, Test, crossed, max_test, scores
 from brittlemap.reading.grading import answer_key
-from brittlemap.units import Units, averaging
+from brittlemap.units import Units
 
 NEARLY_ALL, FEWEST_MODELS = 0.8, 3
 LEANS = 2.0  # the score from which a model counts towards a shared weakness

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.diagnosis import CATEGORIES
-from brittlemap.modes.tokens import incidence
+from brittlemap.matrices import incidence
 from brittlemap.units import clustered_rate, trace_rows
 
 SHARES = {category: f"share_{category.split()[0].lower()}" for category in CATEGORIES}

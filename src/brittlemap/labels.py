@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from brittlemap.modes.tokens import FILLER, GRAMMAR, canonical, incidence, tokenise
+from brittlemap.matrices import incidence
+from brittlemap.modes.tokens import FILLER, GRAMMAR, canonical, tokenise
 
 Labeller = Callable[[Sequence[Sequence[str]]], list[str]]
 SAMPLE = 12  # sentences that a labeller sees of each group

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from brittlemap.modes.tokens import incidence
+from brittlemap.matrices import agreed, averaging, incidence
+from brittlemap.modes.story import Corpus, make_corpus
 from brittlemap.permutation import crossed
 from brittlemap.reading.sentences import split_sentences
 
@@ -42,6 +43,14 @@ def trace_rows(table: pd.DataFrame, traces: pd.DataFrame) -> np.ndarray:
     return pd.MultiIndex.from_frame(traces[KEY]).get_indexer(pd.MultiIndex.from_frame(table[KEY]))
 
 
+def corpus_of(traces: pd.DataFrame, sentences: pd.DataFrame) -> Corpus:
+    """What the modes are built from: the sentences, their questions and their models."""
+    questions = traces.groupby("problem_id")["question"].transform("first")
+    return make_corpus(
+        sentences["text"], questions.iloc[trace_rows(sentences, traces)], sentences["model"]
+    )
+
+
 def matching(pattern: str, traces: pd.DataFrame, sentences: pd.DataFrame) -> np.ndarray:
     """Which traces have a sentence that matches a regular expression, whatever its case."""
     search = re.compile(pattern, re.IGNORECASE).search
@@ -55,7 +64,7 @@ def membership(
     """Traces by modes. A trace is in a mode when one of its sentences is.
 
     With several models a mode is a set of problems, the same for all, because a model's own
-    sentences reflect its style: those where at least two models, and a third of them, use it.
+    sentences reflect its style: those on which enough of the models use it.
     """
     shape = (len(traces), len(sentences))
     own = incidence(trace_rows(sentences, traces), np.arange(len(sentences)), shape) @ holds
@@ -65,11 +74,7 @@ def membership(
     answer = traces.groupby(["problem_id", "model"], sort=False).ngroup().to_numpy()
     problem_of = np.zeros(answer.max() + 1, dtype=int)
     problem_of[answer] = problem
-    models = np.bincount(problem_of)
-    used = (averaging(answer) @ own) >= 0.5
-    needed = np.maximum(np.minimum(models, 2), np.ceil(models / 3))
-    share = sparse.diags_array(models / needed) @ averaging(problem_of) @ used
-    return sparse.csr_array(share > 1 - 1e-9)[problem]
+    return agreed(averaging(answer) @ own >= 0.5, problem_of)[problem]
 
 
 def members_table(traces: pd.DataFrame, members: sparse.sparray) -> pd.DataFrame:
@@ -88,13 +93,6 @@ def holds_table(holds: sparse.sparray) -> pd.DataFrame:
 
 def holds_matrix(table: pd.DataFrame, n_sentences: int, n_modes: int) -> sparse.csr_array:
     return incidence(table["sentence"], table["mode_id"], (n_sentences, n_modes))
-
-
-def averaging(groups: np.ndarray) -> sparse.csr_array:
-    """The matrix that takes the mean of each group's rows."""
-    sizes = np.bincount(groups)
-    where = (groups.astype(np.int32), np.arange(len(groups), dtype=np.int32))
-    return sparse.csr_array((1 / sizes[groups], where), shape=(len(sizes), len(groups)))
 
 
 def lengths(traces: pd.DataFrame, sentences: pd.DataFrame) -> np.ndarray:

@@ -35,7 +35,9 @@ def length_model(units: Units) -> tuple[np.ndarray, np.ndarray]:
     The model is logistic in piecewise-linear functions of the lengths.
     """
     failure, measured = units.failure, units.mean @ units.trace_lengths
-    knots = np.quantile(measured, np.linspace(0, 1, 4 + min(len(units) // 300, 4))[:-1], axis=0)
+    knots = np.quantile(
+        measured, np.linspace(0, 1, np.clip(len(units) // 100 + 1, 2, 7), endpoint=False), axis=0
+    )
     hinges = np.hstack([np.maximum(measured - knot, 0) for knot in knots])
     hinges = (hinges - hinges.mean(axis=0)) / np.maximum(hinges.std(axis=0), 1e-9)
     if np.ptp(failure) < 1e-9:

@@ -12,8 +12,8 @@ from itertools import groupby, pairwise
 import numpy as np
 from scipy import sparse
 
+from brittlemap.matrices import incidence
 from brittlemap.modes.story import Corpus
-from brittlemap.modes.tokens import incidence
 
 OPERATORS = {"+": "adding", "−": "subtracting", "×": "multiplying", "÷": "dividing"}
 SYMBOLS = {

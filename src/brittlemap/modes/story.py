@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from brittlemap.modes.tokens import CONNECTIVES, Tokens, incidence, index, pooled
+from brittlemap.matrices import agreed, incidence, pooled
+from brittlemap.modes.tokens import CONNECTIVES, Tokens, index
 
 GAP, NUMBER = "_", "#"
 # A word belongs to the stories when it is rare, or when nearly every use repeats the question.
@@ -21,6 +22,7 @@ class Corpus:
 
     tokens: Tokens
     problem: np.ndarray
+    answer: np.ndarray  # sentences of one model on one problem share a number
     asked: sparse.csr_array  # problems by vocabulary: does the question hold the token?
 
     @property
@@ -28,8 +30,11 @@ class Corpus:
         return self.asked.shape[0]
 
     def spread(self, matrix: sparse.sparray) -> np.ndarray:
-        """For each column of a sentences-by-anything matrix, how many problems it occurs in."""
-        return pooled(matrix, self.problem).sum(axis=0)
+        """For each column of a sentences-by-anything matrix, how many problems it spans."""
+        used, first = pooled(matrix, self.answer), np.unique(self.answer, return_index=True)[1]
+        return (used if len(first) == self.n_problems else agreed(used, self.problem[first])).sum(
+            axis=0
+        )
 
     def is_story(self) -> tuple[np.ndarray, np.ndarray]:
         """For each token: is it rare, and does nearly every use repeat the question?"""
@@ -49,7 +54,7 @@ class Corpus:
         return count, self.used.multiply(self.asked).sum(axis=0) / np.maximum(count, 1)
 
 
-def make_corpus(texts: pd.Series, questions: pd.Series) -> Corpus:
+def make_corpus(texts: pd.Series, questions: pd.Series, models: pd.Series | None = None) -> Corpus:
     """`questions` gives, for each sentence, the question of its problem."""
     problem, distinct = pd.factorize(questions)
     both = index([*texts, *distinct])
@@ -59,7 +64,8 @@ def make_corpus(texts: pd.Series, questions: pd.Series) -> Corpus:
     tokens = Tokens(
         both.vocabulary, both.kinds, both.lower_case, both.ids[:end], both.starts[: n + 1]
     )
-    return Corpus(tokens, problem, asked)
+    model = 0 if models is None else pd.factorize(models)[0]
+    return Corpus(tokens, problem, pd.factorize(model * len(distinct) + problem)[0], asked)
 
 
 def remove_story(corpus: Corpus, keep_common: bool = False) -> list[str]:

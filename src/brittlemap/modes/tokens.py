@@ -3,12 +3,14 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+
+from brittlemap.matrices import incidence
 
 # Grammar, which says nothing of what a sentence does. Words such as "each" and "than" do.
 # Connectives place a sentence in its argument, and are left out of it altogether.
@@ -147,17 +149,3 @@ def index(texts: Iterable[str]) -> Tokens:
         merged[np.asarray(ids, dtype=np.int32)],
         np.array(starts),
     )
-
-
-def incidence(
-    rows: np.ndarray | Sequence[int], columns: np.ndarray | Sequence[int], shape: tuple[int, int]
-) -> sparse.csr_array:
-    """A sparse matrix that is true at each (row, column)."""
-    where = (np.asarray(rows, dtype=np.int32), np.asarray(columns, dtype=np.int32))
-    return sparse.csr_array((np.ones(len(where[0]), dtype=bool), where), shape=shape)
-
-
-def pooled(matrix: sparse.sparray, groups: np.ndarray) -> sparse.csr_array:
-    """Rows merged by group: true where any row of the group is."""
-    shape = (int(groups.max(initial=-1)) + 1, len(groups))
-    return sparse.csr_array(incidence(groups, np.arange(len(groups)), shape) @ matrix)

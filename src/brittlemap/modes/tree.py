@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from brittlemap.labels import SAMPLE, Labeller, distinct, typical_phrases
+from brittlemap.labels import SAMPLE, Labeller, distinct
+from brittlemap.matrices import incidence
+from brittlemap.modes.names import operation_names
 from brittlemap.modes.notation import notation_cues
-from brittlemap.modes.operations import SIGNS, Operations, find_operations, signs
+from brittlemap.modes.operations import Operations, find_operations
 from brittlemap.modes.story import Corpus, remove_story
-from brittlemap.modes.tokens import incidence, pooled
 from brittlemap.modes.wording import wording_cues
 
 ROOTS = {"operation": "All operations", "notation": "Any notation", "wording": "Any wording"}
@@ -19,7 +20,6 @@ COMMONEST = 0.6  # a cue in a larger share of the problems tells too little
 MAX_CUES = 1000  # of each kind: the most widely used ones
 SAME = 0.95  # two cues whose sentences overlap by this much (Jaccard) are one
 EXAMPLES = 3
-MOST, SOME = 0.55, 0.15  # shares of a mode's sentences that its label speaks of
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def build_tree(
         masked, corpus.problem, embed, min_problems=min_problems, max_leaves=max_leaves, seed=seed
     )
     branches = [
-        _operation_branch(operations, remove_story(corpus, keep_common=True)),
+        _operation_branch(operations, corpus),
         _cue_branch("notation", *notation_cues(corpus), corpus, min_problems),
         _cue_branch("wording", *wording_cues(corpus, min_problems, embed), corpus, min_problems),
     ]
@@ -75,7 +75,7 @@ def _tree(branches: list[Branch], leaf: np.ndarray, typicality: np.ndarray) -> M
     return ModeTree(nodes, holds, leaf, typicality)
 
 
-def _operation_branch(operations: Operations, masked: list[str]) -> Branch:
+def _operation_branch(operations: Operations, corpus: Corpus) -> Branch:
     last = len(operations.parent) - 1
     leaves, ancestors = [], []
     for leaf in range(last // 2 + 1):
@@ -86,8 +86,12 @@ def _operation_branch(operations: Operations, masked: list[str]) -> Branch:
             node = operations.parent[node]
     holds = incidence(leaves, ancestors, (last // 2 + 1, last + 1))[operations.leaf]
     parent = np.where(operations.parent < 0, -1, last - operations.parent)[::-1]
+    masked, copied = (
+        remove_story(corpus, keep_common=True),
+        set(corpus.tokens.vocabulary[corpus.is_story()[1]]),
+    )
     fitted = [masked[row] for row in operations.fitted]
-    choices, nameable = _operation_names(fitted, holds[operations.fitted])
+    choices, nameable = operation_names(fitted, holds[operations.fitted], copied)
     choices[0] = [ROOTS["operation"]]
     # A branch whose sentences share nothing that can be named is no mode. Its children move up.
     kept = np.flatnonzero(nameable | (parent < 0) | (np.arange(last + 1) >= last // 2))
@@ -100,36 +104,6 @@ def _operation_branch(operations: Operations, masked: list[str]) -> Branch:
     labels = distinct(choices[node] for node in kept)
     table = pd.DataFrame({"parent_id": parents, "kind": "operation", "label": labels})
     return table, holds[:, kept]
-
-
-def _operation_names(
-    masked: list[str], holds: sparse.csr_array
-) -> tuple[list[list[str]], np.ndarray]:
-    """Labels to choose from for each node, and whether they are true of most of its sentences.
-
-    A label says what most sentences do with their symbols, then gives their most telling phrases.
-    """
-    sizes = np.maximum(holds.sum(axis=0), 1)
-    shares = holds.T @ signs(masked) / sizes[:, None]
-    choices, nameable = [], []
-    equations = holds.T @ np.array(["=" in text for text in masked], float) / sizes
-    for share, equals, found in zip(shares, equations, typical_phrases(masked, holds), strict=True):
-        doing = [verb for verb, part in zip(SIGNS.values(), share, strict=True) if part >= MOST]
-        lead = " and ".join(doing[:2])
-        if SIGNS["x"] in doing:
-            lead = "solving an equation" if equals >= MOST else "introducing an unknown"
-        lead = lead or ("stating" if share.sum() < 0.4 else "calculating")
-        said = {word[:3] for word in lead.split()}
-        fresh = [phrase for phrase in found if " " in phrase or phrase[:3] not in said]
-        common = [phrase for phrase in fresh if found[phrase] >= SOME]
-        wordings = [
-            ", ".join(words) for words in (common[:2] or fresh[:2], fresh[:2], fresh[:3], fresh[:4])
-        ]
-        choices.append(
-            [f"{lead}: {words}" if words else f"{lead} in symbols" for words in wordings]
-        )
-        nameable.append(bool(doing) or sum([*found.values()][:2]) >= MOST + SOME)
-    return choices, np.array(nameable)
 
 
 def _cue_branch(
@@ -163,7 +137,7 @@ def _cue_branch(
 
 
 def describe(
-    tree: ModeTree, texts: Sequence[str], problem: np.ndarray, labeller: Labeller | None = None
+    tree: ModeTree, texts: Sequence[str], corpus: Corpus, labeller: Labeller | None = None
 ) -> pd.DataFrame:
     """The nodes with their typical sentences. A labeller renames the operations."""
     samples = []
@@ -173,12 +147,12 @@ def describe(
         # Typical: near the centre of a leaf that the mode fills well, and each of its own problem.
         filled = np.bincount(tree.leaf[rows])[tree.leaf[rows]] / len(rows)
         rows = rows[np.argsort(-(tree.typicality[rows] + filled), kind="stable")]
-        first = np.sort(np.unique(problem[rows], return_index=True)[1])
+        first = np.sort(np.unique(corpus.problem[rows], return_index=True)[1])
         samples.append(
             list(dict.fromkeys(texts[row] for row in rows[first][: 3 * SAMPLE]))[:SAMPLE]
         )
     nodes = tree.nodes.assign(
-        n_problems=pooled(tree.holds, problem).sum(axis=0),
+        n_problems=corpus.spread(tree.holds),
         examples=[sample[:EXAMPLES] for sample in samples],
     )
     named = np.flatnonzero((nodes["kind"] == "operation") & nodes["parent_id"].notna())[::-1]

@@ -9,9 +9,10 @@ import snowballstemmer
 from scipy import sparse
 from scipy.cluster import hierarchy
 
+from brittlemap.matrices import incidence
 from brittlemap.modes.notation import SYMBOLS
 from brittlemap.modes.story import RARE_SHARE, Corpus
-from brittlemap.modes.tokens import FILLER, incidence
+from brittlemap.modes.tokens import FILLER
 
 MAX_WORDS = 1500  # the most widely used ones
 MAX_GROUP = 6

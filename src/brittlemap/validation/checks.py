@@ -8,10 +8,9 @@ from scipy import optimize, sparse, special
 
 from brittlemap import verdicts
 from brittlemap.messages import progress
-from brittlemap.modes.story import make_corpus
 from brittlemap.modes.tree import build_tree
 from brittlemap.permutation import ALPHA, permutations
-from brittlemap.units import Units, matching, membership, trace_rows
+from brittlemap.units import Units, corpus_of, matching, membership, trace_rows
 from brittlemap.validation.methods import PERMUTATIONS, PaperMethod, top_brittle
 from brittlemap.validation.plants import COVERAGE, Plant, planted_failures
 
@@ -122,8 +121,7 @@ def stability(
         for number, share in enumerate(shares, 1):
             kept = (rng.permutation(len(distinct)) < share * len(distinct))[problem]
             theirs = sentences[kept[row]]
-            corpus = make_corpus(theirs["text"], traces["question"].iloc[row[kept[row]]])
-            tree = build_tree(corpus, embed, **settings, seed=seed + number)
+            tree = build_tree(corpus_of(traces, theirs), embed, **settings, seed=seed + number)
             members = membership(traces[kept], theirs, tree.holds)
             best.append(verdicts.overlaps(reported[np.flatnonzero(kept)], members).max(axis=1))
             bar.update()

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.fisher import cluster_tests
+from brittlemap.matrices import incidence
 from brittlemap.modes.story import Corpus
-from brittlemap.modes.tokens import incidence
 from brittlemap.permutation import ALPHA
 from brittlemap.units import Units, trace_rows
 from brittlemap.verdicts import plain_test
