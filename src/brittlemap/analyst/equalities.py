@@ -90,7 +90,7 @@ def _without_asides(tokens: list[Token]) -> list[Token]:
     """Turn "3 (eaten)" into "3 eaten", and brackets round a whole equality into stops."""
     kept: list[Token] = []
     opened: list[int] = []
-    for token in tokens:
+    for at, token in enumerate(tokens):
         if token.kind == OPEN:
             opened.append(len(kept))
         elif token.kind == CLOSE and opened and len(kept) - opened[-1] <= LONGEST_SIDE:
@@ -102,10 +102,28 @@ def _without_asides(tokens: list[Token]) -> list[Token]:
             elif inside and inside[0].kind == WORD and follows_operand:
                 kept[start:] = [Token(WORD, "aside")]
                 continue
+            elif gloss := _gloss(kept, start):
+                number = kept[start - 1]
+                around = (*kept[max(start - 2, 0) : start - 1], *tokens[at + 1 : at + 2])
+                if not any(other.kind in (OPERATOR, EQUALS) for other in around):
+                    kept[start] = token = Token(STOP, ";")
+                elif gloss.value == number.value and (gloss.units or number.money):
+                    kept[start:] = [Token(WORD, "aside")]
+                    continue
         elif token.kind == CLOSE:
             token = Token(STOP, ";")
         kept.append(token)
     return kept
+
+
+def _gloss(tokens: list[Token], start: int) -> Side | None:
+    """A bracket that may explain the number before it and not multiply it: "$66 ($48 + $18)"."""
+    inside = tokens[start + 1 :]
+    if not (start and inside and tokens[start - 1].kind == NUMBER) or tokens[start].tight:
+        return None
+    side = _chain(inside, 0)[0][0]
+    side.value = evaluate(parse(side.tokens))
+    return None if side.value is None else side
 
 
 def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:

@@ -8,8 +8,9 @@ from brittlemap.analyst.notation import statements
 from brittlemap.analyst.quantities import keys
 from brittlemap.analyst.solution import Question, Reader, Statement
 
-_WORKING = re.compile(r"[$(\d][\d$%(). ,]{0,40}(?:[-+*/][\d$%(). ,]{1,40}){1,12}")
-_LABEL = re.compile(r"[^\d]{1,80}")
+_WORKING = re.compile(r"[$(\d][\w$%(). ,]{0,60}(?:[-+*/][\w$%(). ,]{1,60}){1,12}")
+_UNKNOWN = re.compile(r"(?<![A-Za-z])[b-zB-Z](?![A-Za-z])")
+_LABEL = re.compile(r"[^\d]{1,80}|[A-Za-z][^+*]{1,80}")
 _ANSWER_WORDS = frozenset(["answe", "final", "corre", "solut", "resul", "hence"])
 
 
@@ -26,14 +27,22 @@ def _continued(steps: Sequence[str]) -> Iterator[tuple[int, str]]:
     """Read "Cost = 3 * 4" followed by "Cost = 14", or by "= 14", as one chain."""
     label = working = ""
     for at, step in enumerate(steps):
+        texts: list[str] = []
         for text in statements(step):
             start, equals, rest = text.partition("=")
             goes_on = equals and working and start.strip() in (label, "")
-            yield at, f"{label} = {working} ={rest}" if goes_on else text
+            if not goes_on:
+                texts.append(text)
+            elif texts:
+                texts[-1] = f"{texts[-1].removesuffix('.')} ={rest}"
+            else:
+                texts.append(f"{label} = {working} ={rest}")
             label = label if goes_on else start.strip()
-            working = rest.rpartition("=")[2].strip()
-            if not _WORKING.fullmatch(working) or not _LABEL.fullmatch(label):
+            working = rest.rpartition("=")[2].strip().removesuffix(".")
+            numeric = _WORKING.fullmatch(working) and not _UNKNOWN.search(working)
+            if not numeric or not _LABEL.fullmatch(label):
                 working = ""
+        yield from ((at, text) for text in texts)
 
 
 def _with_their_prose(read: list[Statement], question: Question) -> list[Statement]:
