@@ -165,7 +165,9 @@ def test_the_limits_follow_the_traces(copy):
     traces = copy["traces"].assign(group="one family")
     traces.loc[:2, ["status", "reference"]] = "truncated", ""
     copy.save("traces", traces)
+    copy.note("analyst", accuracy="", abstained=len(copy["diagnoses"]) - 2)
     after = dict(limits(copy))
+    assert "it names a step in 2 of" in after["The analyst can be wrong."]
     assert before.keys() - after.keys() == {"Problems are taken as independent."}
     assert len(after.keys() - before.keys()) == 2
     assert "the 3 traces with no answer" in after["Some failures are not reasoning errors."]

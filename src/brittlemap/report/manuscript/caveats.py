@@ -69,11 +69,14 @@ def limits(run: Run) -> Iterator[tuple[str, str]]:
     """A heading and a short paragraph for each limit that applies to this run and not to all."""
     traces = run["traces"]
     units, problems = traces["group"].nunique(), traces["problem_id"].nunique()
-    if len(run["diagnoses"]):
+    if wrong := len(run["diagnoses"]):
+        analyst = run.notes("analyst")
         yield (
             "The analyst can be wrong.",
-            f"Table 1 and every statement about first errors rest on it; the verdicts do not. "
-            f"{run.notes('analyst')['accuracy']}",
+            "Table 1 and every statement about first errors rest on it; the verdicts do not. Here "
+            f"it names a step in {wrong - analyst['abstained']:,} of "
+            f"{plural(wrong, 'wrong trace')}, and is not checked against labels. "
+            f"{analyst['accuracy']}",
         )
     if other := int((~traces["status"].isin(["correct", "wrong"])).sum()):
         yield (

@@ -147,6 +147,7 @@ extreme than it is, each finding is also measured on problems that played no par
   ]
 ]
 #stored("table3")
+#place.flush() // so that the figures keep their order
 #drawn("forest")[
   The findings of Table 3. An interval takes no account of how its mode was chosen; the held-out
   rate does, and is the better guide to new problems.
@@ -167,7 +168,7 @@ extreme than it is, each finding is also measured on problems that played no par
   ]
 
   #findings("comparison")
-  #drawn("profiles", placement: auto)[
+  #drawn("profiles")[
     Each column is a model's profile. A cell gives its correctness on the mode's problems, and the
     colour how far that lies from its accuracy on all of them.
   ]
@@ -177,7 +178,6 @@ extreme than it is, each finding is also measured on problems that played no par
 ]
 
 #if "validation" in run.tables [
-  #place.flush()
   = Validation
 
   A method should find nothing when there is nothing to find, find what is really there, and find it
@@ -191,7 +191,7 @@ extreme than it is, each finding is also measured on problems that played no par
     With the outcomes shuffled, every star and every verdict is a false alarm. The dashed line is
     the number of stars with the real outcomes.
   ]
-  #drawn("planted", placement: auto)[
+  #drawn("planted")[
     An F1 of 1 means that a method's top finding holds exactly the planted traces. Single keywords,
     under the same test as the modes, are the baseline to beat.
   ]
@@ -207,7 +207,6 @@ extreme than it is, each finding is also measured on problems that played no par
 ]
 
 #if "claims" in run.tables [
-  #place.flush()
   = The paper's claims
 
   #block(sticky: true)[
@@ -217,7 +216,6 @@ extreme than it is, each finding is also measured on problems that played no par
   #stored("claims")
 ]
 
-#place.flush()
 = How this run differs from the original
 
 #let differ = run.differences.differ
