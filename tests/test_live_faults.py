@@ -265,10 +265,10 @@ def test_a_killed_run_loses_and_repeats_nothing_finished(server, tmp_path, signa
     assert len(read(tmp_path / "traces.jsonl")) == 20
 
 
-def test_openai_s_key_goes_only_where_it_was_meant_for(server, monkeypatch):
+def test_the_key_comes_from_openai_api_key_unless_it_is_turned_off(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_ADMIN_KEY", KEY)
-    stored = endpoint(server).model_dump_json()
+    stored = endpoint(server, key_variable="").model_dump_json()
     generate(problems(1), Endpoint.model_validate_json(stored))
     assert KEY not in str(server.calls[0].headers)
     generate(problems(2), endpoint(server, key_variable="OPENAI_API_KEY"))

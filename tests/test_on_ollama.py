@@ -104,8 +104,10 @@ def test_a_study_file_runs_end_to_end_and_again_without_a_request(url, tmp_path)
     traces, diagnoses = (pd.read_parquet(out / f"{n}.parquet") for n in ("traces", "diagnoses"))
     assert traces["model"].tolist() == [MODEL] * 6
     assert len(diagnoses) == (traces["status"] == "wrong").sum() > 0
-    assert diagnoses["step"].notna().any()
-    assert "all-minilm" in (out / "manifest.json").read_text()
+    # Whether so small a model locates an error in its own traces is luck. That it was asked is not.
+    assert len([path for path in cache if b"explanation" in path.read_bytes()]) >= len(diagnoses)
+    used = json.loads((out / "manifest.json").read_text())["models"]
+    assert (used["analyst"], used["labeller"], used["embedder"]) == (MODEL, MODEL, "all-minilm")
     assert (out / "paper.pdf").read_bytes().startswith(b"%PDF")
 
     assert run(tmp_path / "second") == cache

@@ -114,6 +114,7 @@ def test_first_errors_tell_cause_from_symptom_from_company():
     traces = pd.DataFrame(
         {"model": "m", "trace_id": ids, "group": ids, "correct": np.arange(101) >= 41}
     )
+    traces["status"] = np.where(traces["correct"], "correct", "wrong")
     sentences = pd.DataFrame({"model": "m", "trace_id": np.repeat(ids, 3), "step": [0, 1, 2] * 101})
     diagnoses = pd.DataFrame({"model": "m", "trace_id": ids[:41], "step": [1] * 40 + [None]})
     diagnoses["category"] = ["Calculation Error"] * 10 + ["Reasoning Error"] * 31
@@ -125,3 +126,4 @@ def test_first_errors_tell_cause_from_symptom_from_company():
     assert table["share_calculation"][1] == 0.25
     assert table["first_error_baseline"][0] == pytest.approx(40 / 260)
     assert role(table.assign(verdict="brittle")).tolist() == [HARD, STARTS, FOLLOWS]
+    assert role(table.assign(verdict="brittle", located=0.2)).tolist() == [""] * 3

@@ -54,6 +54,7 @@ def first_errors(
     using = pd.Series((count(diagnosed, each) > 0).sum(axis=0))
     table["after_error"] = 1 - (count(diagnosed & reached, each) > 0).sum(axis=0) / using
     table["first_error_baseline"] = table["first_error_rate"].iloc[-1]
+    table["located"] = np.isfinite(first).sum() / max((traces["status"] == "wrong").sum(), 1)
     return table.iloc[:-1]
 
 
@@ -61,5 +62,6 @@ def role(modes: pd.DataFrame) -> np.ndarray:
     """How a brittle mode relates to the error, by the first rule that holds: its interval of first
     errors lies above the rate of all steps; or most wrong traces reach it only after the error."""
     known = (modes["verdict"] == "brittle") & modes["after_error"].notna()
+    known &= modes["located"] >= 0.5  # an analyst that mostly abstains cannot say
     starts = modes["first_error_low"] > modes["first_error_baseline"]
     return np.select([~known, starts, modes["after_error"] > 0.5], ["", STARTS, FOLLOWS], HARD)

@@ -87,6 +87,5 @@ def label_clusters(
     spaced = [" ".join(canonical(t)[0] for t in tokenise(text)) for s in samples for text in s]
     owner = [cluster for cluster, sample in enumerate(samples) for _ in sample]
     groups = incidence(np.arange(len(owner)), owner, (len(owner), len(samples)))
-    return [
-        ", ".join(list(found)[:2]) or "symbols only" for found in typical_phrases(spaced, groups)
-    ]
+    found = [[*named] or ["symbols only"] for named in typical_phrases(spaced, groups)]
+    return distinct([", ".join(named[:2]), ", ".join(named[:3])] for named in found)

@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from brittlemap.files import PACKAGE, ROOT
+from brittlemap.study import Study
 
 LIBRARIES = """brittlemap datasets hdbscan math-verify matplotlib numpy onnxruntime openai pandas
 papermill plotly pyarrow scikit-learn scipy seaborn snowballstemmer tokenizers typst umap-learn"""
@@ -76,10 +77,11 @@ VALIDATE = Stage(
     (*_TRACES, *DIAGNOSE.writes, *_GROUPED, "table3.csv"),
     _files("", "validation", "validation planted stability skills claims", "shuffles planted"),
 )
+_EVERY_SETTING = tuple(Study.model_fields)
 REPORTS = (
     Stage("findings", _CREDITED, None, ("notes/findings.json", "findings.md"), "report.findings"),
     Stage("explorer", _CREDITED, None, ("explorer.html",), "report.explorer"),
-    Stage("manuscript", _CREDITED, None, ("paper.pdf",), "report.manuscript"),
+    Stage("manuscript", _EVERY_SETTING, None, ("paper.pdf",), "report.manuscript"),
 )
 STAGES = (GENERATE, DIAGNOSE, CLUSTER, ANALYZE, COMPARE, VALIDATE, *REPORTS)
 

@@ -12,7 +12,7 @@ from brittlemap.messages import say
 # Each is a setting of an endpoint, which checks it and holds its default.
 SERVER_OPTIONS = {
     "base_url": ("URL", "such as http://localhost:11434/v1 (default: OPENAI_BASE_URL, or OpenAI)"),
-    "key_variable": ("NAME", "holds the key (default: OPENAI_API_KEY; none with --base-url)"),
+    "key_variable": ("NAME", "holds the key (default: OPENAI_API_KEY; '' for none)"),
     "concurrency": ("N", "requests at a time (default: 8)"),
     "timeout": ("SECONDS", "for one request (default: 120)"),
     "retries": ("N", "further tries of a failed request (default: 4)"),

@@ -1,10 +1,9 @@
 """The settings of one model on one server: a study's [generator], [analyst] and so on."""
 
-import os
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 OPENAI = "https://api.openai.com/v1"
 OMIT = "omit"
@@ -18,7 +17,7 @@ class Endpoint(BaseModel):
     model: str = Field(min_length=1)
     # None stands for the variable OPENAI_BASE_URL, or else OpenAI.
     base_url: str | None = None
-    # "" sends no key, which is the default for any other server: see `_default_key`.
+    # "" sends no key.
     key_variable: str = "OPENAI_API_KEY"
     concurrency: int = Field(default=8, ge=1, le=1024)
     timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
@@ -29,16 +28,6 @@ class Endpoint(BaseModel):
     temperature: float | Literal["omit"] = 0.0
     response_format: Literal["json_object", "json_schema", "text"] = "json_object"
     batch_size: int = Field(default=100, ge=1, le=2048)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _default_key(cls, given: Any) -> Any:
-        """OPENAI_API_KEY goes unasked only to OpenAI and to the server in OPENAI_BASE_URL."""
-        if isinstance(given, dict) and isinstance(url := given.get("base_url"), str):
-            own = (OPENAI, os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/"))
-            if url.strip().rstrip("/") not in own:
-                return {"key_variable": "", **given}
-        return given
 
     @field_validator("base_url")
     @classmethod

@@ -26,6 +26,7 @@ SYMBOLS = {
         "π": "pi",
     },
     **{"°": "degrees", "|": "absolute values", "±": "plus or minus", "≠": "inequalities"},
+    "…": "continuing a sequence",
     **dict.fromkeys("<>≤≥", "inequalities"),
 }
 UNKNOWN = "an unknown"
@@ -155,7 +156,8 @@ def _neighbours(items: list[Item]) -> Iterator[str]:
         if left == "=" and right == "−":
             yield "a negative result"
         if left == "=" and isinstance(right, tuple) and at + 2 == len(items):
-            yield from (f"getting {form}" for form in right if not form.isdigit())
+            results = (form for form in right if not form.isdigit())
+            yield from (f"getting {form}{' in the result' * (form == UNKNOWN)}" for form in results)
         if left == (UNKNOWN,) and right == "=" and at + 3 == len(items):
             yield "the value of an unknown (x = a)"
         for operator, operand in ((left, right), (right, left)):

@@ -37,6 +37,7 @@ _SPELLINGS = {
     **dict.fromkeys(["<=", "\\le", "\\leq"], "≤"),
     **dict.fromkeys([">=", "\\ge", "\\geq"], "≥"),
     **dict.fromkeys(["!=", "\\ne", "\\neq"], "≠"),
+    **dict.fromkeys(["\\dots", "\\ldots", "\\cdots", "\\dotsb", "\\dotsc", "\\dotsm"], "…"),
     **dict.fromkeys(["²", "³"], "^"),
     **{"\\approx": "≈", "\\sqrt": "√", "sqrt": "√", "\\pi": "π", "\\circ": "°", "\\pm": "±"},
 }

@@ -52,7 +52,12 @@ def build_tree(
     branches = [
         _operation_branch(operations, corpus),
         _cue_branch("notation", *notation_cues(corpus), corpus, min_problems),
-        _cue_branch("wording", *wording_cues(corpus, min_problems, embed), corpus, min_problems),
+        _cue_branch(
+            "wording",
+            *wording_cues(corpus, operations.leaf, min_problems, embed),
+            corpus,
+            min_problems,
+        ),
     ]
     # The leaves are the last of the operations, in reverse.
     return _tree(branches, len(branches[0][0]) - 1 - operations.leaf, operations.typicality)
@@ -144,9 +149,12 @@ def describe(
     for mode in tree.nodes["mode_id"]:
         rows = tree.holds.indices[tree.holds.indptr[mode] : tree.holds.indptr[mode + 1]]
         rows = rows[:: len(rows) // 2000 + 1]
-        # Typical: near the centre of a leaf that the mode fills well, and each of its own problem.
-        filled = np.bincount(tree.leaf[rows])[tree.leaf[rows]] / len(rows)
-        rows = rows[np.argsort(-(tree.typicality[rows] + filled), kind="stable")]
+        # Typical: nearest the centre of its leaf, with leaves taking turns in proportion to their
+        # part in the mode, and each from its own problem.
+        rows = rows[np.lexsort((-tree.typicality[rows], tree.leaf[rows]))]
+        leaf = tree.leaf[rows]
+        turn = (np.arange(len(rows)) - np.searchsorted(leaf, leaf) + 0.5) / np.bincount(leaf)[leaf]
+        rows = rows[np.argsort(turn, kind="stable")]
         first = np.sort(np.unique(corpus.problem[rows], return_index=True)[1])
         samples.append(
             list(dict.fromkeys(texts[row] for row in rows[first][: 3 * SAMPLE]))[:SAMPLE]

@@ -16,13 +16,20 @@ from brittlemap.modes.tokens import FILLER
 
 MAX_WORDS = 1500  # the most widely used ones
 MAX_GROUP = 6
+SHARED_USE = 0.4  # words whose uses overlap less (Bhattacharyya) count as less alike
 SIMILAR = 0.3  # the least mean cosine, after centring, between the two halves of a group
 
 
 def wording_cues(
-    corpus: Corpus, min_problems: int, embed: Callable[[Sequence[str]], np.ndarray]
+    corpus: Corpus,
+    leaf: np.ndarray,
+    min_problems: int,
+    embed: Callable[[Sequence[str]], np.ndarray],
 ) -> tuple[list[str], sparse.csr_array]:
-    """The label of every cue, and a matrix of sentences by cues."""
+    """The label of every cue, and a matrix of sentences by cues.
+
+    `leaf` is each sentence's operation.
+    """
     words, word_of = _words(corpus, max(2, min_problems // 5))
     tokens = corpus.tokens
     if len(words) < 2:
@@ -32,7 +39,8 @@ def wording_cues(
     spread = corpus.spread(holds)
 
     vectors = embed([SYMBOLS.get(word, word).split()[-1] for word in words])
-    groups = [[word] for word in range(len(words))] + _synonyms(vectors)
+    uses = incidence(leaf, np.arange(len(leaf)), (leaf.max() + 1, len(leaf))).astype(float) @ holds
+    groups = [[word] for word in range(len(words))] + _synonyms(vectors, uses.toarray().T)
     groups = [sorted(group, key=lambda word: -spread[word]) for group in groups]
     # A group of nothing but rare words copied from the questions is a topic, such as farm animals.
     rare, copied = corpus.is_story()
@@ -90,11 +98,17 @@ def _words(corpus: Corpus, least: int) -> tuple[list[str], np.ndarray]:
     return words, word_of
 
 
-def _synonyms(vectors: np.ndarray) -> list[list[int]]:
-    """The small, tight branches of an average-linkage tree over the words."""
+def _synonyms(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
+    """The small, tight branches of an average-linkage tree over the words.
+
+    Words must be alike in meaning and in the operations that use them (`uses`: words by leaves).
+    By meaning alone, "combining" like terms would join a "pair" of socks.
+    """
     centred = vectors - vectors.mean(axis=0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
-    distances = np.maximum(1 - centred @ centred.T, 0)[np.triu_indices(len(vectors), 1)]
+    roots = np.sqrt(uses / np.maximum(uses.sum(axis=1, keepdims=True), 1))
+    likeness = centred @ centred.T * np.minimum(roots @ roots.T / SHARED_USE, 1)
+    distances = np.maximum(1 - likeness, 0)[np.triu_indices(len(vectors), 1)]
     branches = [[word] for word in range(len(vectors))]
     groups = []
     for left, right, distance, size in hierarchy.linkage(distances, "average"):

@@ -145,7 +145,7 @@ def _errors(run: Run) -> Iterator[str]:
     if not total:
         yield "No trace has a wrong answer, so there are no failures to diagnose."
         return
-    if named.any():
+    if named.sum() >= total / 2:
         yield (
             f"The analyst's commonest category is {named.idxmax()}: {named.max():,} of "
             f"{plural(total, 'wrong trace')} ({percent(named.max() / total, 0)})."

@@ -21,6 +21,7 @@ def accuracy_table(traces: pd.DataFrame, published_accuracy: dict[str, float]) -
     shown = data[["model", "traces", *STATUSES]].rename(
         columns=lambda c: c.replace("_", " ").capitalize()
     )
+    shown = shown.map(lambda cell: cell if isinstance(cell, str) else f"{cell:,}")
     shown["Accuracy"] = [percent(share, 2) for share in data["accuracy"]]
     notes = [
         "No answer, truncated and refused count against accuracy, but are not reasoning errors."
@@ -153,6 +154,10 @@ def table3(modes: pd.DataFrame, detectable: dict[str, dict], permutations: int) 
                 *baselines
             )
         )
+    if (data["located"] < 0.5).any():
+        notes.append(
+            "The analyst located under half of the errors, so the first-error rates are too low."
+        )
     quiet = [model for model in detectable if model not in set(data["model"])]
     notes += [nothing_stands_out(detectable[model], f" for {model}" * several) for model in quiet]
     return Table("table3", "Table 3. Brittle and robust modes", data, shown, notes)
@@ -162,7 +167,7 @@ def nothing_stands_out(power: dict, whose: str = "") -> str:
     if power["accuracy"] in (0, 1):
         outcome = "is correct" if power["accuracy"] else "failed"
         return f"No mode stands out{whose}: every trace {outcome}, so there is nothing to compare."
-    if power["correct_rate"] is None:
+    if power["correct_rate"] is None or power["correct_rate"] < 0.005:
         return (
             f"No mode stands out{whose}, but these data are too few to detect even one that "
             "always fails."

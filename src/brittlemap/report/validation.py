@@ -40,6 +40,8 @@ def summary(
         (f"F1 on {len(planted)} planted weak operations", planted),
         (f"Held-out lift of the top brittle set ({SPLITS} splits)", lifts),
     ):
+        if table.empty:
+            continue
         means = table[["clusters", "modes"]].astype(float).mean()
         rows.append((name, *means, *map(number, means)))
     both = pd.DataFrame(rows, columns=["check", "paper", "modes", "Paper's method", "Modes"])
@@ -82,7 +84,8 @@ def planted_table(planted: pd.DataFrame) -> Table:
     )
 
 
-def stability_table(data: pd.DataFrame) -> Table:
+def stability_table(reported: pd.DataFrame) -> Table:
+    data = reported.drop_duplicates("mode_id")  # a mode's problems are the same for every model
     shown = pd.DataFrame(
         {
             "Mode": data["label"],
@@ -98,7 +101,7 @@ def stability_table(data: pd.DataFrame) -> Table:
         f"{checks.STABLE}. Notation and wording modes use no seed."
     )
     notes = [note if len(data) else "No mode was reported, so there is none to check."]
-    return Table("stability", "Stability of the reported modes", data, shown, notes)
+    return Table("stability", "Stability of the reported modes", reported, shown, notes)
 
 
 def skills_table(data: pd.DataFrame) -> Table:
@@ -135,6 +138,7 @@ def plot_shuffles(shuffles: pd.DataFrame, real_stars: int) -> Figure:
         xlim=(-1, None),
     )
     theirs.xaxis.set_major_locator(MaxNLocator(integer=True))
+    theirs.margins(y=0.18)
     theirs.legend(loc="upper left")
     alarmed = (shuffles["verdicts"] > 0).mean()
     bars = ours.bar(["no verdict", "any verdict"], [1 - alarmed, alarmed], 0.6, color=ROBUST)
