@@ -131,3 +131,15 @@ def test_with_several_models_a_cue_spans_the_problems_on_which_they_agree():
     corpus = make_corpus(texts, questions, pd.Series(list("abab")))
     labels, holds = notation_cues(corpus)
     assert dict(zip(labels, corpus.spread(holds), strict=True))["adding"] == 1
+
+
+def test_a_label_owns_up_to_the_words_that_a_stem_joins():
+    texts = [
+        "Combining terms helps.",
+        "Six combinations remain.",
+        "It costs 4.",
+        "The cost is 2.",
+    ] * 5
+    texts += ["Nothing."] * 10
+    labels = set(build_tree(corpus_of(texts), hashed, min_problems=4).nodes["label"])
+    assert {"wording: “combinations/combining”", "wording: “cost”"} <= labels

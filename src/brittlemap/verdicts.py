@@ -12,7 +12,7 @@ from brittlemap.units import Units
 
 MAX_FINDINGS = 12
 SPLITS = 20
-SAME_FINDING = 0.3  # the overlap (Jaccard) at which a mode found on half the units is the same one
+SAME_FINDING = 0.5  # the overlap (Jaccard) at which a mode found on half the units is the same one
 POWER = 0.8
 # A verdict that does not survive the adjustment for length is put down to length only when length
 # predicts at least this share of its effect. Otherwise the data may simply be too few to tell.

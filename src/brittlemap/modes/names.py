@@ -24,8 +24,10 @@ def operation_names(
         fresh = [phrase for phrase in found if " " in phrase or phrase[:3] not in said]
         own = [p for p in fresh if found[p] >= COPIED_PHRASE or copied.isdisjoint(p.split())]
         common = [phrase for phrase in own if found[phrase] >= PHRASE]
+        plain = "restating the question" if lead == "stating" and fresh and not own else lead
         wordings = (common[:2], own[:2], own[:3], fresh[:2], fresh[:3], fresh[:4])
-        choices.append([f"{lead}: {', '.join(words)}" for words in wordings if words] or [lead])
+        named = [f"{lead}: {', '.join(words)}" for words in wordings if words]
+        choices.append(named if own else [plain, *named])
         nameable.append(share[:-1].max() >= SIGN or sum([*found.values()][:2]) >= SIGN + PHRASE)
     return choices, np.array(nameable)
 

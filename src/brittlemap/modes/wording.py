@@ -1,5 +1,6 @@
 """Modes of wording: words, groups of near-synonyms, and phrases."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -18,6 +19,7 @@ MAX_WORDS = 1500  # the most widely used ones
 MAX_GROUP = 6
 SHARED_USE = 0.4  # words whose uses overlap less (Bhattacharyya) count as less alike
 SIMILAR = 0.3  # the least mean cosine, after centring, between the two halves of a group
+_ENDING = re.compile(r"[eiy]?(?:s|d|ed|es|ings?|ly)?$")
 
 
 def wording_cues(
@@ -30,7 +32,7 @@ def wording_cues(
 
     `leaf` is each sentence's operation.
     """
-    words, word_of = _words(corpus, max(2, min_problems // 5))
+    words, shown, word_of = _words(corpus, max(2, min_problems // 5))
     tokens = corpus.tokens
     if len(words) < 2:
         return [], incidence([], [], (len(tokens), 0))
@@ -52,7 +54,7 @@ def wording_cues(
         [i for i, group in enumerate(groups) for _ in group],
         (len(words), len(groups)),
     )
-    labels = [" or ".join(f"“{words[word]}”" for word in group) for group in groups]
+    labels = [" or ".join(f"“{shown[word]}”" for word in group) for group in groups]
     matrices = [holds @ grouping]
 
     # Two words of a kind in one sentence, such as "hours" with "minutes", often mean a conversion.
@@ -60,15 +62,15 @@ def wording_cues(
     pairs = [p for p in pairs if all(spread[w] >= min_problems and words[w].isalpha() for w in p)]
     if pairs:
         first, second = np.array(pairs).T
-        labels += [f"“{words[a]}” with “{words[b]}”" for a, b in pairs]
+        labels += [f"“{shown[a]}” with “{shown[b]}”" for a, b in pairs]
         matrices.append(holds[:, first].multiply(holds[:, second]))
 
     phrases, matrix = _phrases(corpus, words, word_of, min_problems)
     return labels + phrases, sparse.hstack([*matrices, matrix], format="csr")
 
 
-def _words(corpus: Corpus, least: int) -> tuple[list[str], np.ndarray]:
-    """Each stem under its commonest spelling, and the stem of each token (or -1).
+def _words(corpus: Corpus, least: int) -> tuple[list[str], list[str], np.ndarray]:
+    """Each stem's commonest spelling, the same for a label, and the stem of each token (or -1).
 
     Symbols take part under their spoken names, so that "%" can join "percent". Names do not.
     """
@@ -90,12 +92,20 @@ def _words(corpus: Corpus, least: int) -> tuple[list[str], np.ndarray]:
     stems = sorted(spellings, key=lambda key: (-count[spellings[key]].sum(), key))
     stems = [key for key in stems if count[spellings[key]].sum() >= least][:MAX_WORDS]
     word_of = np.full(len(tokens.vocabulary), -1, dtype=np.int32)
-    words = []
+    words, shown = [], []
     for number, key in enumerate(stems):
         word_of[spellings[key]] = number
-        commonest = max(spellings[key], key=lambda i: count[i])
-        words.append(key if key in SYMBOLS else tokens.vocabulary[commonest])
-    return words, word_of
+        first, *rest = sorted(spellings[key], key=lambda i: -count[i])
+        words.append(key if key in SYMBOLS else tokens.vocabulary[first])
+        # A stem can join two words, as in "combining/combinations". A label must own up to both.
+        others = [
+            tokens.vocabulary[i]
+            for i in rest
+            if 3 * count[i] >= count[first] and key not in SYMBOLS
+        ]
+        others = [word for word in others if _ENDING.sub("", word) != _ENDING.sub("", words[-1])]
+        shown.append("/".join([words[-1], *others[:1]]))
+    return words, shown, word_of
 
 
 def _synonyms(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
