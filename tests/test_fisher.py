@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from brittlemap import published
@@ -46,3 +48,17 @@ def test_the_rule_takes_the_smallest_p_values_on_each_side():
     clusters = pd.DataFrame({"cluster_id": range(14), "side": ["robust", "brittle"] * 7})
     clusters["p"] = np.linspace(0.9, 0.01, 14)
     assert highlighted(clusters)["cluster_id"].tolist() == [12, 10, 8, 13, 11, 9, 7, 5]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)).filter(any), min_size=1, max_size=5),
+    st.integers(0, 900),
+    st.integers(0, 200),
+)
+def test_all_clusters_at_once_give_scipys_p_values(counts, right, failed):
+    failed += not right
+    ids = np.repeat(np.arange(len(counts)), [sum(pair) for pair in counts])
+    inherited = np.concatenate([[1] * good + [0] * bad for good, bad in counts])
+    table = cluster_tests(ids, inherited, np.array([1] * right + [0] * failed))
+    expected = [fisher(*pair, right, failed) for pair in counts]
+    assert np.allclose(table[["p", "p_two_sided"]], expected, rtol=1e-6, atol=0)

@@ -1,7 +1,5 @@
 """The paper's analysis: each cluster's correctness, and Fisher's test against the baseline."""
 
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -11,12 +9,23 @@ from brittlemap.permutation import ALPHA
 ROBUST_ROWS, BRITTLE_ROWS = 3, 5  # as in the paper's Table 2
 
 
-@lru_cache(maxsize=100_000)
 def fisher(correct: int, failed: int, base_correct: int, base_failed: int) -> tuple[float, float]:
     """The one-sided p-value, in the direction that the cluster leans, and the two-sided one."""
     table = [[correct, failed], [base_correct, base_failed]]
     side = "greater" if correct * base_failed >= failed * base_correct else "less"
     return float(stats.fisher_exact(table, side).pvalue), float(stats.fisher_exact(table).pvalue)
+
+
+def _fisher_at_once(correct: np.ndarray, sizes: np.ndarray, right: int, traces: int) -> np.ndarray:
+    """`fisher` for many clusters. The validation needs too many tests to make them one by one."""
+    cluster = np.repeat(np.arange(len(sizes)), sizes + 1)
+    possible = np.arange(len(cluster)) - np.searchsorted(cluster, cluster)
+    seen, size = correct[cluster], sizes[cluster]
+    chance = np.exp(stats.hypergeom.logpmf(possible, size + traces, seen + right, size))
+    further = np.where(seen * traces >= size * right, possible >= seen, possible <= seen)
+    rarer = chance <= chance[possible == seen][cluster] * (1 + 1e-7)
+    p = np.array([np.bincount(cluster, chance * tail) for tail in (further, rarer)], dtype=float)
+    return np.where(p > 1 - 1e-7, 1.0, p)
 
 
 def cluster_tests(
@@ -29,19 +38,16 @@ def cluster_tests(
     ids = np.flatnonzero(sizes)
     sizes, correct = sizes[ids], correct[ids]
     right = int(outcomes.sum())
-    counts = zip(correct.tolist(), (sizes - correct).tolist(), strict=True)
-    tests = np.array([fisher(*pair, right, len(outcomes) - right) for pair in counts]).reshape(
-        -1, 2
-    )
+    one_sided, two_sided = _fisher_at_once(correct, sizes, right, len(outcomes))
     return pd.DataFrame(
         {
             "cluster_id": ids,
             "correctness": correct / sizes,
             "sentences": sizes,
             "side": np.where(correct / sizes >= outcomes.mean(), "robust", "brittle"),
-            "p": tests[:, 0],
-            "p_two_sided": tests[:, 1],
-            "starred": tests[:, 0] < ALPHA,
+            "p": one_sided,
+            "p_two_sided": two_sided,
+            "starred": one_sided < ALPHA,
         }
     )
 

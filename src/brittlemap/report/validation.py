@@ -98,7 +98,7 @@ def stability_table(reported: pd.DataFrame) -> Table:
         "Mean overlap (Jaccard) of a reported mode's traces with its best match, in trees "
         f"rebuilt with {checks.RESEEDS} other seeds and on {checks.SUBSAMPLES} subsamples of "
         f"{checks.SUBSAMPLE_SHARE:.0%} of the problems. Unstable: either is below "
-        f"{checks.STABLE}. Notation and wording modes use no seed."
+        f"{checks.STABLE}. Notation modes use no seed."
     )
     notes = [note if len(data) else "No mode was reported, so there is none to check."]
     return Table("stability", "Stability of the reported modes", reported, shown, notes)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 from scipy import optimize, sparse, special
+from threadpoolctl import threadpool_limits
 
 from brittlemap import verdicts
 from brittlemap.messages import progress
@@ -46,7 +47,8 @@ def false_alarms(
 ) -> pd.DataFrame:
     """For each of `count` draws of failures: the paper's stars, and the modes' verdicts."""
     rows = []
-    with progress("Simulating outcomes", count, "draw") as bar:
+    # The matrices are small: a second thread gains little, and stalls on a busy machine.
+    with threadpool_limits(1), progress("Simulating outcomes", count, "draw") as bar:
         for _ in range(count):
             null = units.with_outcomes(draw())
             clusters = paper.test(null.failed)
