@@ -52,6 +52,8 @@ def test_plain_text_and_latex_give_the_same_tokens(plain, latex):
         ("3/4 of 80 is 60", "working with a fraction", "dividing"),
         ("2 pens + 3 cups + 4 hats = 9", "adding repeatedly (a + b + c)", "multiplying"),
         ("2 + 3 = 5, and 4 * 6 = 24", "multiplying", "mixing operations in one expression"),
+        ("3 (red) + 4 (blue) = 7", "adding", "calculating with brackets"),
+        ("2 * (3 + 4) = 14", "calculating with brackets", "subtracting"),
         ("2x + 1 = 7", "an equation with an unknown", "multiplying"),
         ("a 10-minute, well-known walk costs $2.50", "working with money", "subtracting"),
     ],

@@ -175,11 +175,11 @@ def held_out(units: Units, table: pd.DataFrame, found: list[int], seed: int) -> 
 
 def detectable(units: Units, critical: float, share: float) -> float | None:
     """The highest correctness at which a mode with this share of the units would be called brittle
-    four times in five. None when even failing every time would not be enough."""
+    four times in five. None when even 1% correct would not be enough."""
     n, failure = len(units), units.failure
     size = max(1, round(share * n))
     mode = sparse.csc_array((np.arange(n) < size)[:, None].astype(float))
-    base, rates = failure.mean(), np.linspace(failure.mean(), 1, 400)
+    base, rates = failure.mean(), np.linspace(failure.mean(), 0.99, 400)
     spread = failure.var() / max(base * (1 - base), 1e-12)  # below 1 when units hold several traces
     for rate in rates:
         failures = size * rate - stats.norm.ppf(POWER) * np.sqrt(size * rate * (1 - rate) * spread)

@@ -7,7 +7,7 @@ the sentences hold often enough becomes a mode, labelled by reading its symbols 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 from scipy import sparse
@@ -135,7 +135,8 @@ def _cues(items: list[Item]) -> Iterator[str]:
     if "÷" in items or (FRACTION,) in items:
         yield "dividing, or taking a fraction"
     operators = [item for item in items if item in OPERATORS]
-    if "(" in items and ")" in items and set(items[items.index("(") :]) & set(OPERATORS):
+    depths = accumulate((item == "(") - (item == ")") for item in items)
+    if any(depth > 0 and item in OPERATORS for depth, item in zip(depths, items, strict=True)):
         yield "calculating with brackets"
     if items.count("=") > 1:
         yield "chaining equalities (a = b = c)"

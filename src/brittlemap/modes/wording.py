@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 
 from brittlemap.matrices import incidence
-from brittlemap.modes.notation import SYMBOLS
+from brittlemap.modes.notation import OPERATORS, SYMBOLS
 from brittlemap.modes.story import RARE_SHARE, Corpus
 from brittlemap.modes.tokens import FILLER
 
@@ -72,7 +72,7 @@ def wording_cues(
 def _words(corpus: Corpus, least: int) -> tuple[list[str], list[str], np.ndarray]:
     """Each stem's commonest spelling, the same for a label, and the stem of each token (or -1).
 
-    Symbols take part under their spoken names, so that "%" can join "percent". Names do not.
+    Operators and "%" take part as if spoken, so that "%" can join "percent". Names do not.
     """
     tokens, (count, _) = corpus.tokens, corpus.usage
     stem = snowballstemmer.stemmer("english").stemWord
@@ -87,7 +87,7 @@ def _words(corpus: Corpus, least: int) -> tuple[list[str], list[str], np.ndarray
             spellings[stem(token)].append(i)
         elif kind == "number" and token.endswith("%"):
             spellings["%"].append(i)
-        elif token in SYMBOLS:
+        elif token in OPERATORS or token == "%":
             spellings[token].append(i)
     stems = sorted(spellings, key=lambda key: (-count[spellings[key]].sum(), key))
     stems = [key for key in stems if count[spellings[key]].sum() >= least][:MAX_WORDS]

@@ -58,7 +58,10 @@ def _modes(run: Run) -> Iterator[str]:
     )
     unstable = {(row.model, row.mode_id) for row in stability.itertuples() if not row.stable}
     brittle, robust = (table[table["verdict"] == verdict] for verdict in ("brittle", "robust"))
-    chosen = [brittle.drop_duplicates("model") if several else brittle, robust.head(1)]
+    chosen = [
+        brittle.drop_duplicates("mode_id").drop_duplicates("model") if several else brittle,
+        robust.head(1),
+    ]
     shown = pd.concat([part.head(SHOWN) for part in chosen])
     for row in shown.itertuples():
         yield _mode(row, several, (row.model, row.mode_id) in unstable)

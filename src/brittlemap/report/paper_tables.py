@@ -167,10 +167,10 @@ def nothing_stands_out(power: dict, whose: str = "") -> str:
     if power["accuracy"] in (0, 1):
         outcome = "is correct" if power["accuracy"] else "failed"
         return f"No mode stands out{whose}: every trace {outcome}, so there is nothing to compare."
-    if power["correct_rate"] is None or power["correct_rate"] < 0.005:
+    if power["correct_rate"] is None:
         return (
             f"No mode stands out{whose}, but these data are too few to detect even one that "
-            "always fails."
+            "nearly always fails."
         )
     return (
         f"No mode stands out{whose}. With 80% power, these data would have shown a mode of "
