@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from harness import RUNS, main, measure, sentences, start_clock
+from joblib.externals.loky import get_reusable_executor
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from brittlemap import open_run, units, verdicts
@@ -49,7 +50,9 @@ def bertopic(texts: list[str]) -> int:
 
     vectors = embed(texts, local_embedder())
     start_clock()
-    return len(BERTopic().fit(texts, vectors).get_topics())
+    topics = BERTopic().fit(texts, vectors).get_topics()
+    get_reusable_executor(reuse=True).shutdown()  # or its idle workers hold the process for minutes
+    return len(topics)
 
 
 def beside_bertopic(run: Path = RUNS / "models") -> dict[str, Any]:
