@@ -70,9 +70,14 @@ def speed() -> dict:
 
     wrong = [case for cases in recorded("gsm").values() for case in cases if not is_correct(case)]
     parse("$1 + 1$")
-    start = time.process_time()
-    local_analyst(wrong)
-    ours = len(wrong) / (time.process_time() - start)
+
+    def rate(cases: list) -> float:
+        start = time.process_time()
+        local_analyst(cases)
+        return len(cases) / (time.process_time() - start)
+
+    apart = rate(list({case.question: case for case in wrong}.values()))
+    ours = rate(wrong)
     start = time.process_time()
     for case in wrong[::10]:
         parse("\n".join(case.steps))
@@ -80,6 +85,7 @@ def speed() -> dict:
     return {
         "traces": len(wrong),
         "per_second": round(ours),
+        "per_second_when_no_problem_repeats": round(apart),
         "math_verify_per_second": round(peer),
         "ratio": round(ours / peer, 2),
     }

@@ -120,7 +120,9 @@ def test_a_slip_among_hundreds_of_steps():
 def test_a_diagnosis_does_not_depend_on_the_other_cases():
     cases = [SLIP, ADDED, IGNORED, INVENTED, MISREAD, ALGEBRA]
     assert local_analyst(cases) == local_analyst(cases[::-1])[::-1]
-    assert local_analyst(cases) == [local_analyst([one])[0] for one in cases]
+    for one, among_others in zip(cases, local_analyst(cases), strict=True):
+        local_analyst([replace(one, question="What is 1 + 1?")])  # the last problem is remembered
+        assert local_analyst([one]) == [among_others]
 
 
 @pytest.mark.parametrize(

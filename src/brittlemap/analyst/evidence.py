@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import lru_cache
 from math import fsum, isclose, log, sqrt
 
 from brittlemap.analyst.notation import plain
 from brittlemap.analyst.prose import read_solution
 from brittlemap.analyst.quantities import content_words, key, keys, mentioned, other_forms
 from brittlemap.analyst.repair import ancestors, edits, needed_values
-from brittlemap.analyst.routes import read_reference
+from brittlemap.analyst.routes import Reference, read_reference
 from brittlemap.analyst.solution import Question, Result, Statement
 from brittlemap.analyst.tokens import NUMBER, tokenise
 from brittlemap.diagnosis import Case
@@ -33,11 +34,18 @@ def similarity(one: frozenset[str], other: frozenset[str]) -> float:
     return len(one & other) / sqrt(len(one) * len(other)) if one and other else 0.0
 
 
+@lru_cache(maxsize=1)
+def _read_problem(question: str, reference: str) -> tuple[Question, Reference]:
+    """Shared by the traces of one problem, so nothing may change what this returns."""
+    read = Question(question)
+    return read, read_reference(read, reference)
+
+
 class Evidence:
     def __init__(self, case: Case) -> None:
-        self.question = question = Question(case.question)
+        question, reference = _read_problem(case.question, case.reference)
+        self.question, self.reference = question, reference
         self.statements = read_solution(question, case.steps)
-        self.reference = reference = read_reference(question, case.reference)
         self.results = [result for statement in self.statements for result in statement.results]
         self.gold = single_number(case.gold)
         if self.gold is None and reference.results:

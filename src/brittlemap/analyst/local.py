@@ -25,12 +25,13 @@ class Examined:
 
 def local_analyst(cases: Sequence[Case]) -> list[Diagnosis]:
     """A diagnosis of each case, which depends on that case alone."""
-    diagnoses = []
+    diagnoses = {}
     with progress("Diagnosing", len(cases), "trace") as bar:
-        for case in cases:
-            diagnoses.append(decide(examine(case), ranker.fitted_weights()))
+        # The cases of one problem go together, so that it is read once.
+        for at in sorted(range(len(cases)), key=lambda at: cases[at].question):
+            diagnoses[at] = decide(examine(cases[at]), ranker.fitted_weights())
             bar.update()
-    return diagnoses
+    return [diagnoses[at] for at in range(len(cases))]
 
 
 def examine(case: Case) -> Examined | Diagnosis:

@@ -69,7 +69,7 @@ def other_forms(tokens: list[Token]) -> list[float]:
     """The same quantities written another way: 20% as 20, 0.8 or 1.2, and 3/4 as 0.75."""
     forms: list[float] = []
     for at, token in enumerate(tokens):
-        if token.kind != NUMBER and not (token.text[0].isdigit() or _spelt(token.text)):
+        if token.kind != NUMBER and not _is_quantity(token.text):
             continue
         following = tokens[at + 1 : at + 3]
         if token.kind == NUMBER:
@@ -94,6 +94,11 @@ def other_forms(tokens: list[Token]) -> list[float]:
         elif token.text[0].isdigit():  # a time of day, or an ordinal
             forms += [float(digits) for digits in re.findall(r"\d{1,6}", token.text)[:2]]
     return forms
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _is_quantity(text: str) -> bool:
+    return text[0].isdigit() or bool(_spelt(text))
 
 
 def common_knowledge(text: str) -> set[float]:

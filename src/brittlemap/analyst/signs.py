@@ -7,7 +7,7 @@ from brittlemap.analyst import algebra
 from brittlemap.analyst.evidence import MOST_NUMBERS, Evidence, similarity
 from brittlemap.analyst.quantities import key, keys
 from brittlemap.analyst.repair import edits
-from brittlemap.analyst.solution import Result, Statement, apply
+from brittlemap.analyst.solution import Result, Statement
 
 Signs = dict[str, float]
 
@@ -144,7 +144,13 @@ def _of_value(evidence: Evidence, result: Result) -> Signs:
 def _leads_on(evidence: Evidence, result: Result) -> bool:
     spare = [n for n in evidence.question.numbers[:MOST_NUMBERS] if n not in result.operands]
     goals = {form for other in evidence.missed for form in other.forms} or evidence.reached
-    return any(key(apply(o, result.value, n)) in goals for n in spare for o in "+-*/")
+    return not goals.isdisjoint(map(key, _steps(result.value, spare)))
+
+
+def _steps(value: float, numbers: list[float]) -> list[float]:
+    """What one more operation, with one of the numbers, can make of a value."""
+    found = [step for n in numbers for step in (value + n, value - n, value * n)]
+    return found + [value / n for n in numbers if n]
 
 
 def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Signs:
@@ -187,8 +193,7 @@ def repairs(evidence: Evidence, result: Result) -> Signs:
     kinds = {kind for kind, value in changed if isclose(value, needed, rel_tol=1e-4)}
 
     def one_more_step(numbers: list[float]) -> bool:
-        values = (apply(operator, result.value, n) for n in numbers for operator in "+-*/")
-        return any(isclose(value, needed, rel_tol=1e-4) for value in values)
+        return any(isclose(value, needed, rel_tol=1e-4) for value in _steps(result.value, numbers))
 
     inner = result is not evidence.final
     return {

@@ -10,7 +10,7 @@ WORD, OPAQUE, STOP = "word", "opaque", "stop"  # opaque: a time of day, a root a
 OPEN, CLOSE = "(", ")"
 
 _TOKEN = re.compile(
-    r"""(?P<gap>[\s$]{0,8})(?:
+    r"""[\s$]{0,8}+(?:
     (?P<label>(?:[Ss]tep|[Ee]quation|Day|Week|Month|Year|Hour|Round|Case|Option)
         \ \(?\d{1,2}\)?(?![\d%]|[.,]\d|\ ?[*/+]))
     |(?P<word>(?<![\d)])[a-wyz]\d\b|[^\W\d_]+(?:_\w+|'[a-z]+|(?:-[^\W\d_]{2,})+)?)
@@ -23,6 +23,7 @@ _TOKEN = re.compile(
     |(?P<stop>[^\s$]))""",
     re.VERBOSE,
 )
+_GAP = re.compile(r"^([\s$]*)")
 _KINDS = {"open": OPEN, "close": CLOSE, "ordinal": WORD, "label": WORD}
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _TEENS = "fifteen sixteen seventeen eighteen nineteen"
@@ -44,6 +45,7 @@ class Token:
     percent: bool = False
     money: bool = False
     amount: float = 0.0  # 0.2 for "20%"
+    unsettled: bool = False  # a word that its neighbours may make an operator or an unknown
 
     @property
     def places(self) -> int:
@@ -55,15 +57,16 @@ def vocabulary(words: str) -> frozenset[str]:
 
 
 def tokenise(text: str) -> list[Token]:
-    found = _TOKEN.finditer(text)
-    return _read_words([_token(match.lastgroup, match[0], match["gap"]) for match in found])
+    return _read_words([_token(match.lastgroup, match[0]) for match in _TOKEN.finditer(text)])
 
 
 @lru_cache(maxsize=1 << 14)
-def _token(kind: str, text: str, gap: str) -> Token:
-    text = text[len(gap) :]
+def _token(kind: str, matched: str) -> Token:
+    gap, text = _GAP.split(matched, maxsplit=1)[1:]
     if kind != NUMBER:
-        return Token(_KINDS.get(kind, kind), text, tight=not gap)
+        kind, word = _KINDS.get(kind, kind), text.lower()
+        unsettled = kind == WORD and (len(word) <= 2 or word in _SPECIAL or "_" in word)
+        return Token(kind, text, tight=not gap, unsettled=unsettled)
     digits = text.removesuffix("percent").rstrip("% ")
     percent = digits != text
     digits = digits.replace(",", "")
@@ -78,11 +81,10 @@ def _read_words(tokens: list[Token]) -> list[Token]:
     padded = [*tokens, edge, edge]
     read = [edge]
     for at, token in enumerate(tokens):
-        word = token.text.lower()
-        if token.kind != WORD or (len(word) > 2 and word not in _SPECIAL and "_" not in word):
+        if not token.unsettled:
             read.append(token)
             continue
-        last, following = read[-1], padded[at + 1]
+        word, last, following = token.text.lower(), read[-1], padded[at + 1]
         if word == "by" and last.kind == OPERATOR:
             continue
         if word in ("multiplied", "divided") and following.text == "by":
