@@ -145,3 +145,14 @@ def test_a_label_owns_up_to_the_words_that_a_stem_joins():
     texts += ["Nothing."] * 10
     labels = set(build_tree(corpus_of(texts), hashed, min_problems=4).nodes["label"])
     assert {"wording: “combinations/combining”", "wording: “cost”"} <= labels
+
+
+def test_a_conversion_factor_is_a_mode_even_if_the_number_is_common_in_other_roles():
+    converting = [(f"It takes {n} * 60 = {60 * n} minutes.", f"{n} hours?") for n in (3, 4, 5)]
+    converting += [("That is 420/60 = 7 hours.", "420 minutes?")]
+    adding = [(f"He has 60 + {n} = {60 + n}.", f"60 and {n}?") for n in range(11, 31)]
+    asked = [(f"She buys {n} * 45 = {45 * n}.", f"{n} boxes of 45?") for n in range(31, 41)]
+    labels, holds = notation_cues(corpus_of(*zip(*converting, *adding, *asked, strict=True)))
+    rows = holds[:, [labels.index("multiplying or dividing by 60")]].nonzero()[0]
+    assert rows.tolist() == [0, 1, 2, 3]
+    assert "multiplying by 45" not in labels

@@ -63,7 +63,7 @@ def notation_cues(corpus: Corpus) -> tuple[list[str], sparse.csr_array]:
     item_of = np.full(len(tokens.vocabulary), -1, dtype=np.int32)
     for i, (token, kind) in enumerate(zip(tokens.vocabulary, tokens.kinds, strict=True)):
         if kind == "number":
-            value = token.rpartition("/")[2]  # of 12/4, the divisor
+            value = _value(token)
             item_of[i] = items[forms(token) + (value,) * (value in constants)]
         elif kind in ("unknown", "symbol"):
             item_of[i] = items[(UNKNOWN,) if kind == "unknown" else token]
@@ -87,14 +87,32 @@ def notation_cues(corpus: Corpus) -> tuple[list[str], sparse.csr_array]:
 
 
 def _constants(corpus: Corpus) -> set[str]:
-    """Numbers of the method, like the 60 in "× 60": often neither asked nor calculated."""
-    tokens, (count, _) = corpus.tokens, corpus.usage
-    result = np.roll((tokens.vocabulary == "=")[tokens.ids], 1)
-    problem = corpus.problem[tokens.rows()]
-    explained = corpus.asked + incidence(problem[result], tokens.ids[result], corpus.asked.shape)
-    unexplained = count - corpus.used.multiply(explained).sum(axis=0)
+    """Numbers of the method, like the 60 in "× 60": where they multiply or divide, they were often
+    neither asked nor calculated."""
+    tokens = corpus.tokens
+    values, value_of = np.unique(
+        [_value(token) for token in tokens.vocabulary], return_inverse=True
+    )
+    kept = np.isin(tokens.kinds, ["number", "symbol", "unknown"])[tokens.ids]
+    ids, problem = tokens.ids[kept], corpus.problem[tokens.rows()[kept]]
+    times, over, equals = ((tokens.vocabulary == sign)[ids] for sign in "×÷=")
+    slashed = np.array(["/" in token for token in tokens.vocabulary], dtype=bool)[ids]
+
+    def by_problem(chosen: np.ndarray) -> sparse.csr_array:
+        return incidence(problem[chosen], value_of[ids[chosen]], (corpus.n_problems, len(values)))
+
+    factors = by_problem(np.roll(times | over, 1) | np.roll(times, -1) | slashed)
+    results = by_problem(np.roll(equals, 1) & ~np.roll(times | over, -1) & ~slashed)
+    spelling = incidence(np.arange(len(value_of)), value_of, (len(value_of), len(values)))
+    count = factors.sum(axis=0)
+    unexplained = count - factors.multiply(corpus.asked @ spelling + results).sum(axis=0)
     often = unexplained >= np.maximum(CONSTANT_SHARE * count, CONSTANT_PROBLEMS * corpus.n_problems)
-    return {token for token in tokens.vocabulary[often] if token.isdigit()}
+    return {str(value) for value in values[often] if value.isdigit() and value != "1"}
+
+
+def _value(number: str) -> str:
+    """Of 12/4, the divisor."""
+    return number.rpartition("/")[2]
 
 
 def _divisions(items: list[Item]) -> Iterator[Item]:
