@@ -96,7 +96,7 @@ def plot_map(
         note = f"{note} {len(drawn):,} of {len(sentences):,} sentences are drawn."
     axes.set_xlabel(note, size=7, wrap=True)
     sns.despine(ax=axes, left=True, bottom=True)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 1.04), markerscale=max(1, 16 / size))
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 1.04), markerscale=6 / size**0.5)
     return figure
 
 

@@ -40,6 +40,7 @@ DEVELOPMENT = (
     Plant("adding three terms", STRUCTURE, rf"{_Q} ?\+ ?{_Q} ?\+ ?{_N}"),
     Plant("using decimals", STRUCTURE, r"\d\.\d"),
     Plant("dividing by two", STRUCTURE, r"\d ?[/÷] ?2\b"),
+    Plant("converting by 60", STRUCTURE, r"[*/×] ?60\b|\b60 ?[*×]"),
     Plant("adding to a product", STRUCTURE, r"[*×][^=,]*\+|\+[^=,]*[*×]"),
     Plant("subtracting money", STRUCTURE, r"\$[\d,.]+ ?- ?\$\d"),
     Plant("large numbers", STRUCTURE, r"\d{4}|\d,\d{3}"),
