@@ -30,7 +30,7 @@ paper: $(READY) ## Every table, figure and report [STUDY=name] [SET="key=value .
 
 explore: paper ## Open the results in JupyterLab [STUDY=name]
 	$(if $(STUDY),BRITTLEMAP_RUN="$(or $(BRITTLEMAP_HOME),$(CURDIR)/data)/runs/$(basename $(notdir $(STUDY)))") \
-		$(PY) -m jupyterlab notebooks/07_explore.ipynb
+		$(PY) -m jupyterlab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks/07_explore.ipynb
 
 test: $(DEV_READY) ## Run the tests; they need no key and no mirror
 	$(PY) -m pytest
