@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from synthetic import HOSTILE
 
-from brittlemap import BrittlemapError, Run
+from brittlemap import BrittlemapError, Run, verdicts
 from brittlemap.files import ROOT
 from brittlemap.kernel import kernel
 from brittlemap.report import explorer
@@ -399,3 +399,20 @@ def test_a_change_to_an_asset_makes_the_page_out_of_date():
     sources = source_files("import brittlemap.report.explorer")
     names = ["page.html", "style.css", "contents.py", "scripts/map.js"]
     assert {explorer.ASSETS / name for name in names} <= sources
+
+
+@pytest.mark.parametrize(
+    ("length", "said"),
+    [
+        (verdicts.BEYOND, "It holds among traces of like length."),
+        (verdicts.LONG, "It is hard because long."),
+        (verdicts.SHORT, "It is easy because short."),
+        (verdicts.UNDECIDED, "Length is not ruled out as its cause."),
+    ],
+)
+def test_a_mode_reads_as_its_length_test_does(visit, copy, length, said):
+    top = copy["table3"].iloc[0]
+    copy.save("modes", copy["modes"].assign(length=length))
+    explorer.write(copy)
+    page = visit(copy.folder / "explorer.html", mode=top.mode_id, model=top.model)
+    expect(page.locator("#reading")).to_contain_text(said, timeout=5_000)

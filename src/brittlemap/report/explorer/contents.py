@@ -12,13 +12,14 @@ from brittlemap.runs import Run
 from brittlemap.units import KEY, trace_rows
 
 MODE_NUMBERS = """mode_id model n_problems correct_rate low high baseline score p_adjusted verdict
-p_length_adjusted beyond_length reported held_out_rate steps_reached first_errors first_error_rate
-first_error_baseline after_error role stable"""
+p_length_adjusted length reported held_out_rate steps_reached first_errors first_error_rate
+first_error_baseline after_error role"""
 TASK = ["problem_id", "question", "gold", "reference"]  # stored once for all of its traces
 
 
 def contents(run: Run, max_sentences: int) -> dict[str, Any]:
-    every, sentences, tree, modes = run["traces"], run["sentences"], run["tree"], run["modes"]
+    every, sentences, tree = run["traces"], run["sentences"], run["tree"]
+    modes = run["modes"][[*MODE_NUMBERS.split(), "label"]]
     problems = sample_problems(every, sentences, max_sentences, run.study.seed)
     traces = every[every["problem_id"].isin(problems)].reset_index(drop=True)
     kept = sentences["problem_id"].isin(problems).to_numpy()
@@ -56,7 +57,7 @@ def contents(run: Run, max_sentences: int) -> dict[str, Any]:
             "sentences": _gaps(holds["mode_id"], position[holds["sentence"].to_numpy(int)], tree),
             "traces": _gaps(members["mode_id"], trace_rows(members, traces), tree),
         },
-        "modes": _columns(modes.reindex(columns=MODE_NUMBERS.split())),
+        "modes": _columns(modes.drop(columns="label")),
         "clusters": _columns(run["cluster_rates"]),
     }
 

@@ -1,6 +1,12 @@
 // The reading pane above the level of one trace: the findings, a mode, a cluster, and their traces.
 
 const CARDS = 20;
+const LENGTHS = new Map([
+  ["beyond length", "It holds among traces of like length."],
+  ["hard because long", "It is hard because long."],
+  ["easy because short", "It is easy because short."],
+  ["length not ruled out", "Length is not ruled out as its cause."],
+]);
 const ROLES = new Map([
   ["goes wrong here", "Errors start here: its steps hold the first error more often than other steps."],
   ["follows the mistake", "It is mostly a symptom: most of its wrong traces had gone wrong before it."],
@@ -96,7 +102,7 @@ function modeNumbers(mode) {
   const judged = row.verdict !== "inconclusive";
   const reading = [
     !judged && "It is not shown to differ from the overall rate, once all the modes tested are allowed for.",
-    judged && (row.beyond_length ? "It holds among traces of like length." : "It is not shown to hold among traces of like length."),
+    LENGTHS.get(row.length),
     ROLES.get(row.role),
     judged && !row.reported && "Table 3 leaves it out, since it adds nothing to a stronger finding.",
     row.stable === false && "It is unstable: it changes with the seed or the sample.",
