@@ -14,7 +14,7 @@ from harness import main
 from sklearn.feature_extraction.text import CountVectorizer
 
 from brittlemap.core import sources
-from brittlemap.grouping.modes.acts import ACTS, acts_of
+from brittlemap.modes.acts import ACTS, acts_of
 
 DEVELOPMENT = [f"problem_{number}" for number in (330, 1591, 2236, 4164, 6596)]
 TAGS = {

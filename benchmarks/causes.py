@@ -16,7 +16,7 @@ import pandas as pd
 from harness import main
 
 from brittlemap.core import sources
-from brittlemap.diagnosis.causes import with_causes
+from brittlemap.grading.causes import with_causes
 
 TOKEN = re.compile(r"\s*(?:[A-Za-z]+|\d{1,3}|[^\w\s]{1,2}|\w)")
 

@@ -13,8 +13,8 @@ import pandas as pd
 
 import brittlemap as bm
 from brittlemap.core.sources import fetch
-from brittlemap.pipeline.select import select
 from brittlemap.repair.copies import near_copies
+from brittlemap.repair.select import select
 from brittlemap.text.numbers import CARDINALS
 
 DEVELOPED = (

@@ -16,10 +16,10 @@ import sklearn.cluster
 from harness import RUNS, main, measure, sentences, start_clock
 from sklearn.metrics import adjusted_rand_score
 
-from brittlemap.grouping.clusters import cluster, cluster_study
-from brittlemap.grouping.embedding import embed, local_embedder
-from brittlemap.grouping.layout import layout
-from brittlemap.grouping.neighbours import distinct_rows, neighbours
+from brittlemap.clusters.clusters import cluster, cluster_study
+from brittlemap.clusters.layout import layout
+from brittlemap.clusters.neighbours import distinct_rows, neighbours
+from brittlemap.embedding.vectors import embed, local_embedder
 
 MIN_CLUSTER_SIZE, MIN_SAMPLES = 5, 2
 DEFAULT_MIN_SAMPLES = 5  # What `hdbscan.HDBSCAN()` uses.

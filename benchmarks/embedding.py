@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from harness import RUNS, main, measure, sentences, start_clock
 
-from brittlemap.grouping.embedding import embed, local_embedder
+from brittlemap.embedding.vectors import embed, local_embedder
 
 PEER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -17,8 +17,8 @@ from joblib.externals.loky import get_reusable_executor
 from plants import thinking_traces
 
 import brittlemap as bm
-from brittlemap.grouping.applying import apply_map
-from brittlemap.grouping.embedding import embed, local_embedder
+from brittlemap.embedding.vectors import embed, local_embedder
+from brittlemap.modes.applying import apply_map
 
 FITTED, APPLIED = (100_000, 1_000_000), (500_000, 5_000_000)
 SENTENCES_PER_TRACE = 6

@@ -16,9 +16,9 @@ from sklearn.metrics import roc_auc_score
 
 import brittlemap as bm
 from brittlemap.core import sources
-from brittlemap.grouping.names import name_modes
-from brittlemap.grouping.names.book import book
-from brittlemap.grouping.names.patterns import Matcher
+from brittlemap.modes.names import name_modes
+from brittlemap.modes.names.book import book
+from brittlemap.modes.names.patterns import Matcher
 from brittlemap.text.words import index
 
 LOGS = {

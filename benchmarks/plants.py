@@ -13,8 +13,8 @@ from harness import RUNS, main
 
 import brittlemap as bm
 from brittlemap.core import sources
-from brittlemap.grouping.map import find_modes
-from brittlemap.grouping.sentences import matching
+from brittlemap.modes.map import find_modes
+from brittlemap.modes.sentences import matching
 from brittlemap.stats import verdicts
 from brittlemap.stats.permutation import ALPHA
 from brittlemap.stats.units import Units, lengths

@@ -21,9 +21,9 @@ from scipy import sparse
 from brittlemap.core.cases import CALCULATION
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.runs import Run
-from brittlemap.grouping.map import ModeMap
-from brittlemap.grouping.members import holds_table, members_table, own_members
-from brittlemap.grouping.sentences import sentences_of
+from brittlemap.modes.map import ModeMap
+from brittlemap.modes.members import holds_table, members_table, own_members
+from brittlemap.modes.sentences import sentences as sentences_of
 from brittlemap.report import explorer
 from brittlemap.stats.judge import by_skill, judge
 

@@ -22,7 +22,7 @@ from brittlemap.diagnosis import diagnose_traces
 from brittlemap.diagnosis.local import analyst
 from brittlemap.diagnosis.local.analyst import local_analyst
 from brittlemap.diagnosis.local.arithmetic import calculations
-from brittlemap.traces.load import load_traces
+from brittlemap.traces.load import graded_table
 from brittlemap.traces.references import with_references
 
 STAMPS = Case(
@@ -237,7 +237,7 @@ CLAIMS = {
 
 
 def test_explanations_of_recorded_traces_are_true(public):
-    traces, _ = load_traces([public("WildEval/ZeroEval/result_dirs/gsm/gpt-3.5-turbo-0125.json")])
+    traces, _ = graded_table([public("WildEval/ZeroEval/result_dirs/gsm/gpt-3.5-turbo-0125.json")])
     wrong = with_references(traces[traces["status"] == "wrong"])
     cases = [
         Case(row.question, list(row.steps), row.answer, row.gold, row.reference)

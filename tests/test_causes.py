@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from brittlemap.diagnosis.causes import causes_table, with_causes
-from brittlemap.traces.load import load_traces
+from brittlemap.grading.causes import causes, with_causes
+from brittlemap.traces.load import graded_table
 
 WORK = "Each of the 4 shelves holds 12 jars, so they hold 4 * 12 = 48 jars. We then take 5 away. "
 DONE = WORK + "The final answer is $\\boxed{43}$"
@@ -123,12 +123,12 @@ def test_causes_follow_their_traces_whatever_the_order_and_index():
 def test_a_frame_with_only_outcomes_has_only_reasoning_failures():
     traces = pd.DataFrame({"model": "m", "correct": [True, False]})
     assert with_causes(traces)["cause"].tolist() == ["", "reasoning"]
-    assert causes_table(traces[:0]).empty
+    assert causes(traces[:0]).empty
 
 
 def test_the_points_of_the_causes_add_up_to_the_accuracy_lost():
     untagged = {"response": DONE, "format_fault": "no <answer> tag", "our_correct": True}
-    table = causes_table(frame(*[untagged] * 3, {"response": DONE}, {"response": DONE}))
+    table = causes(frame(*[untagged] * 3, {"response": DONE}, {"response": DONE}))
     assert table[["cause", "traces", "points", "detail"]].to_numpy().tolist() == [
         ["format", 3, 12.0, "no <answer> tag"],
         ["reasoning", 2, 8.0, "wrong answer"],
@@ -139,7 +139,7 @@ def logged_cause(response, demand=""):
     """Of a failure in a log that has a `correct` column and no finish reason."""
     rows = [(f"Jars? {demand}", response, False), *[(f"Jars {n}?", DONE, True) for n in range(12)]]
     log = pd.DataFrame(rows, columns=["question", "response", "correct"]).assign(gold="43")
-    return with_causes(load_traces(log)[0])["cause"][0]
+    return with_causes(graded_table(log)[0])["cause"][0]
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ import synthetic
 from brittlemap.cli import main
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.runs import Run, open_run
+from brittlemap.modes.map import find_modes
 from brittlemap.pipeline.check import check
-from brittlemap.pipeline.steps import find_modes, load_traces
 from brittlemap.stats.judge import judge
+from brittlemap.traces.load import load_traces
 
 
 def log(weak, model="alpha"):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
+from brittlemap.clusters import neighbours, spanning
+from brittlemap.clusters.clusters import cluster, cluster_study
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.grouping import neighbours, spanning
-from brittlemap.grouping.clusters import cluster, cluster_study
 
 seeds = st.integers(0, 10**6)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, special, stats
 
-from brittlemap.grouping.members import membership
+from brittlemap.modes.members import membership
 from brittlemap.stats import comparison, paired
 from brittlemap.stats.evidence import Evidence
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from brittlemap.core.files import ROOT
-from brittlemap.traces.load import load_traces
+from brittlemap.traces.load import graded_table
 from brittlemap.wordproblems import word_problems
 
 TRACES = ROOT / "data" / "demo" / "traces.jsonl"
@@ -13,7 +13,7 @@ TRACES = ROOT / "data" / "demo" / "traces.jsonl"
 
 @pytest.fixture(scope="module")
 def traces():
-    return load_traces(TRACES, strict=True)[0]
+    return graded_table(TRACES, strict=True)[0]
 
 
 def test_the_recorded_problems_are_what_the_seeded_generator_yields():

@@ -8,9 +8,10 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from brittlemap.core.errors import BrittlemapError, UnavailableError
-from brittlemap.grouping import embedding, vectorcache
-from brittlemap.grouping.embedding import embed, local_embedder
-from brittlemap.grouping.vectorcache import cached_vectors
+from brittlemap.embedding import vectorcache
+from brittlemap.embedding import vectors as embedding
+from brittlemap.embedding.vectorcache import cached_vectors
+from brittlemap.embedding.vectors import embed, local_embedder
 
 TEXTS = [f"Crate {n} holds {n * 7} pears{', all ripe' * (n % 3)}." for n in range(60)]
 

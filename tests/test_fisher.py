@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from brittlemap.core import published
+from brittlemap import published
 from brittlemap.stats.fisher import cluster_tests, fisher, highlighted
 
 PAPER = {

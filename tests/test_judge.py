@@ -4,9 +4,9 @@ import pytest
 from scipy import sparse, special
 
 from brittlemap import BrittlemapError
-from brittlemap.grouping.map import ModeMap, Placement
-from brittlemap.grouping.members import own_members
-from brittlemap.grouping.sentences import sentences_of
+from brittlemap.modes.map import ModeMap, Placement
+from brittlemap.modes.members import own_members
+from brittlemap.modes.sentences import sentences as sentences_of
 from brittlemap.stats import timing, verdicts
 from brittlemap.stats.judge import by_skill, judge
 

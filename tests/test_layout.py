@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from brittlemap.grouping.layout import layout
+from brittlemap.clusters.layout import layout
 
 
 def topics(size):

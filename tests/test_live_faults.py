@@ -15,15 +15,20 @@ import pandas as pd
 import pytest
 from scripted_server import Answer, ScriptedServer, chat, error
 
+import brittlemap
 from brittlemap.cli import main
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.llm import cache
 from brittlemap.llm import server as transport
-from brittlemap.llm.generator import IncompleteError, generate
-from brittlemap.traces.load import load_traces
+from brittlemap.llm.generator import IncompleteError
+from brittlemap.traces.load import graded_table
 
 KEY = "s3cret-0123456789/abcdef"
+
+
+def generate(problems, model):
+    return brittlemap.generate(problems, model).to_dict("records")
 
 
 @pytest.fixture(autouse=True)
@@ -271,14 +276,14 @@ def test_a_prompt_that_can_never_succeed_is_refused_and_named(
     for _ in range(2):
         assert main(command(server, tmp_path, 3)) == 0
         assert f"id 1: HTTP {answer.status}" in capsys.readouterr().err
-    statuses = load_traces(tmp_path / "traces.jsonl")[0]["status"].tolist()
+    statuses = graded_table(tmp_path / "traces.jsonl")[0]["status"].tolist()
     assert statuses == ["correct", "refused", "correct"]
     assert server.attempts == {"q0": 1, "q1": calls, "q2": 1}
 
     shutil.rmtree(cache.rejections(), ignore_errors=True)
     server.script = lambda call: None
     assert main(command(server, tmp_path, 3)) == 0
-    assert load_traces(tmp_path / "traces.jsonl")[0]["correct"].all()
+    assert graded_table(tmp_path / "traces.jsonl")[0]["correct"].all()
 
 
 @pytest.mark.parametrize(
@@ -313,7 +318,7 @@ def test_separate_reasoning_is_kept_in_the_cache_and_the_trace(server, tmp_path,
     assert main(command(server, tmp_path, 1)) == 0
     (row,) = read(tmp_path / "traces.jsonl")
     assert (row["thinking"], row["response"]) == ("Let me think.", "The answer is 2.")
-    assert load_traces(tmp_path / "traces.jsonl")[0]["steps"][0][0] == "Let me think."
+    assert graded_table(tmp_path / "traces.jsonl")[0]["steps"][0][0] == "Let me think."
     assert len(server.calls) == 1
 
 
@@ -369,7 +374,7 @@ def test_refusals_and_cut_replies_are_traces_with_their_own_status(server, tmp_p
     server.script = lambda call: answers.get(call.text)
     for _ in range(2):
         assert main(command(server, tmp_path, 6)) == 0
-    statuses = load_traces(tmp_path / "traces.jsonl")[0]["status"].tolist()
+    statuses = graded_table(tmp_path / "traces.jsonl")[0]["status"].tolist()
     assert statuses == ["refused", "refused", "truncated", "truncated", "wrong", "correct"]
     assert len(server.calls) == 6
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scripted_server import Answer, ScriptedServer, chat, error, ordinary, vector
 
+import brittlemap
 from brittlemap.core.cases import CALCULATION, REASONING, UNCATEGORIZED, Case
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
@@ -17,7 +18,6 @@ from brittlemap.diagnosis.table import diagnose_traces
 from brittlemap.llm import cache
 from brittlemap.llm.preflight import (
     endpoint_embedder,
-    generate,
     llm_analyst,
     llm_labeller,
     preflight,
@@ -25,7 +25,7 @@ from brittlemap.llm.preflight import (
 )
 from brittlemap.llm.prompts import prompt
 from brittlemap.pipeline.plan import dry_run
-from brittlemap.traces.load import load_traces
+from brittlemap.traces.load import graded_table
 
 ROLES = ("generator", "analyst", "labeller", "embedder")
 CASE = Case("What is 2 + 3 + 4?", ["2 + 3 = 5.", "5 + 4 = 8."], "8", "9", "It is 9.")
@@ -33,6 +33,10 @@ FINDING = {"explanation": "5 + 4 is 9.", "step": 1, "category": CALCULATION}
 PROBLEMS = pd.DataFrame(
     {"id": ["a", "b", "c"], "question": ["x", "y", "z"], "gold": ["2", "3", "4"], "reference": "r"}
 )
+
+
+def generate(problems, model):
+    return brittlemap.generate(problems, model).to_dict("records")
 
 
 @pytest.fixture
@@ -106,7 +110,7 @@ def test_a_prompt_that_the_server_rejects_is_uncategorized_or_unlabelled(server,
     rows = pd.DataFrame(
         {"id": ["t1", "t2"], "question": ["fine", "bad"], "response": "It is 1.", "gold": "2"}
     )
-    found = diagnose_traces(load_traces(rows)[0], llm_analyst(endpoint(server)))
+    found = diagnose_traces(graded_table(rows)[0], llm_analyst(endpoint(server)))
     assert found["category"].tolist() == [CALCULATION, UNCATEGORIZED]
     assert "t2 (bad): HTTP 400" in capsys.readouterr().err
     assert llm_labeller(endpoint(server))([["bad"], ["fine"]]) == ["Unlabelled", "Adding"]
@@ -261,7 +265,7 @@ def test_a_dry_run_counts_what_the_run_then_sends(server):
     assert planned() == ["3", "~1", "~2", "~6"]
     generate(PROBLEMS[:1], endpoints["generator"])
     assert planned()[0] == "2"
-    traces, _ = load_traces(pd.DataFrame(generate(PROBLEMS, endpoints["generator"])))
+    traces, _ = graded_table(pd.DataFrame(generate(PROBLEMS, endpoints["generator"])))
     assert planned() == ["0", "2", "~1", "2"]
     diagnose_traces(traces, llm_analyst(endpoints["analyst"]))
     endpoint_embedder(endpoints["embedder"])(traces["steps"].explode().tolist())

@@ -12,13 +12,13 @@ from test_modes import hashed
 
 from brittlemap.cli import main
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.grouping import applying
-from brittlemap.grouping.applying import apply_map
-from brittlemap.grouping.map import ModeMap, find_modes
-from brittlemap.grouping.modes.answers import without_answer
-from brittlemap.grouping.pieces import pieces_of
+from brittlemap.modes import applying
+from brittlemap.modes.answers import without_answer
+from brittlemap.modes.applying import apply_map
+from brittlemap.modes.map import ModeMap, find_modes
+from brittlemap.modes.pieces import pieces_of
 from brittlemap.stats.judge import judge
-from brittlemap.traces.load import load_traces
+from brittlemap.traces.load import graded_table
 from brittlemap.wordproblems import word_problems
 
 
@@ -40,12 +40,12 @@ def rows():
 
 @pytest.fixture(scope="module")
 def traces(rows):
-    return load_traces(pd.DataFrame(rows))[0]
+    return graded_table(pd.DataFrame(rows))[0]
 
 
 @pytest.fixture(scope="module")
 def modes(traces):
-    return find_modes(traces, embed=hashed)
+    return find_modes(traces, embedder=hashed)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def thinking():
         for rate in rates
     ]
     traces = made(steps, question=[f"Who of Ann, Bob, Cy and Di is {n}?" for n in range(120)])
-    return traces.assign(thinking_steps=3), find_modes(traces, embed=hashed)
+    return traces.assign(thinking_steps=3), find_modes(traces, embedder=hashed)
 
 
 def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
@@ -88,11 +88,11 @@ def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
 
 def test_neither_outcomes_nor_order_change_the_map(traces, modes):
     other = traces.assign(correct=~traces["correct"], status="wrong").sample(frac=1, random_state=0)
-    pd.testing.assert_frame_equal(find_modes(other, embed=hashed).table, modes.table)
+    pd.testing.assert_frame_equal(find_modes(other, embedder=hashed).table, modes.table)
 
 
 def test_a_map_says_when_it_cannot_place_the_sentences(traces, modes, thinking, capsys):
-    fresh = load_traces(pd.DataFrame(synthetic.traces(40, seed=1)))[0]
+    fresh = graded_table(pd.DataFrame(synthetic.traces(40, seed=1)))[0]
     assert modes.apply(fresh).attrs["unplaced"] < 0.05
     assert "resemble none" not in capsys.readouterr().err
     assert modes.apply(thinking[0]).attrs["unplaced"] > 0.8
@@ -118,7 +118,7 @@ def test_a_damaged_or_newer_map_is_refused(modes, tmp_path, name, content, messa
 
 @pytest.mark.parametrize("steps", [[], [[]], [[], ["7"]], [["漢字。"], ["?"]]])
 def test_traces_with_next_to_nothing_still_give_a_map(steps, traces, tmp_path):
-    find_modes(made(steps), embed=hashed).save(tmp_path)
+    find_modes(made(steps), embedder=hashed).save(tmp_path)
     loaded = ModeMap.load(tmp_path)
     assert loaded.place(traces[:3]).members.shape == (3, len(loaded.table))
 
@@ -130,7 +130,7 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
     seen = problems["group"].str.endswith(("bakery", "library"))
     fit, pool = problems[seen].reset_index(), problems[~seen]
     found = find_modes(
-        made([["No idea."]] * len(fit), **fit.filter(["question", "reference"])), embed=hashed
+        made([["No idea."]] * len(fit), **fit.filter(["question", "reference"])), embedder=hashed
     )
     own, new = (found.place_problems(table).toarray() for table in (fit, pool))
     assert found.table["needs_reference"].any() == with_references
@@ -146,13 +146,13 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
 
 def test_the_line_that_repeats_the_answer_is_no_step_of_a_solution():
     references = ["It is 1 + 1 = 2.\n" * (3 if n % 4 else 6) + "#### 2" for n in range(60)]
-    table = find_modes(made([["So 2."]] * 60, reference=references), embed=hashed).table
+    table = find_modes(made([["So 2."]] * 60, reference=references), embedder=hashed).table
     assert "problems that have 4 or more steps in the solution" in set(table["label"])
 
 
 def test_a_missing_reference_is_not_a_short_one(capsys):
     references = ["He has 2 + 3 = 5.\n" * (1 + n % 4) for n in range(100)]
-    found = find_modes(made([["Five."]] * 100, reference=references), embed=hashed)
+    found = find_modes(made([["Five."]] * 100, reference=references), embedder=hashed)
     needing = np.flatnonzero(found.table["needs_reference"])
     assert "problems that have 3 or more steps in the solution" in set(
         found.table["label"][needing]
@@ -161,7 +161,7 @@ def test_a_missing_reference_is_not_a_short_one(capsys):
     assert (found.place_problems(pool)[:, needing].sum(axis=1) > 0).tolist() == [False, False, True]
     assert "no reference solution" in capsys.readouterr().err
     half = made([["Five."]] * 100, reference=references[:50] + [""] * 50)
-    assert not find_modes(half, embed=hashed).table["needs_reference"].any()
+    assert not find_modes(half, embedder=hashed).table["needs_reference"].any()
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_no_mode_reads_the_outcome_off_the_final_answer(answer, written):
     steps = [["He shares 44 / 6 = " + end + " each.", f"The answer is {end}."] for end in ends]
     traces = made(steps, answer=np.where(right, "7", answer), correct=right)
     for frame, found in [(traces, False), (traces.drop(columns="answer"), True)]:
-        members = find_modes(frame, embed=hashed, names=False).place(frame).members.toarray()
+        members = find_modes(frame, embedder=hashed, names=False).place(frame).members.toarray()
         assert (members[right].mean(axis=0) != members[~right].mean(axis=0)).any() == found
 
 
@@ -266,7 +266,7 @@ def test_a_table_without_a_header_is_cut_between_its_rows(public):
     path = public("fairydreaming/lineage-bench/results/qwq-32b-preview_8.csv")
     parts = [piece.read()[0] for piece in pieces_of(path, 400_000, None)]
     assert len(parts) > 1
-    assert pd.concat(parts)["response"].tolist() == load_traces(path)[0]["response"].tolist()
+    assert pd.concat(parts)["response"].tolist() == graded_table(path)[0]["response"].tolist()
 
 
 def test_applying_resumes_and_follows_a_log_that_grows(modes, rows, expected, tmp_path):

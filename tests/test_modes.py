@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from brittlemap.grouping.embedding import embed
-from brittlemap.grouping.modes.notation import find_notation
-from brittlemap.grouping.modes.story import make_corpus, remove_story
-from brittlemap.grouping.modes.tree import build_tree, describe
-from brittlemap.grouping.modes.wording import find_wording
-from brittlemap.grouping.sentences import corpus_of, sentences_of
+from brittlemap.embedding.vectors import embed
+from brittlemap.modes.notation import find_notation
+from brittlemap.modes.sentences import corpus_of
+from brittlemap.modes.sentences import sentences as sentences_of
+from brittlemap.modes.story import make_corpus, remove_story
+from brittlemap.modes.tree import build_tree, describe
+from brittlemap.modes.wording import find_wording
 from brittlemap.text.words import canonical, tokenise
-from brittlemap.traces.load import load_traces
+from brittlemap.traces.load import graded_table
 
 letters = HashingVectorizer(n_features=64, analyzer="char_wb", ngram_range=(2, 3))
 hashed = partial(embed, embedder=lambda texts: letters.transform(texts).toarray())
@@ -84,7 +85,7 @@ def test_any_text_gives_a_tree_that_holds_every_sentence(texts):
 
 @pytest.fixture(scope="module")
 def grown():
-    traces, _ = load_traces([pd.DataFrame(synthetic.traces(100, models=["m"]))])
+    traces, _ = graded_table([pd.DataFrame(synthetic.traces(100, models=["m"]))])
     sentences = sentences_of(traces)
     corpus = corpus_of(traces, sentences)
     return build_tree(corpus, hashed), sentences["text"].tolist(), corpus

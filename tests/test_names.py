@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from brittlemap.grouping.labels import label_clusters
-from brittlemap.grouping.modes.acts import ACTS, acts_of
-from brittlemap.grouping.names import RESERVED, name_modes, true_to_name
-from brittlemap.grouping.names.book import book
-from brittlemap.grouping.names.patterns import Matcher
 from brittlemap.llm.labeller import UNLABELLED, sample_conversation
+from brittlemap.modes.acts import ACTS, acts_of
+from brittlemap.modes.names import RESERVED, name_modes, true_to_name
+from brittlemap.modes.names.book import book
+from brittlemap.modes.names.clusters import label_clusters
+from brittlemap.modes.names.patterns import Matcher
 from brittlemap.text.words import canonical, index, tokenise
 
 PEOPLE = ["Ilse", "Tariq", "Noor", "Bruno", "Wen", "Odile"]

@@ -12,10 +12,10 @@ from brittlemap.core.cases import CATEGORIES, Case
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import home
-from brittlemap.grouping.embedding import embed, local_embedder
+from brittlemap.embedding.vectors import embed, local_embedder
 from brittlemap.llm.labeller import UNLABELLED
 from brittlemap.llm.preflight import endpoint_embedder, llm_analyst, llm_labeller, preflight
-from brittlemap.traces.load import load_traces
+from brittlemap.traces.load import graded_table
 from brittlemap.wordproblems import word_problems
 
 pytestmark = pytest.mark.live
@@ -44,7 +44,7 @@ def test_the_generator_gives_traces_and_a_rerun_sends_nothing(url, tmp_path, cap
     command += ["--base-url", url, "--max-tokens", "200", "--concurrency", "2"]
     assert main(command) == 0
     assert "4 of 4 requests answered" in capsys.readouterr().err
-    traces, rejected = load_traces(out)
+    traces, rejected = graded_table(out)
     assert (len(traces), len(rejected)) == (4, 0)
     graded = traces[traces["status"].isin(["correct", "wrong"])]
     assert len(graded) >= 2

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from brittlemap.cli import main
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces import limits
-from brittlemap.traces.load import load_traces, read_traces
+from brittlemap.traces.load import graded_table, read_traces
 from brittlemap.traces.records import read_table
 
 FIXTURES = Path(__file__).parent / "fixtures" / "reading"
@@ -93,15 +93,15 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_table(save, form):
-    traces, rejected = load_traces([save(FORMS[form])], strict=True)
-    pd.testing.assert_frame_equal(traces, load_traces([FRAME])[0])
+    traces, rejected = graded_table([save(FORMS[form])], strict=True)
+    pd.testing.assert_frame_equal(traces, graded_table([FRAME])[0])
     assert list(traces.status) == ["correct", "wrong", "correct"]
     assert list(rejected.columns) == ["file", "line", "reason"]
 
 
 def test_the_table_has_its_columns_and_no_nulls():
     frame = pd.DataFrame([ROW | {"gold": "2 - 8 = <<2-8=-6>>-6\n#### -6", "skill": None}])
-    traces, _ = load_traces(frame)
+    traces, _ = graded_table(frame)
     row = traces.iloc[0].to_dict()
     assert row == {
         "trace_id": "007",
@@ -128,8 +128,8 @@ def test_the_table_has_its_columns_and_no_nulls():
 
 @pytest.mark.parametrize("form", ["to_parquet", "to_csv"])
 def test_the_table_can_be_read_again(save, form):
-    traces, _ = load_traces([FIXTURES / "grading.jsonl"])
-    again, _ = load_traces([save(getattr(traces, form)())], strict=True)
+    traces, _ = graded_table([FIXTURES / "grading.jsonl"])
+    again, _ = graded_table([save(getattr(traces, form)())], strict=True)
     pd.testing.assert_frame_equal(again.drop(columns="response"), traces.drop(columns="response"))
 
 
@@ -315,7 +315,7 @@ def test_zero_eval_with_several_outputs(save):
 
 def test_lm_eval_log(capsys):
     (path,) = (FIXTURES / "local__scripted").glob("samples_*")
-    traces, rejected = load_traces([path])
+    traces, rejected = graded_table([path])
     assert (len(read_table(path).records), len(rejected)) == (
         8,
         0,
@@ -324,7 +324,7 @@ def test_lm_eval_log(capsys):
     assert set(traces.model) == {"local/scripted"}
     assert traces.question[0].startswith("A kiln") and traces.reference[0].endswith("#### 70")
     assert "agree on 3 of 4; 1 differ" in capsys.readouterr().err
-    theirs, _ = load_traces([path], columns={"correct": "scores.exact_match,strict-match"})
+    theirs, _ = graded_table([path], columns={"correct": "scores.exact_match,strict-match"})
     assert list(theirs.correct) == [True, False, False, False]
 
 
@@ -335,7 +335,7 @@ def test_lm_eval_prompt_stands_in_for_an_unusual_question_field(save):
 
 
 def test_inspect_log():
-    traces, _ = load_traces([FIXTURES / "inspect_sums.eval"], strict=True)
+    traces, _ = graded_table([FIXTURES / "inspect_sums.eval"], strict=True)
     assert list(traces.status) == ["correct", "correct", "wrong", "truncated"] * 2
     assert (traces.trace_id.nunique(), traces.problem_id.nunique()) == (8, 4)
     assert traces.steps[2][0] == "Maybe 24 are free."
@@ -364,7 +364,7 @@ def test_public_logs(public, name, n_traces, n_correct):
 
 def test_clear_needs_no_flags(public):
     path = public("IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv")
-    traces, rejected = load_traces([path])
+    traces, rejected = graded_table([path])
     assert rejected.to_numpy().tolist() == [[str(path), 2, "no gold answer"]]
     assert len(traces) == 1318 and traces.reference.all() and traces.correct.mean() > 0.85
 

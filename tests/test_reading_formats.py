@@ -10,7 +10,7 @@ import pytest
 
 from brittlemap.cli import main
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.load import load_traces, read_traces
+from brittlemap.traces.load import graded_table, read_traces
 
 LAYOUTS = Path(__file__).parent / "fixtures" / "reading" / "layouts"
 EXPECTED = json.loads((LAYOUTS / "expected.json").read_text())
@@ -171,7 +171,7 @@ def test_a_log_s_grades_are_compared_with_ours(save, capsys):
     path = save(
         [dict(zip(names, c, strict=True)) | {"question": "Q", "id": n} for n, c in enumerate(cases)]
     )
-    traces, _ = load_traces(path)
+    traces, _ = graded_table(path)
     assert traces.correct.tolist() == [True, True, False, True, False, True]
     assert traces.our_correct.tolist() == [True, True, False, pd.NA, True, True]
     assert (traces.answer[4], traces.format_fault[4]) == ("4", "no <answer> tag")
@@ -295,7 +295,7 @@ LLAMA = f"{GYM}/zero-shot/easy/meta-llama_llama-3.3-70b-instruct_20250315_165756
 
 
 def test_public_reasoning_gym(public):
-    traces, _ = load_traces([public(f"{LLAMA}/{task}.json") for task in ("gcd", "chain_sum")])
+    traces, _ = graded_table([public(f"{LLAMA}/{task}.json") for task in ("gcd", "chain_sum")])
     assert set(traces.model) == {"meta-llama_llama-3.3-70b-instruct"}
     assert traces.groupby("skill").correct.sum().to_dict() == {"gcd": 88, "chain_sum": 146}
     assert (traces.format_fault == "no <answer> tag").sum() == 62
@@ -303,7 +303,7 @@ def test_public_reasoning_gym(public):
 
 
 def test_public_lineage_bench(public):
-    traces, _ = load_traces(public("fairydreaming/lineage-bench/results/qwq-32b-preview_8.csv"))
+    traces, _ = graded_table(public("fairydreaming/lineage-bench/results/qwq-32b-preview_8.csv"))
     assert (set(traces.model), set(traces.skill)) == ({"qwen/qwq-32b-preview"}, {"size 8"})
     assert traces.correct.mean() == pytest.approx(0.85, abs=0.02)
 
@@ -343,7 +343,7 @@ def test_thinking_that_the_prompt_opens_is_unfinished_unless_the_log_strips_it(s
 )
 def test_a_limit_does_not_cut_a_reply_that_had_ended(response, gold, status):
     row = {"question": "Which?", "response": response, "gold": gold, "finish_reason": "length"}
-    assert load_traces(pd.DataFrame([row]))[0]["status"].tolist() == [status]
+    assert graded_table(pd.DataFrame([row]))[0]["status"].tolist() == [status]
 
 
 @pytest.mark.parametrize(

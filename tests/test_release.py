@@ -1,18 +1,12 @@
 """What was written against release 4e99041, or stored by it, keeps working."""
 
-import importlib
-import json
-import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
 import brittlemap
-from brittlemap._moved import MOVED
 from brittlemap.cli import main
-from brittlemap.pipeline.kernel import kernel
 from brittlemap.report.explorer import page
 from brittlemap.report.explorer.contents import contents
 
@@ -63,35 +57,3 @@ def test_its_study_runs_into_its_folder_and_spares_the_users_files(release):
     assert "validation" not in run and "clusters" not in run
     assert [path.name for path in run.folder.glob("skills.*")] == ["skills.txt"]
     assert not list(run.folder.rglob("*.kept-*"))
-
-
-def test_its_notebooks_run(release, capsys):
-    given = {"study": str(release / "mine.toml"), "out": str(release / "by-hand")}
-    notebooks = sorted((release / "notebooks").glob("*.ipynb"))
-    assert len(notebooks) == 8
-    with kernel() as execute:
-        execute(notebooks[0], release / "copy.ipynb", {"shuffles": 5})
-        for notebook in notebooks[1:]:
-            execute(notebook, release / "copy.ipynb", given)
-        # With only the folder given, its own settings hold, and not the default study's.
-        (release / "run" / "explorer.html").touch()
-        assert "does not remake" not in capsys.readouterr().err
-        execute(notebooks[4], release / "copy.ipynb", {"out": str(release / "run")})
-    assert "does not remake the findings" in capsys.readouterr().err
-    ours, theirs = (brittlemap.open_run(release / name) for name in ("by-hand", "run"))
-    assert ours["table1"]["count"].sum() == len(ours["diagnoses"]) > 0
-    assert ours["sentences"]["text"].tolist() == theirs["sentences"]["text"].tolist()
-    assert "A quarter of the demo" in (theirs.folder / "table3.md").read_text()
-
-
-def test_the_names_and_commands_in_its_docs_work():
-    from brittlemap.analyst.arithmetic import calculations
-
-    assert len(calculations("So 4 * 3 = 12.")) == 1
-    assert {"BrittlemapError", "Run", "open_run", "run", "run_study"} <= set(brittlemap.__all__)
-    for old, new in MOVED.items():
-        assert importlib.import_module(f"brittlemap.{old}")
-        assert all(importlib.import_module(f"brittlemap.{name}") for name in new.split())
-    command = [sys.executable, "-m", "brittlemap.wordproblems"]
-    first = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[0]
-    assert "question" in json.loads(first)

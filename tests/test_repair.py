@@ -10,7 +10,7 @@ import pytest
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import ROOT
 from brittlemap.core.recipe import Recipe
-from brittlemap.pipeline.experiment import Recording
+from brittlemap.experiment import Recording
 from brittlemap.repair.gains import CHOSEN, NONE, RANDOM, gain, gains
 from brittlemap.repair.parts import parts
 from brittlemap.report.repair import gains_table, note

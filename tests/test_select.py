@@ -9,15 +9,15 @@ import pytest
 from scipy import sparse
 
 import brittlemap as bm
+from brittlemap import experiment
 from brittlemap.cli import main
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.recipe import Recipe
 from brittlemap.core.runs import Run
-from brittlemap.pipeline import experiment
-from brittlemap.pipeline.select import select
 from brittlemap.repair.checkpoint import Checkpoint
 from brittlemap.repair.copies import near_copies
 from brittlemap.repair.kinds import losses
+from brittlemap.repair.select import select
 from brittlemap.repair.selection import choose, messages
 from brittlemap.repair.weakness import Weakness
 from brittlemap.wordproblems.splits import part

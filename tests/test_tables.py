@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from brittlemap.core.spreadsheet import csv_text
-from brittlemap.report.tables import latex, markdown
+from brittlemap.report.table import latex, markdown
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(1)", "\t=1", "\r=1", "  =1"])

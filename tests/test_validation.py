@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse
 
 from brittlemap import BrittlemapError, validate
-from brittlemap.grouping.members import members_table
-from brittlemap.grouping.sentences import sentences_of
+from brittlemap.modes.members import members_table
+from brittlemap.modes.sentences import sentences as sentences_of
 from brittlemap.stats.units import Units
 from brittlemap.stats.validation import checks, claims
 from brittlemap.stats.validation.plants import Plant

@@ -29,7 +29,7 @@ def register(commands: Any) -> None:
 
 
 def apply(options: argparse.Namespace) -> None:
-    from brittlemap.grouping.applying import PIECES, SUMMARY, apply_map
+    from brittlemap.modes.applying import PIECES, SUMMARY, apply_map
 
     facts = apply_map(
         options.map,

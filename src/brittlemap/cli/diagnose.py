@@ -103,14 +103,14 @@ def _analyst(endpoint: Endpoint | None) -> Analyst:
 def diagnose(options: argparse.Namespace) -> None:
     from brittlemap.core.cases import UNCATEGORIZED
     from brittlemap.core.columns import KEY
-    from brittlemap.diagnosis.causes import with_causes
     from brittlemap.diagnosis.scoring import accuracy_note
     from brittlemap.diagnosis.table import diagnose_traces
-    from brittlemap.traces.load import load_traces
+    from brittlemap.grading.causes import with_causes
+    from brittlemap.traces.load import graded_table
     from brittlemap.traces.references import with_references
 
     endpoint = _endpoint(options)
-    traces, _ = load_traces(options.files, **reading_options(options))
+    traces, _ = graded_table(options.files, **reading_options(options))
     traces = with_causes(traces)
     wrong = with_references(traces[traces["status"] == "wrong"])
     found = diagnose_traces(wrong, _analyst(endpoint)).round({"confidence": 3})

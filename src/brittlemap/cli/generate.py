@@ -98,7 +98,7 @@ def run(options: argparse.Namespace) -> None:
         if path.exists() and not options.overwrite:
             _check_nothing_is_lost(path, cached_rows(problems, endpoint))
     try:
-        _save(generate(problems, endpoint), options.out)
+        _save(generate(problems, endpoint).to_dict("records"), options.out)
     except IncompleteError as error:
         # What an earlier run wrote is never replaced by an incomplete file.
         if error.rows:

@@ -115,15 +115,18 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _analyse(study: Study, out: Path, dry: bool) -> Run | None:
-    from brittlemap.pipeline import inputs, runner
+    from brittlemap.pipeline import runner
     from brittlemap.report.cards import as_text
 
     if dry:
         from brittlemap.pipeline.plan import dry_run
-        from brittlemap.traces.references import with_references
+        from brittlemap.traces.load import load_traces
+        from brittlemap.traces.problems import load_problems
 
-        traces = with_references(inputs.recorded_traces(study)[0]) if study.traces else None
-        print(dry_run(inputs.problems_of(study), traces, **study.endpoints()))
+        traces = load_traces(study) if study.traces else None
+        print(
+            dry_run(load_problems(study) if study.problems else None, traces, **study.endpoints())
+        )
         return None
     results = runner.run_study(study, out)
     print(as_text(results.cards))

@@ -35,8 +35,8 @@ def register(commands: Any) -> None:
 
 
 def repair(options: argparse.Namespace) -> None:
+    from brittlemap import experiment
     from brittlemap.core.study import load_study
-    from brittlemap.pipeline import experiment
     from brittlemap.pipeline.whole import run_study
 
     settings = dict(options.set)

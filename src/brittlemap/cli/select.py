@@ -58,7 +58,7 @@ def register(commands: Any) -> None:
 def select(options: argparse.Namespace) -> None:
     from brittlemap.core import sources
     from brittlemap.core.phrasing import plural
-    from brittlemap.pipeline import select as work
+    from brittlemap.repair import select as work
     from brittlemap.repair.selection import CONTROL, TARGETED
 
     _check_outputs(options)

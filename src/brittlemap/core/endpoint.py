@@ -1,10 +1,11 @@
 """The settings of one model on one server: a study's [generator], [analyst] and so on."""
 
 import os
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
 
 from brittlemap.core.errors import BrittlemapError
 
@@ -93,3 +94,15 @@ def checked_url(url: str) -> str:
             "put the key in the variable that key_variable names"
         )
     return url.rstrip("/")
+
+
+# A model behind an API: its name, or the settings of a study's [generator], [analyst] and so on.
+Served: TypeAlias = str | Mapping[str, Any] | Endpoint
+
+
+def as_endpoint(model: Served) -> Endpoint:
+    try:
+        return Endpoint.model_validate({"model": model} if isinstance(model, str) else model)
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise BrittlemapError(f"In the model's settings: {faults}") from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from brittlemap.core.endpoint import Endpoint
+from brittlemap.core.endpoint import Endpoint, Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.llm.batch import Request
@@ -39,8 +39,11 @@ def generator_requests(questions: Iterable[str], endpoint: Endpoint) -> list[Req
     return chat_requests(endpoint, [conversation("generator", q) for q in questions], Solution)
 
 
-def generate(problems: pd.DataFrame, endpoint: Endpoint) -> list[dict[str, str]]:
+def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
     """A trace for each problem, in order. A reply is kept as it came, however it is formed."""
+    import pandas as pd
+
+    endpoint = as_endpoint(model)
     requests = generator_requests(problems["question"], endpoint)
     replies, outcome = complete(endpoint, "generator", requests)
     rows = _rows(problems, endpoint, replies)
@@ -64,7 +67,7 @@ def generate(problems: pd.DataFrame, endpoint: Endpoint) -> list[dict[str, str]]
             f"{outcome.explain()} The same command requests only what is missing.",
             rows,
         )
-    return rows
+    return pd.DataFrame(rows)
 
 
 def cached_rows(problems: pd.DataFrame, endpoint: Endpoint) -> list[dict[str, str]]:

@@ -15,9 +15,8 @@ from brittlemap.core.findings import Finding
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run, open_run
 from brittlemap.core.study import Study
-from brittlemap.grouping.map import ModeMap
-from brittlemap.grouping.members import holds_table, members_table
-from brittlemap.pipeline import steps
+from brittlemap.modes.map import ModeMap, find_modes
+from brittlemap.modes.members import holds_table, members_table
 from brittlemap.pipeline.checking import folder, logs
 from brittlemap.report import explorer
 from brittlemap.report.cards import as_text
@@ -27,6 +26,7 @@ from brittlemap.stats.check.change import WORSENED
 from brittlemap.stats.check.tables import Tables, compare
 from brittlemap.stats.evidence import Evidence
 from brittlemap.stats.judge import FEWEST_PERMUTATIONS, by_skill, judge
+from brittlemap.traces.load import Input
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,8 +56,8 @@ class Check(Tables):
 
 
 def check(
-    base: steps.Source | Run,
-    new: steps.Source | Sequence[steps.Source] | Mapping[str, steps.Source],
+    base: Input | Run,
+    new: Input | Sequence[Input] | Mapping[str, Input],
     out: str | os.PathLike[str] | None = None,
     *,
     modes: ModeMap | None = None,
@@ -109,7 +109,7 @@ def check(
         if modes is None:
             say(f"Fitting a map to {name}. A run folder as the base would already have one.")
             settings = run.study.modes.model_dump() if run else {}
-            modes = steps.find_modes(before, seed=seed, **settings)
+            modes = find_modes(before, seed=seed, **settings)
         judged = judge(before, modes, permutations=permutations, seed=seed)
 
     evidence = Evidence.of(traces, modes)

@@ -15,7 +15,7 @@ from brittlemap.core.messages import TERMINAL
 
 Execute = Callable[[Path, Path, dict[str, str], str], str]
 # The kernel runs this while papermill loads here. Collecting less garbage saves it a tenth.
-WARM_UP = "import gc; gc.set_threshold(20_000); import brittlemap.pipeline.tables; gc.freeze()"
+WARM_UP = "import gc; gc.set_threshold(20_000); import brittlemap.tables; gc.freeze()"
 
 
 @contextmanager

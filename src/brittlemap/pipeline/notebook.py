@@ -19,12 +19,12 @@ from brittlemap.core.messages import say
 from brittlemap.core.runs import Run
 from brittlemap.core.study import Study, load_study
 from brittlemap.pipeline import runner, stages
-from brittlemap.pipeline.inputs import published_accuracy
 from brittlemap.pipeline.ledger import HOLDER, Ledger, StageRun, claimed, must_be_for_a_run
 from brittlemap.pipeline.stages import Stage
+from brittlemap.traces.published import published_accuracy
 
 if TYPE_CHECKING:
-    from brittlemap.grouping.map import ModeMap
+    from brittlemap.modes.map import ModeMap
 
 DEFAULTS = ("", "gsm8k", "models")  # what `study` is when nobody has set it, in any release
 # The notebooks of release 4e99041 do not say which stage they are. Their first file tells.
@@ -53,8 +53,8 @@ class NotebookRun(StageRun):
 
     def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
         """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
-        from brittlemap.grouping.sentences import in_fixed_order
-        from brittlemap.report.tables import write_csv
+        from brittlemap.modes.sentences import in_fixed_order
+        from brittlemap.report.table import write_csv
 
         rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=["file", "line", "reason"])
         models = traces.groupby("problem_id")["model"].nunique()
@@ -73,7 +73,7 @@ class NotebookRun(StageRun):
 
     def save_modes(self, modes: ModeMap, traces: pd.DataFrame, sentences: pd.DataFrame) -> None:
         """Keep a map, and which of its modes hold each sentence and each trace."""
-        from brittlemap.grouping.members import holds_table
+        from brittlemap.modes.members import holds_table
 
         placement = modes.place(traces)
         self.save("map", modes)
@@ -86,9 +86,9 @@ class NotebookRun(StageRun):
     def load_modes(self) -> ModeMap:
         """The folder's map. It knows where the folder's traces lie, and need not place them."""
         from brittlemap.core.matrices import incidence
-        from brittlemap.grouping.map import ModeMap, Placement
-        from brittlemap.grouping.members import holds_matrix
-        from brittlemap.grouping.sentences import trace_rows
+        from brittlemap.modes.map import ModeMap, Placement
+        from brittlemap.modes.members import holds_matrix
+        from brittlemap.modes.sentences import trace_rows
 
         modes, traces = ModeMap.load(self.folder), self["traces"]
         sentences, members, size = self["sentences"], self["members"], len(modes.table)

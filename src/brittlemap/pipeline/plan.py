@@ -50,7 +50,7 @@ def dry_run(
     if analyst:
         estimates.append(_analyst(analyst, problems, traces))
     if labeller:
-        from brittlemap.grouping.labels import SAMPLE
+        from brittlemap.modes.names.clusters import SAMPLE
 
         labels = n_steps / STEPS_PER_CLUSTER + min(n_steps / STEPS_PER_MODE, MOST_MODES)
         typical = sample_conversation([STEP] * SAMPLE)
@@ -72,10 +72,10 @@ def dry_run(
 
 
 def _cached_traces(problems: pd.DataFrame, generator: Endpoint) -> pd.DataFrame:
-    from brittlemap.traces.load import load_traces
+    from brittlemap.traces.load import graded_table
 
     rows = pd.DataFrame(cached_rows(problems, generator))
-    return load_traces(rows, columns={"response": "response"})[0]
+    return graded_table(rows, columns={"response": "response"})[0]
 
 
 def _analyst(
@@ -106,7 +106,7 @@ def _embedder(endpoint: Endpoint, traces: pd.DataFrame | None, n_steps: int) -> 
     if traces is None:
         size = n_steps * len(STEP) / CHARACTERS_PER_TOKEN
         return _row("embedder", endpoint, ceil(n_steps / endpoint.batch_size), size, 0)
-    from brittlemap.grouping.sentences import sentences_of
+    from brittlemap.modes.sentences import sentences as sentences_of
 
     _, known, requests = embedding_requests(sentences_of(traces)["text"].tolist(), endpoint)
     characters = sum(len(text) for request in requests for text in request.body["input"])

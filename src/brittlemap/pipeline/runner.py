@@ -125,9 +125,9 @@ def _is_current(stage: Stage, key: str, ledger: Ledger) -> bool:
 def _preflight(study: Study) -> None:
     if study.endpoints():
         from brittlemap.llm.preflight import preflight_study
-        from brittlemap.pipeline.inputs import problems_of
+        from brittlemap.traces.problems import load_problems
 
-        preflight_study(study.endpoints(), problems_of(study) if study.generator else None)
+        preflight_study(study.endpoints(), load_problems(study) if study.generator else None)
 
 
 def _execute(stage: Stage, study: Study, run: Run, execute: Execute) -> None:

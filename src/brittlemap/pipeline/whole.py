@@ -13,7 +13,7 @@ from brittlemap.core.runs import Run
 
 if TYPE_CHECKING:
     from brittlemap.core.study import Study
-    from brittlemap.pipeline.steps import Source
+    from brittlemap.traces.load import Input as Source
 
 
 def run(

@@ -17,7 +17,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from brittlemap.core.matrices import incidence
-from brittlemap.grouping.modes.wording import stem
+from brittlemap.modes.wording import stem
 from brittlemap.repair.copies import plain
 
 KINDS = 10  # that are sought. Before the evidence, the odds of an nth are 1 to n.

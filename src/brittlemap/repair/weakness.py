@@ -20,7 +20,7 @@ from brittlemap.repair import kinds
 from brittlemap.repair.copies import phrases, plain
 
 if TYPE_CHECKING:
-    from brittlemap.grouping.map import ModeMap
+    from brittlemap.modes.map import ModeMap
 
 FEWEST_FAILURES = 5
 TEXTS = ["question", "reference"]

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from brittlemap.core.findings import HEADINGS, Finding
 from brittlemap.core.runs import Run
-from brittlemap.report.tables import markdown
+from brittlemap.report.table import markdown
 
 
 def as_text(cards: Sequence[Finding]) -> str:

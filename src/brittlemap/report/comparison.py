@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 
 from brittlemap.core.phrasing import DASH, intervals, p_value, percent, plural
 from brittlemap.report.style import CORRECTNESS, INK, canvas, empty, saved_as, short
-from brittlemap.report.tables import Table
+from brittlemap.report.table import Table
 from brittlemap.stats.comparison import FEWEST_MODELS, NEARLY_ALL
 from brittlemap.stats.paired import FLIPS
 from brittlemap.stats.permutation import ALPHA

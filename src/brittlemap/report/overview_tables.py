@@ -4,7 +4,7 @@ import pandas as pd
 
 from brittlemap.core.findings import CAUSES
 from brittlemap.core.phrasing import intervals, percent, plural
-from brittlemap.report.tables import Table, clipped
+from brittlemap.report.table import Table, clipped
 
 STATUSES = ["correct", "wrong", "no_answer", "truncated", "refused"]
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from brittlemap.core import published
+from brittlemap import published
 from brittlemap.core.cases import CATEGORIES
 from brittlemap.core.phrasing import DASH, intervals, p_value, percent, plural
 from brittlemap.report.overview_tables import accuracy_table
 from brittlemap.report.readings import complete, nothing_stands_out
-from brittlemap.report.tables import Table
+from brittlemap.report.table import Table
 from brittlemap.stats.fisher import BRITTLE_ROWS, ROBUST_ROWS, fisher, highlighted
 
 __all__ = ["accuracy_table", "table1", "table2", "table2_published", "table3"]

@@ -11,7 +11,7 @@ from brittlemap.core.phrasing import DASH, p_value, percent, plural
 from brittlemap.core.recipe import Recipe
 from brittlemap.repair.gains import ALL, ARMS, CHOSEN, NONE, RANDOM, REST, WEAK
 from brittlemap.report.style import GREY, INK, ROBUST, as_percent, canvas, saved_as
-from brittlemap.report.tables import Table
+from brittlemap.report.table import Table
 
 PARTS = {"test": "New stories", "rephrased": "New stories and phrasing"}
 SETS = {WEAK: "weak problems", REST: "the rest", ALL: "all"}

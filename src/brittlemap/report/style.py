@@ -19,7 +19,7 @@ from matplotlib.ticker import PercentFormatter
 
 from brittlemap.core.messages import warn
 from brittlemap.core.runs import Run
-from brittlemap.report.tables import clipped
+from brittlemap.report.table import clipped
 
 ROBUST, BRITTLE, GREY, INK = "#0072B2", "#D55E00", "#A6A6A6", "#222222"  # Okabe and Ito
 COLOURS = {"robust": ROBUST, "brittle": BRITTLE, "inconclusive": GREY}

@@ -10,7 +10,7 @@ from scipy import stats
 
 from brittlemap.core.phrasing import number, percent
 from brittlemap.report.style import BRITTLE, GREY, INK, ROBUST, as_percent, canvas, empty, saved_as
-from brittlemap.report.tables import Table
+from brittlemap.report.table import Table
 from brittlemap.stats.validation import calibration, checks, claims, plants
 from brittlemap.stats.verdicts import SPLITS
 

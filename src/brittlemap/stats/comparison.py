@@ -18,7 +18,7 @@ from brittlemap.core.matrices import averaging
 from brittlemap.core.messages import say
 from brittlemap.core.phrasing import plural
 from brittlemap.grading.equality import answer_key
-from brittlemap.grouping.members import agreed_members
+from brittlemap.modes.members import agreed_members
 from brittlemap.stats import verdicts
 from brittlemap.stats.evidence import Evidence
 from brittlemap.stats.permutation import ALPHA, Test, crossed, max_test, scores

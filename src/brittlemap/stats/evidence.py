@@ -12,8 +12,9 @@ from scipy import sparse
 
 from brittlemap.core.columns import Cause
 from brittlemap.core.matrices import incidence
-from brittlemap.grouping.map import ModeMap
-from brittlemap.grouping.sentences import sentences_of, trace_rows
+from brittlemap.modes.map import ModeMap
+from brittlemap.modes.sentences import sentences as sentences_of
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.hypotheses import as_modes, completed
 from brittlemap.stats.units import Units, lengths
 

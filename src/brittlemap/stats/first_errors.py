@@ -6,7 +6,7 @@ from scipy import sparse
 
 from brittlemap.core.cases import CATEGORIES
 from brittlemap.core.matrices import incidence
-from brittlemap.grouping.sentences import trace_rows
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.units import clustered_rate
 from brittlemap.stats.verdicts import WORSE
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.permutation import ALPHA
 
 ROBUST_ROWS, BRITTLE_ROWS = 3, 5  # as in the paper's Table 2
@@ -65,3 +66,11 @@ def highlighted(clusters: pd.DataFrame) -> pd.DataFrame:
     ranked = clusters[clusters["p"] < 1].sort_values(["p", "cluster_id"])
     robust = ranked[ranked["side"] == "robust"].head(ROBUST_ROWS)
     return pd.concat([robust, ranked[ranked["side"] == "brittle"].head(BRITTLE_ROWS)])
+
+
+def judge_clusters(traces: pd.DataFrame, sentences: pd.DataFrame) -> pd.DataFrame:
+    """The paper's test: a row for each `cluster_id` of the sentences, with its correctness and
+    Fisher's p-values. It counts sentences as independent, so it raises false alarms."""
+    outcomes = traces["correct"].to_numpy(bool)
+    inherited = outcomes[trace_rows(sentences, traces)]
+    return cluster_tests(sentences["cluster_id"].to_numpy(), inherited, outcomes)

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from brittlemap.core.columns import KEY
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
-from brittlemap.grouping.map import ModeMap
-from brittlemap.grouping.sentences import trace_rows
+from brittlemap.modes.map import ModeMap
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats import power, verdicts
 from brittlemap.stats.evidence import Evidence
 from brittlemap.stats.first_errors import first_errors, role

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from brittlemap.core.matrices import averaging, incidence
-from brittlemap.grouping.sentences import trace_rows
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.permutation import crossed
 from brittlemap.text.sentences import split_sentences
 

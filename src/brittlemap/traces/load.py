@@ -1,5 +1,7 @@
 """Load files and DataFrames as one graded table of traces."""
 
+from __future__ import annotations
+
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
@@ -8,6 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say, warn
+from brittlemap.core.study import Study, locate
+from brittlemap.grading.causes import with_causes
+from brittlemap.text.questions import question_key
 from brittlemap.traces import plausibility
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.chats import UnknownShape
@@ -17,8 +22,10 @@ from brittlemap.traces.formats import Log, recognise
 from brittlemap.traces.identity import Located, identify, name_models, qualify_ids
 from brittlemap.traces.outcomes import Trace, grade_row
 from brittlemap.traces.paths import leaves
+from brittlemap.traces.problems import load_problems
 from brittlemap.traces.readings import Reading, is_as_given, reading_lines, reading_of
 from brittlemap.traces.records import frame_table, read_table
+from brittlemap.traces.references import with_references
 from brittlemap.traces.row import Record, Rejection, Table
 
 if TYPE_CHECKING:
@@ -28,15 +35,15 @@ Input: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 _SHOWN = 5  # rejected rows in the warning
 
 
-def load_traces(
-    inputs: "Sequence[Input] | Input",
+def graded_table(
+    inputs: Sequence[Input] | Input,
     *,
     columns: Mapping[str, str] | None = None,
     model: str | None = None,
     strict: bool = False,
     encoding: str | None = None,
     answer_kind: str | None = None,
-) -> "tuple[pd.DataFrame, pd.DataFrame]":
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The graded traces in input order, and the rows that were left out (file, line, reason).
 
     `columns` maps our column names to the user's. `model` names the model of rows that name none.
@@ -57,7 +64,7 @@ def load_traces(
 
 
 def read_traces(inputs: Sequence[Input], **options: Any) -> tuple[list[Trace], list[Rejection]]:
-    """As `load_traces`, without pandas."""
+    """As `graded_table`, without pandas."""
     return _read(inputs, **options)[:2]
 
 
@@ -154,3 +161,72 @@ def _grade(
 def _listed(rejected: list[Rejection]) -> str:
     more = [f"and {len(rejected) - _SHOWN:,} more"] if len(rejected) > _SHOWN else []
     return "".join(f"\n  {line}" for line in [*rejected[:_SHOWN], *more])
+
+
+def load_traces(
+    source: Input | Sequence[Input] | Study,
+    *,
+    columns: Mapping[str, str] | None = None,
+    model: str | None = None,
+    strict: bool = False,
+    encoding: str | None = None,
+    answer_kind: str | None = None,
+) -> pd.DataFrame:
+    """A graded row for each trace of some logs, DataFrames or recorded study, with the `cause` of
+    each failure. `attrs` has how each file was read (`reading`), and the `rejected` rows.
+
+    `columns` maps brittlemap's column names to yours, and `model` names the model of rows that
+    name none. With `strict`, an unusable row is an error.
+    """
+    if isinstance(source, Study):
+        if not source.traces:
+            raise BrittlemapError(f"The study '{source.name}' has no recorded [traces].")
+        traces, rejected = recorded_traces(source)
+    else:
+        traces, rejected = graded_table(
+            source,
+            columns=columns,
+            model=model,
+            strict=strict,
+            encoding=encoding,
+            answer_kind=answer_kind,
+        )
+    facts = {
+        "reading": traces.attrs.get("reading", []),
+        "rejected": _Rows(rejected.to_dict("records")),
+    }
+    if isinstance(source, Study) and source.problems:
+        traces = for_problems(traces, load_problems(source))
+    traces = with_causes(with_references(traces)).reset_index(drop=True)
+    traces.attrs = facts
+    return traces
+
+
+class _Rows(list[dict[Any, Any]]):
+    """pandas copies `attrs` at every operation, which a long list would slow."""
+
+    def __deepcopy__(self, memo: object) -> _Rows:
+        return self
+
+
+def recorded_traces(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The graded traces of the study's files, and the rows that could not be used."""
+    assert study.traces
+    options = study.traces.model_dump(exclude={"files", "published"}, exclude_defaults=True)
+    return graded_table([locate(name) for name in study.traces.files], **options)
+
+
+def for_problems(traces: pd.DataFrame, problems: pd.DataFrame) -> pd.DataFrame:
+    """The traces of these problems, with the reference solutions that they lacked."""
+    references = dict(
+        zip(problems["question"].map(question_key), problems["reference"], strict=True)
+    )
+    known = traces["question"].map(question_key).map(references)
+    if known.isna().all():
+        raise BrittlemapError("None of the study's [traces] answers one of its [problems].")
+    if known.isna().any():
+        say(
+            f"Leaving out {known.isna().sum():,} traces whose question is not among the [problems]."
+        )
+    filled = traces["reference"].where(traces["reference"] != "", known)
+    return traces.assign(reference=filled)[known.notna()]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from brittlemap.core import sources
 from brittlemap.core.errors import BrittlemapError, UnavailableError
 from brittlemap.core.messages import say, warn
+from brittlemap.core.study import Study
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
 from brittlemap.traces import cells, chats
@@ -52,7 +53,7 @@ GSM8K = {"train": sources.GSM8K_TRAIN, "test": sources.GSM8K_TEST}
 
 
 def load_problems(
-    source: str | pd.DataFrame,
+    source: str | Path | pd.DataFrame | Study,
     *,
     config: str | None = None,
     split: str | None = None,
@@ -72,6 +73,10 @@ def load_problems(
     """
     import pandas as pd
 
+    if isinstance(source, Study):
+        if not source.problems:
+            raise BrittlemapError(f"The study '{source.name}' has no [problems].")
+        return load_problems(**source.problems.model_dump(exclude_defaults=True), seed=source.seed)
     if sample is not None and sample < 1:
         raise BrittlemapError(f"A sample needs at least 1 problem, not {sample}.")
     mapping = check_mapping(columns or {})

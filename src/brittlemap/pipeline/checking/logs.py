@@ -11,10 +11,10 @@ import pandas as pd
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run
-from brittlemap.diagnosis.causes import with_causes
-from brittlemap.pipeline.steps import load_traces
+from brittlemap.grading.causes import with_causes
 from brittlemap.stats.hypotheses import completed
 from brittlemap.traces.identity import UNNAMED
+from brittlemap.traces.load import load_traces
 
 GRADED = {"problem_id", "steps", "correct"}  # a table with these has been through load_traces
 TEXTS = ["response", "answer", "gold", "thinking", "cause_detail", "format_fault", "finish_reason"]

@@ -12,7 +12,7 @@ from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.findings import CAUSES, HEADINGS
 from brittlemap.core.phrasing import plural
 from brittlemap.core.runs import Run
-from brittlemap.grouping.sentences import trace_rows
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.report.explorer.packing import columns, gaps, woven
 
 # The columns that the page takes from each table. A folder may lack any table but its traces.

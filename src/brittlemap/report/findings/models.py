@@ -7,7 +7,7 @@ import pandas as pd
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.phrasing import p_value, percent, plural
 from brittlemap.core.runs import Run
-from brittlemap.report.tables import clipped
+from brittlemap.report.table import clipped
 from brittlemap.stats.permutation import ALPHA
 
 SHOWN = 3

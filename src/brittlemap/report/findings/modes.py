@@ -8,9 +8,9 @@ import pandas as pd
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.phrasing import percent, plural, who
 from brittlemap.core.runs import Run
-from brittlemap.grouping.names.book import book
+from brittlemap.modes.names.book import book
 from brittlemap.report import readings
-from brittlemap.report.tables import clipped
+from brittlemap.report.table import clipped
 from brittlemap.stats.verdicts import RESTATES
 
 SHOWN = 3  # brittle modes of each kind that get a card; Table 3 has them all

@@ -9,7 +9,7 @@ from brittlemap.core.columns import Cause
 from brittlemap.core.findings import CAUSES, Finding, Topic
 from brittlemap.core.phrasing import percent, plural, who
 from brittlemap.core.runs import Run
-from brittlemap.report.tables import clipped
+from brittlemap.report.table import clipped
 
 LEADS = 0.1  # a cause with this share of the failures, and two points, opens the report
 MATTERS = 0.05  # one with this share of some model's failures, and half a point, gets a card

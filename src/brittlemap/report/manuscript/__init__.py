@@ -11,14 +11,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from brittlemap.core import published
+from brittlemap import published
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.findings import HEADINGS
 from brittlemap.core.phrasing import percent, plural
 from brittlemap.core.runs import Run
 from brittlemap.core.study import is_built_in
 from brittlemap.report.manuscript.caveats import differences, limits
-from brittlemap.report.tables import clipped
+from brittlemap.report.table import clipped
 from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE, UNTESTABLE
 
 TEMPLATE = [Path(__file__).with_name(name) for name in ("paper.typ", "style.typ", "references.yml")]

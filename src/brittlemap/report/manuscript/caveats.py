@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from brittlemap.core import published, sources
+from brittlemap import published
+from brittlemap.core import sources
 from brittlemap.core.columns import Cause
 from brittlemap.core.endpoint import OPENAI
 from brittlemap.core.phrasing import percent, plural

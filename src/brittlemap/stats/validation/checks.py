@@ -8,11 +8,11 @@ from scipy import optimize, sparse, special
 from threadpoolctl import threadpool_limits
 
 from brittlemap.core.messages import progress
-from brittlemap.grouping.members import membership, own_members
-from brittlemap.grouping.modes.shares import find_shares
-from brittlemap.grouping.modes.story import Corpus
-from brittlemap.grouping.modes.tree import build_tree, fewest_problems
-from brittlemap.grouping.sentences import corpus_of, matching, trace_rows
+from brittlemap.modes.members import membership, own_members
+from brittlemap.modes.sentences import corpus_of, matching, trace_rows
+from brittlemap.modes.shares import find_shares
+from brittlemap.modes.story import Corpus
+from brittlemap.modes.tree import build_tree, fewest_problems
 from brittlemap.stats import verdicts
 from brittlemap.stats.permutation import ALPHA, permutations, scores
 from brittlemap.stats.units import Units

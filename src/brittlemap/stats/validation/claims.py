@@ -8,7 +8,7 @@ from scipy import sparse, stats
 
 from brittlemap.core.cases import CALCULATION, REASONING
 from brittlemap.core.phrasing import intervals, p_value, percent, plural
-from brittlemap.grouping.sentences import matching
+from brittlemap.modes.sentences import matching
 from brittlemap.stats.permutation import ALPHA
 from brittlemap.stats.units import Units
 from brittlemap.stats.verdicts import plain_test

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.matrices import incidence
-from brittlemap.grouping.modes.story import Corpus
-from brittlemap.grouping.sentences import corpus_of, trace_rows
+from brittlemap.modes.sentences import corpus_of, trace_rows
+from brittlemap.modes.story import Corpus
 from brittlemap.stats.evidence import Evidence
 from brittlemap.stats.fisher import cluster_tests
 from brittlemap.stats.permutation import ALPHA

@@ -1,0 +1,1 @@
+"""The paper's grouping: sentence vectors, HDBSCAN's clusters and the UMAP picture."""

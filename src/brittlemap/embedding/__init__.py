@@ -1,0 +1,1 @@
+"""Texts to unit vectors, by a local or a served model."""

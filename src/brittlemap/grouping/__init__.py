@@ -1,1 +1,0 @@
-"""Grouping without sight of outcomes: the paper's clusters, and the map of modes."""

@@ -1,0 +1,58 @@
+"""Which sentences and traces are in which modes, as matrices and as tables."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from brittlemap.core.columns import KEY
+from brittlemap.core.matrices import agreed, averaging, incidence
+from brittlemap.modes.sentences import trace_rows
+
+
+def membership(
+    traces: pd.DataFrame, sentences: pd.DataFrame, holds: sparse.sparray
+) -> sparse.csr_array:
+    """Traces by modes. A trace is in a mode when one of its sentences is.
+
+    With several models a mode is a set of problems, the same for all, because a model's own
+    sentences reflect its style: those on which enough of the models use it.
+    """
+    return agreed_members(traces, own_members(traces, sentences, holds))
+
+
+def own_members(
+    traces: pd.DataFrame, sentences: pd.DataFrame, holds: sparse.sparray
+) -> sparse.csr_array:
+    """Traces by modes, each trace by its own sentences alone."""
+    shape = (len(traces), len(sentences))
+    owner = incidence(trace_rows(sentences, traces), np.arange(len(sentences)), shape)
+    return sparse.csr_array(owner @ holds)
+
+
+def agreed_members(traces: pd.DataFrame, own: sparse.sparray) -> sparse.csr_array:
+    """From each trace's own modes to those on which the models agree."""
+    if traces["model"].nunique() == 1:
+        return sparse.csr_array(own)
+    problem, _ = pd.factorize(traces["problem_id"])
+    answer = traces.groupby(["problem_id", "model"], sort=False).ngroup().to_numpy()
+    problem_of = np.zeros(answer.max() + 1, dtype=int)
+    problem_of[answer] = problem
+    return agreed(averaging(answer) @ own >= 0.5, problem_of)[problem]
+
+
+def members_table(traces: pd.DataFrame, members: sparse.sparray) -> pd.DataFrame:
+    by_mode = sparse.csc_array(members)
+    by_mode.sort_indices()
+    table = traces[KEY].iloc[by_mode.indices].reset_index(drop=True)
+    table.insert(0, "mode_id", np.repeat(np.arange(members.shape[1]), np.diff(by_mode.indptr)))
+    return table
+
+
+def holds_table(holds: sparse.sparray) -> pd.DataFrame:
+    """`sentence` is a row's position in the table of sentences."""
+    sentence, mode = sparse.coo_array(holds).coords
+    return pd.DataFrame({"sentence": sentence, "mode_id": mode})
+
+
+def holds_matrix(table: pd.DataFrame, n_sentences: int, n_modes: int) -> sparse.csr_array:
+    return incidence(table["sentence"], table["mode_id"], (n_sentences, n_modes))
