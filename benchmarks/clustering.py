@@ -19,7 +19,8 @@ from sklearn.metrics import adjusted_rand_score
 from brittlemap.clusters.clusters import cluster, cluster_study
 from brittlemap.clusters.layout import layout
 from brittlemap.clusters.neighbours import distinct_rows, neighbours
-from brittlemap.embedding.vectors import embed, local_embedder
+from brittlemap.embedding.local import LocalEmbedder
+from brittlemap.embedding.vectors import embed
 
 MIN_CLUSTER_SIZE, MIN_SAMPLES = 5, 2
 DEFAULT_MIN_SAMPLES = 5  # What `hdbscan.HDBSCAN()` uses.
@@ -82,7 +83,7 @@ def saved(vectors: np.ndarray) -> Iterator[Path]:
 
 
 def study_vectors(run: Path) -> np.ndarray:
-    return embed(sentences(run), local_embedder())
+    return embed(sentences(run), LocalEmbedder())
 
 
 def problem_ids(run: Path) -> list[str]:

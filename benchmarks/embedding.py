@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from harness import RUNS, main, measure, sentences, start_clock
 
-from brittlemap.embedding.vectors import embed, local_embedder
+from brittlemap.embedding.local import LocalEmbedder
+from brittlemap.embedding.vectors import embed
 
 PEER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -19,7 +20,7 @@ PEER_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 def ours(texts: list[str], one_at_a_time: bool = False) -> np.ndarray:
     with tempfile.TemporaryDirectory() as home:
         os.environ["BRITTLEMAP_HOME"] = home
-        embedder = local_embedder()
+        embedder = LocalEmbedder()
         embedder(["Load the model."])
         start_clock()
         if one_at_a_time:

@@ -1,17 +1,18 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from brittlemap.core.errors import BrittlemapError, UnavailableError
+from brittlemap import BrittlemapError, embed
 from brittlemap.embedding import vectorcache
-from brittlemap.embedding import vectors as embedding
+from brittlemap.embedding.local import DEFAULT_MODEL, LocalEmbedder, model_folder
 from brittlemap.embedding.vectorcache import cached_vectors
-from brittlemap.embedding.vectors import embed, local_embedder
 
 TEXTS = [f"Crate {n} holds {n * 7} pears{', all ripe' * (n % 3)}." for n in range(60)]
 
@@ -36,7 +37,7 @@ class Counter:
 
 
 def test_embed_normalises_and_asks_once_for_each_text(monkeypatch):
-    monkeypatch.setattr(embedding, "TEXTS_PER_CALL", 7)
+    monkeypatch.setattr("brittlemap.embedding.vectors.TEXTS_PER_CALL", 7)
     texts, counter = TEXTS[::-1] + TEXTS[:20], Counter()
     vectors, raw = embed(texts, counter), Counter()(texts)
     assert counter.seen == sorted(TEXTS) and vectors.dtype == np.float32
@@ -106,6 +107,26 @@ def test_a_cache_that_cannot_be_written_names_the_fix(home):
         cached_vectors(TEXTS, Counter(), "key")
 
 
+def raw(texts, model):
+    return embed(texts, str(model), normalise=False)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """The requests that a Hub which cannot be reached was sent."""
+    requests = []
+
+    def unreachable(*arguments, **options):
+        requests.append(arguments)
+        raise OSError("no network")
+
+    for switch in ("BRITTLEMAP_OFFLINE", "HF_HUB_OFFLINE"):
+        monkeypatch.delenv(switch, raising=False)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", unreachable)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
+    return requests
+
+
 @pytest.fixture
 def folder(tmp_path):
     """A model whose state for a token is that token's axis."""
@@ -128,7 +149,7 @@ def folder(tmp_path):
 
 def test_a_folders_pooling_and_limit_are_used_and_key_the_cache(folder):
     def vector():
-        return local_embedder(str(folder))(["b a a a"])[0].tolist()
+        return raw(["b a a a"], folder)[0].tolist()
 
     assert vector() == [0.75, 0.25, 0]
     (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 2}')
@@ -153,22 +174,22 @@ def test_a_folders_pooling_and_limit_are_used_and_key_the_cache(folder):
 def test_an_unusable_folder_is_explained(folder, name, content, message):
     (folder / name).write_text(content) if content else (folder / name).unlink()
     with pytest.raises(BrittlemapError, match=message):
-        local_embedder(str(folder))(["a"])
+        raw(["a"], folder)
 
 
 def test_pooling_that_only_the_card_states_is_used_and_a_guess_is_announced(folder, capsys):
-    assert local_embedder(str(folder))(["b a"]).tolist() == [[0.5, 0.5, 0]]
+    assert raw(["b a"], folder).tolist() == [[0.5, 0.5, 0]]
     assert "states no pooling" in capsys.readouterr().err
     (folder / "README.md").write_text("await extractor(texts, { pooling: 'cls' });")
-    assert local_embedder(str(folder))(["b a"]).tolist() == [[0, 1, 0]]
+    assert raw(["b a"], folder).tolist() == [[0, 1, 0]]
     assert not capsys.readouterr().err
 
 
 def test_a_models_prefix_is_used_and_keys_the_cache(folder):
-    assert local_embedder(str(folder))(["a"]).tolist() == [[1, 0, 0]]
+    assert raw(["a"], folder).tolist() == [[1, 0, 0]]
     prompts = {"prompts": {"query": "? ", "any": "b "}, "default_prompt_name": "any"}
     (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
-    assert local_embedder(str(folder))(["a"]).tolist() == [[0.5, 0.5, 0]]
+    assert raw(["a"], folder).tolist() == [[0.5, 0.5, 0]]
 
 
 def test_an_export_that_holds_its_dense_layer_is_read_at_its_end(folder):
@@ -183,10 +204,10 @@ def test_an_export_that_holds_its_dense_layer_is_read_at_its_end(folder):
     model.graph.output.append(pooled)
     onnx.save(model, folder / "model.onnx")
     (folder / "2_Dense").mkdir()
-    assert local_embedder(str(folder))(["b a"]).tolist() == [[-0.5, -0.5, 0]]
+    assert raw(["b a"], folder).tolist() == [[-0.5, -0.5, 0]]
 
 
-def test_external_weights_are_downloaded_and_key_the_cache(folder, tmp_path, monkeypatch):
+def test_external_weights_are_downloaded_and_key_the_cache(folder, tmp_path, hub, monkeypatch):
     model = onnx.load(folder / "model.onnx")
     outside = {"location": "model.onnx_data", "size_threshold": 0}
     onnx.save(model, folder / "model.onnx", save_as_external_data=True, **outside)
@@ -199,49 +220,74 @@ def test_external_weights_are_downloaded_and_key_the_cache(folder, tmp_path, mon
             (snapshot / path.name).symlink_to(path)  # as the Hub's cache does
         return snapshot
 
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda url, timeout: None)
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    assert local_embedder("someone/large")(["a"]).tolist() == [[1, 0, 0]]
+    assert raw(["a"], "someone/large").tolist() == [[1, 0, 0]]
     (folder / "model.onnx_data").write_bytes((2 * np.eye(3, dtype=np.float32)).tobytes())
-    assert local_embedder("someone/large")(["a"]).tolist() == [[2, 0, 0]]
+    assert raw(["a"], "someone/large").tolist() == [[2, 0, 0]]
     (folder / "model.onnx_data").unlink()
     with pytest.raises(BrittlemapError, match="model.onnx_data, which is missing"):
-        local_embedder(str(folder))
+        raw(["a"], folder)
 
 
-def no_network(*arguments, **options):
-    raise OSError("no network")
+def test_a_local_models_vectors_are_found_under_the_key_of_format_1(folder):
+    names = ("model.onnx", "tokenizer.json")
+    hashes = [sha256((folder / name).read_bytes()).hexdigest() for name in names]
+    cached_vectors(["a"], lambda texts: [[7, 8, 9]], json.dumps([1, *hashes, 256, "mean"]))
+    assert raw(["a"], folder).tolist() == [[7, 8, 9]]
 
 
-def test_a_model_that_cannot_be_had_is_explained(monkeypatch):
-    monkeypatch.setattr("huggingface_hub.snapshot_download", no_network)
-    with pytest.raises(UnavailableError, match="'nobody/nothing'.*no network"):
-        local_embedder("nobody/nothing")
+def test_telemetry_is_off_before_a_model_is_loaded(folder, monkeypatch):
+    calls, load = [], onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    monkeypatch.setattr(
+        onnxruntime, "InferenceSession", lambda *a: calls.append("load") or load(*a)
+    )
+    raw(["a"], folder)
+    assert calls == ["off", "load"]
+
+
+def test_a_model_that_cannot_be_had_costs_one_request(hub):
+    with pytest.raises(BrittlemapError, match="'nobody/nothing'.*no network"):
+        embed(["a"], "nobody/nothing")
+    assert len(hub) == 1
+
+
+@pytest.mark.parametrize("switch", ["BRITTLEMAP_OFFLINE", "HF_HUB_OFFLINE"])
+def test_offline_a_missing_model_costs_no_request(hub, monkeypatch, switch):
+    monkeypatch.setenv(switch, "1")
+    with pytest.raises(BrittlemapError, match=f"'nobody/nothing'.*{switch}"):
+        embed(["a"], "nobody/nothing")
+    assert not hub
 
 
 @pytest.fixture(scope="module")
 def minilm():
     try:
-        return embedding._Encoder(embedding._model_folder(embedding.DEFAULT_MODEL))
-    except UnavailableError as error:
+        return model_folder(DEFAULT_MODEL)
+    except BrittlemapError as error:
         if os.environ.get("CI"):
             raise
         pytest.skip(f"needs the embedding model: {error}")
 
 
-def test_a_vector_is_the_same_bits_in_any_batch(minilm):
+def test_a_vector_does_not_depend_on_its_batch(minilm, tmp_path, monkeypatch):
     texts = [*TEXTS, "", "word " * 900, "\ud800 π ≈ 3.14"]
-    assert (minilm(texts) == np.concatenate([minilm([text]) for text in texts])).all()
+    together = embed(texts)
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "another"))
+    embedder = LocalEmbedder()
+    alone = np.concatenate([embed([text], embedder) for text in texts])
+    np.testing.assert_allclose(alone, together, rtol=0, atol=1e-6)
 
 
-def test_integers_stay_close_to_the_float_model(minilm, monkeypatch):
-    quick = embed(TEXTS, minilm)
-    monkeypatch.setattr(embedding, "DEFAULT_SHA256", "")
-    exact = embed(TEXTS, embedding._Encoder(minilm.vocabulary.parent))
-    assert (quick != exact).any() and (quick * exact).sum(axis=1).min() > 0.99
+def test_vectors_stored_in_8_bits_are_not_used(minilm):
+    names = ("onnx/model.onnx", "tokenizer.json")
+    hashes = [sha256((minilm / name).read_bytes()).hexdigest() for name in names]
+    cached_vectors(["a"], lambda texts: np.ones((1, 384)), json.dumps([1, *hashes, 256, "mean"]))
+    assert embed(["a"]).std() > 0.01
 
 
-def test_a_downloaded_model_needs_no_network_and_knows_meaning(minilm, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.snapshot_download", no_network)
+def test_a_downloaded_model_needs_no_network_and_knows_meaning(minilm, hub):
     texts = ["Add the two prices.", "Sum both costs.", "The train leaves at noon."]
-    first, alike, unlike = embed(texts, local_embedder())
-    assert first @ alike > first @ unlike + 0.3
+    first, alike, unlike = embed(texts)
+    assert first @ alike > first @ unlike + 0.3 and not hub

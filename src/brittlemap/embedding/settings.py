@@ -19,7 +19,7 @@ _NEEDS_PREFIX = r"""["'`](?:passage|search_document): |/(?:multilingual-)?e5-|no
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSettings:
     max_tokens: int = MAX_TOKENS
     pooling: str = "mean"
     prefix: str = ""
@@ -27,7 +27,7 @@ class Recipe:
     data: tuple[Path, ...] = ()  # weights that lie outside the graph's file
 
 
-def read_recipe(model: str, folder: Path, weights: Path) -> Recipe:
+def read_settings(model: str, folder: Path, weights: Path) -> ModelSettings:
     def refuse(fault: str, remedy: str = "Choose another model") -> BrittlemapError:
         return BrittlemapError(
             f"The embedding model {model!r} {fault}. {remedy}, or serve this one from an endpoint."
@@ -66,7 +66,8 @@ def read_recipe(model: str, folder: Path, weights: Path) -> Recipe:
     if prefix and config.get("include_prompt") is False:
         raise refuse("leaves its prefix out of the pooling")
     limit = read_json(folder / LIMITS, dict).get("max_seq_length") or MAX_TOKENS
-    return Recipe(limit, pooling or "mean", prefix, POOLED if POOLED in outputs else None, data)
+    output = POOLED if POOLED in outputs else None
+    return ModelSettings(limit, pooling or "mean", prefix, output, data)
 
 
 def _prefix(settings: dict[str, Any]) -> str:
