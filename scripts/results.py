@@ -29,7 +29,7 @@ def section(name: str, run: bm.Run) -> str:
     for card in run.cards:
         readings = []
         if card.topic in ("problem", "trace") and card.model and card.verdict:
-            readings = modes.loc[(card.model, card.mode_id), ["length", "task", "within", "role"]]
+            readings = modes.loc[(card.model, card.mode_id), ["length", "task", "within"]]
         cells = [card.headline, card.evidence, "; ".join(filter(None, readings))]
         rows.append(f"| {' | '.join(map(markdown, cells))} |")
     return "\n\n".join([f"## `{name}`", STUDIES[name], "\n".join(rows), markdown(run.credit())])

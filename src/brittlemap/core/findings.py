@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Self
 
 from brittlemap.core.columns import Cause
 
@@ -45,6 +46,8 @@ class Finding:
     examples: list[str] = field(default_factory=list)  # quoted from the traces
     advice: str = ""  # what to do next
     small_print: str = ""  # the statistics
+    caveats: list[str] = field(default_factory=list)  # what else could explain it, or was left out
+    kind: str = ""  # the template that worded it, such as "accuracy" or "mode"
     model: str | None = None
     mode_id: int | None = None
     cause: str | None = None
@@ -52,3 +55,18 @@ class Finding:
     rate: float | None = None
     baseline: float | None = None
     failure_share: float | None = None
+
+
+class HypothesisId(int):
+    """The `mode_id` of a user's hypothesis. No run holds that mode, so its id brings its traces.
+
+    It is negative, so that it is never taken for a mode of a map.
+    """
+
+    label: str
+    traces: tuple[tuple[str, str], ...]  # each one's model and trace_id
+
+    def __new__(cls, number: int, label: str = "", traces: tuple = ()) -> Self:
+        made = super().__new__(cls, number)
+        made.label, made.traces = label, traces
+        return made

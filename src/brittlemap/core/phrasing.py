@@ -19,6 +19,11 @@ def p_value(p: float) -> str:
     return f"{p:.2f}" if p >= 0.1 else f"{p:.3f}" if p >= 0.001 else f"{p:.0e}".replace("e-0", "e-")
 
 
+def p_bound(p: float, floor: float) -> str:
+    """A p-value that is the least that the permutations can give is only an upper bound."""
+    return f"≤ {p_value(p)}" if p <= floor * 1.001 else p_value(p)
+
+
 def intervals(table: pd.DataFrame, *columns: str, digits: int = 1) -> list[str]:
     """Cells such as "52.1% (43–61)", from the columns of a rate and its two bounds."""
     return [

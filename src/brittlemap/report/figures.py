@@ -13,7 +13,6 @@ from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from brittlemap.report.readings import complete
 from brittlemap.report.style import (
-    BRITTLE,
     COLOURS,
     CORRECTNESS,
     GREY,
@@ -25,7 +24,6 @@ from brittlemap.report.style import (
     saved_as,
     short,
 )
-from brittlemap.stats.first_errors import SHARES
 
 MAX_ROWS = 24
 MAX_POINTS = 60_000
@@ -215,30 +213,15 @@ def plot_forest(
 @saved_as("first_errors")
 def plot_first_errors(table3: pd.DataFrame, several: bool = False) -> Figure:
     rows, names, cut = _rows(table3[table3["first_error_rate"].notna()], several)
-    title = f"Where errors start, and of what kind{cut}"
+    title = f"Where errors start{cut}"
     if rows.empty or not rows["first_error_baseline"].gt(0).any():
         return empty(
             title, "This needs a mode that stands out, and errors that the analyst could locate."
         )
     figure = canvas(title, 2.3 + 0.37 * len(rows))
-    rates, mix = figure.subplots(1, 2, sharey=True, width_ratios=(1.2, 1))
+    rates = figure.subplots()
+    rates.invert_yaxis()
     y = np.arange(len(rows)) + 0.5
-    counts = rows[list(SHARES.values())].mul(rows["first_errors"], axis=0).fillna(0).round()
-    sns.heatmap(
-        rows[list(SHARES.values())].fillna(0).to_numpy(),
-        annot=counts.to_numpy(),
-        fmt=".0f",
-        vmin=0,
-        vmax=1,
-        cmap=sns.light_palette(BRITTLE, as_cmap=True),
-        cbar=False,
-        linewidths=1,
-        ax=mix,
-        xticklabels=[category.split(" Error")[0].split(" by")[0] for category in SHARES],
-    )
-    mix.set_xticklabels(mix.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
-    mix.tick_params(length=0)
-    mix.set_title("First errors by category", size=9)
     colours = [COLOURS[verdict] for verdict in rows["verdict"]]
     rates.hlines(y, rows["first_error_low"], rows["first_error_high"], colours, lw=2)
     rates.scatter(rows["first_error_rate"], y, 28, colours, zorder=3)

@@ -111,7 +111,7 @@ def table3(
     data = modes[modes["reported"]].drop(columns=["reported", "examples"], errors="ignore")
     data = data.iloc[np.lexsort((-data["score"].abs(), data["p_adjusted"]))]
     several, floor = modes["model"].nunique() > 1, modes["p_floor"].max()
-    readings = data[["length", "task", "within", "role"]].to_numpy()
+    readings = data[["length", "task", "within"]].to_numpy()
     columns = {
         "Model": data["model"] if several else [],
         "Mode": data["label"],

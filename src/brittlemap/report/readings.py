@@ -8,14 +8,12 @@ import pandas as pd
 
 from brittlemap.core.phrasing import p_value, percent, plural
 from brittlemap.stats import verdicts
-from brittlemap.stats.first_errors import FOLLOWS, HARD, STARTS
-from brittlemap.stats.timing import EARLY, NOT_EARLY
 
 TRAIN = (
     "Train on more problems of this kind, then check the new model: "
     "brittlemap select RUN POOL --finding {} --size 1000 --out train.jsonl"
 )
-_TEXTS = ("task", "task_names", "within", "basis", "timing", "role", "measure")
+_TEXTS = ("task", "task_names", "within", "basis", "measure")
 _NUMBERS = (
     *("expected_rate", "expected_low", "expected_high", "held_out_rate", "failure_share"),
     *("p_skill_adjusted", "p_within_problem", "first_error_rate"),
@@ -101,21 +99,6 @@ def _readings(row: Any) -> Iterator[str]:
             f"Between samples of one problem it goes with {effect:+.0f} points of correctness "
             f"({low:+.0f} to {high:+.0f}; {p_of(row, 'p_within_problem')})."
         )
-    if (timing := _get(row, "timing")) in (EARLY, NOT_EARLY):
-        shown = "already goes" if timing == EARLY else "is not shown to go"
-        yield (
-            f"It typically comes {percent(row.position, 0)} of the way through a trace; early use "
-            f"{shown} with the outcome ({p_of(row, 'p_early')})."
-        )
-    if (role := _get(row, "role")) == STARTS:
-        yield (
-            f"The analyst puts the first error at {percent(row.first_error_rate, 0)} of its steps, "
-            f"against {percent(row.first_error_baseline, 0)} of all steps."
-        )
-    elif role == FOLLOWS:
-        yield f"The analyst finds earlier errors in {percent(row.after_error, 0)} of its failures."
-    elif role == HARD:
-        yield "The analyst does not show its own steps to go wrong more often than others."
 
 
 def advice(row: Any) -> str:
@@ -131,15 +114,6 @@ def advice(row: Any) -> str:
         )
     if row.within == verdicts.MARKS:
         return "This mostly marks hard problems. Train on those, rather than against the step."
-    if row.role == STARTS:
-        return (
-            "Errors often start at these steps. Read them in the explorer, and add worked "
-            "examples that get this step right."
-        )
-    if row.role == FOLLOWS:
-        return (
-            "This mostly comes after the mistake. Use it as a warning, and mend the steps before."
-        )
     if row.length == verdicts.LONG:
         return "Length explains most of this. Work on long problems, rather than on this step."
     if pd.notna(row.p_within_problem):

@@ -136,12 +136,11 @@ def _notes(run: Run, name: str) -> dict[str, Any]:
 
 def _modes(run: Run) -> pd.DataFrame:
     modes = _stored(run, "modes")
-    if "located" in modes and not _notes(run, "check"):
+    if "p_adjusted" in modes and not _notes(run, "check"):
         from brittlemap.report.readings import complete, small_print
 
         modes = complete(modes)
         modes["reading"] = [small_print(row) for row in modes.itertuples()]
-        modes["first_error_rate"] = modes["first_error_rate"].where(modes["located"] >= 0.5)
     return modes.reindex(columns=MODE_NUMBERS.split())
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.phrasing import percent, plural, who
 from brittlemap.core.runs import Run
-from brittlemap.modes.names.book import book
 from brittlemap.report import readings
 from brittlemap.report.table import clipped
 from brittlemap.stats.verdicts import RESTATES
@@ -28,7 +27,7 @@ def cards(run: Run) -> Iterator[Finding]:
     listed = found
     if len(power) > FEW_MODELS and "weaknesses" in run:
         shared = run["weaknesses"].query("scope == 'shared'")
-        described = run["tree"][["examples", "pattern", "measure", "name_fit"]]
+        described = run["tree"][["examples", "measure"]]
         shared = shared.join(described, on="mode_id").assign(
             model=None,
             verdict="brittle",
@@ -39,31 +38,24 @@ def cards(run: Run) -> Iterator[Finding]:
         # One model's finding is in Table 3, and gets a card only if it is that model's own.
         others = found[found["models"] > 1] if len(shared) else found
         found = pd.concat([shared, others], ignore_index=True)
-    # Across models a bare word or a vague step is mostly style, so a well-named step goes first.
-    needs_name = (found["kind"] == "wording") | found["name_fit"].notna()
-    vague = found["label"].str.startswith(tuple(book()["vague"]))
-    found["bare"] = (vague | (needs_name & (found["pattern"] == ""))) & (len(power) > 1)
-    order = {"restates": True, "bare": True, "models": False, "strength": False}
+    order = {"restates": True, "models": False, "strength": False}
     found = found.sort_values(list(order), ascending=list(order.values()))
     brittle, is_problem = found["verdict"] == "brittle", found["kind"] == "problem"
     parts = [found[brittle & is_problem], found[brittle & ~is_problem]]
     problems, steps = (_distinct(part, run) if len(power) > 1 else part for part in parts)
     another_length = (problems["measure"] == "length") & problems["measure"].duplicated()
-    steps = steps.head(1) if steps["bare"].all() else steps[~steps["bare"]]
     shown = [problems[~another_length], _other_sentences(steps, run)]
     robust = found[~brittle & ~found["restates"]].head(int(len(power) <= FEW_MODELS))
     shown = [part[part["restates"].cumsum() <= 1].head(SHOWN) for part in shown] + [robust]
     if listed["restates"].any():
         yield _tasks(run["by_skill"], listed.loc[listed["restates"], "model"].iloc[0])
-    stability = run["stability"] if "stability" in run else pd.DataFrame({"stable": []})
-    unstable = {(row.model, row.mode_id) for row in stability.itertuples() if not row.stable}
     carded = pd.concat(shown)
     for row in carded.itertuples():
         if pd.isna(row.model):
             yield _shared_card(row, len(power))
             continue
         same = modes[modes["mode_id"] == row.mode_id]
-        yield _card(row, same, power[row.model], (row.model, row.mode_id) in unstable)
+        yield _card(row, same, power[row.model])
     if more := int((~listed["mode_id"].isin(carded["mode_id"])).sum()):
         yield Finding(Topic.NOTE, f"Table 3 lists {plural(more, 'more finding')}.")
     quiet = [model for model in power if model not in set(listed["model"])]
@@ -132,7 +124,7 @@ def _shared_card(row: Any, models: int) -> Finding:
     )
 
 
-def _card(row: Any, same: pd.DataFrame, power: dict[str, Any], unstable: bool) -> Finding:
+def _card(row: Any, same: pd.DataFrame, power: dict[str, Any]) -> Finding:
     is_problem, alike = row.kind == "problem", int((same["verdict"] == row.verdict).sum())
     how = f"{'more' if row.verdict == 'brittle' else 'less'} {'on' if is_problem else 'when'}"
     subject, evidence = f"{who(row.model)} fails", readings.evidence(row)
@@ -155,7 +147,6 @@ def _card(row: Any, same: pd.DataFrame, power: dict[str, Any], unstable: bool) -
             f"Judged on reasoning failures, without the {plural(left_out, 'trace')} that failed "
             "for another cause."
         )
-    small.append("The mode changes with the seed or the sample." * unstable)
     return Finding(
         Topic.PROBLEM if is_problem else Topic.TRACE,
         f"{subject} {how} {row.label}.",

@@ -30,7 +30,6 @@ MAX_ROWS = {
     "by_skill": 40,
     "doubtful_gold": 10,
     "paired": 20,
-    "stability": 20,
     "weaknesses": 30,
 }
 # Scripts and symbols that the fonts inside Typst lack. Only for these are the system's searched.

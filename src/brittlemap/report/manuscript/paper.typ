@@ -198,15 +198,6 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
     under the same test as the modes, are the baseline to beat.
   ]
   #stored("planted")
-  #stored("calibration")
-
-  #block(sticky: true)[
-    A mode should also come back when the tree is built again.
-    #if "skills" in run.tables [These problems carry skill tags, which modes should rediscover.]
-  ]
-
-  #stored("stability")
-  #stored("skills")
 ]
 
 #if "claims" in run.tables [
