@@ -2,7 +2,7 @@
 
 import brittlemap as bm
 from brittlemap.core.files import ROOT, home
-from brittlemap.pipeline.runner import publish
+from brittlemap.pipeline.publishing import publish
 from brittlemap.report.table import markdown
 
 STUDIES = {

@@ -4,7 +4,8 @@ import json
 import random
 import re
 import shutil
-import threading
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -14,13 +15,12 @@ import synthetic
 import brittlemap
 from brittlemap import BrittlemapError
 from brittlemap.cli import main
-from brittlemap.core import sources
+from brittlemap.core import stages
 from brittlemap.core.files import ROOT
-from brittlemap.core.runs import Run
-from brittlemap.core.study import Study
-from brittlemap.pipeline import runner, stages
-from brittlemap.pipeline.kernel import kernel
-from brittlemap.pipeline.ledger import LOCK, StageRun, claimed
+from brittlemap.core.output import Output
+from brittlemap.pipeline import fingerprints, runner
+from brittlemap.pipeline.kernel import Kernel
+from brittlemap.pipeline.publishing import publish
 
 COLUMNS = {
     "traces": "trace_id problem_id model status correct cause",
@@ -46,8 +46,10 @@ def write(path, rows):
 
 
 def snapshot(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != LOCK)
-    return {path.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in files}
+    """The bytes of each file, but for those of the hidden folder that holds the record."""
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    seen = (name for name, path in files.items() if path.is_file() and ".brittlemap/" not in name)
+    return {name: files[name].read_bytes() for name in seen}
 
 
 def stages_run(capsys):
@@ -56,25 +58,32 @@ def stages_run(capsys):
 
 
 @pytest.fixture
-def copy(small_run, tmp_path):
-    return Path(shutil.copytree(small_run.folder, tmp_path / "run"))
-
-
-def changed(study, **settings):
-    return Study.model_validate(study.model_dump() | settings)
+def copy(small_run, tmp_path_factory):
+    """The small run, with its log beside it."""
+    shutil.copytree(small_run.folder.parent, place := tmp_path_factory.mktemp("copy") / "small")
+    return place / "run"
 
 
 def test_a_run_folder_has_the_documented_files(small_run):
     for name, columns in COLUMNS.items():
         assert set(columns.split()) <= set(small_run[name].columns), name
     manifest = small_run.manifest
-    assert (manifest["format_version"], manifest["finished"]) == (2, True)
+    assert (manifest["format_version"], manifest["finished"]) == (3, True)
     assert manifest["models"]["generator"] == "alpha, beta"
-    recorded = {name for stage in manifest["stages"].values() for name in stage["files"]}
-    unrecorded = set(snapshot(small_run.folder)) - recorded
-    assert unrecorded == {"manifest.json", "study.json", runner.REQUEST}
+    assert set(snapshot(small_run.folder)) - set(small_run.files()) == {
+        "manifest.json",
+        "study.json",
+    }
     for name in ("table1.md", "table2.tex", "table3.csv", "findings.md"):
         assert "all-MiniLM-L6-v2" in (small_run.folder / name).read_text()
+
+
+def test_a_run_folder_names_no_path_of_this_computer(small_run):
+    places = [str(place).encode() for place in (small_run.folder.parent, ROOT, f"{Path.home()}/")]
+    for name, content in snapshot(small_run.folder).items():
+        assert not any(place in content for place in places), name
+    assert small_run.manifest["settings"]["traces"]["files"] == ["../traces.jsonl"]
+    assert small_run.study.traces.files == [str(small_run.folder.parent / "traces.jsonl")]
 
 
 def test_the_planted_weakness_is_found_located_and_shared(small_run):
@@ -90,31 +99,29 @@ def test_the_planted_weakness_is_found_located_and_shared(small_run):
         theirs = planted[planted["model"] == row.model]
         assert set(inside["trace_id"]) == set(theirs["trace_id"])
         assert row.correct_rate == pytest.approx(theirs["correct"].mean(), abs=1e-5)
-        assert row.role == ("" if row.kind == "problem" else "goes wrong here")
     headlines = [card.headline for card in small_run.cards if card.verdict == "brittle"]
     assert [text.startswith("Both models fail more") for text in headlines] == [True, True]
     assert "percent" in headlines[1]
     assert set(small_run["weaknesses"]["scope"]) == {"shared"}
     assert small_run["table1"]["count"].sum() == (~traces["correct"]).sum()
-    assert small_run["stability"]["stable"].all()
-    assert small_run["planted"].notna().all(axis=None)
+    assert len(small_run["validation"]) and small_run.notes("validation")["model"] == "alpha"
 
 
-def test_a_second_run_does_nothing(small_run, copy, capsys):
+def test_a_second_run_does_nothing_even_in_a_folder_that_has_moved(copy, capsys):
     before = snapshot(copy)
-    runner.run_study(small_run.study, copy)
+    brittlemap.run_study(copy / "study.json", copy)
     assert "Nothing to do" in capsys.readouterr().err
     assert snapshot(copy) == before
 
 
-def test_only_what_depends_on_a_change_is_rerun(small_run, copy, capsys):
-    study = changed(small_run.study, validation=False, verdicts={"permutations": 199})
-    runner.run_study(study, copy)
+def test_only_what_depends_on_a_change_is_rerun(copy, capsys):
+    settings = {"validation": False, "verdicts.permutations": 199}
+    run = brittlemap.run_study(copy / "study.json", copy, settings=settings)
     assert stages_run(capsys) == ["04_analyze", "06_compare", "findings", "explorer", "manuscript"]
     assert not (copy / "validation.csv").exists()
 
     (copy / "diagnoses.parquet").write_text("damaged")
-    runner.run_study(study, copy)
+    brittlemap.run_study(run.study, copy)
     assert stages_run(capsys) == ["02_diagnose"]
     assert [path.read_text() for path in copy.glob("diagnoses.kept-*")] == ["damaged"]
 
@@ -122,75 +129,108 @@ def test_only_what_depends_on_a_change_is_rerun(small_run, copy, capsys):
 def test_a_stage_rests_on_its_server_and_on_the_analysts_score(small_run, monkeypatch):
     from brittlemap.diagnosis import scoring
 
-    study = changed(small_run.study, analyst={"model": "judge"})
-    keys = [stages.fingerprint(stages.DIAGNOSE, study, {})]
-    untouched = stages.fingerprint(stages.CLUSTER, study, {})
+    study = small_run.study.changed({"analyst": {"model": "judge"}})
+    keys = [fingerprints.fingerprint(stages.DIAGNOSE, study, small_run)]
+    untouched = fingerprints.fingerprint(stages.CLUSTER, study, small_run)
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
-    keys.append(stages.fingerprint(stages.DIAGNOSE, study, {}))
+    keys.append(fingerprints.fingerprint(stages.DIAGNOSE, study, small_run))
     scoring.store_report(study.analyst, scoring.stored_report(None))
-    keys.append(stages.fingerprint(stages.DIAGNOSE, study, {}))
+    keys.append(fingerprints.fingerprint(stages.DIAGNOSE, study, small_run))
     assert len(set(keys)) == 3
-    assert stages.fingerprint(stages.CLUSTER, study, {}) == untouched
+    assert fingerprints.fingerprint(stages.CLUSTER, study, small_run) == untouched
 
 
-def test_what_rests_on_a_file_is_gone_by_the_time_that_it_changes(small_run, copy):
-    StageRun(copy, stages.GENERATE, small_run.study).save("traces", small_run["traces"].head(3))
-    left = {name for name in snapshot(copy) if not name.startswith(".")}
-    assert left == {"manifest.json", "study.json", "traces.parquet"}
+def test_a_stale_kernel_is_refused_and_deletes_nothing(copy):
+    left_open = brittlemap.start(out=copy, stage="04_analyze")
+    table = left_open["table2"]
+    left_open.save("table2", table)
+    third = brittlemap.start(out=copy, stage="03_cluster", settings={"modes.max_leaves": 3})
+    for name in ("tree", "sentences"):
+        third.save(name, third[name])
+    third.done()
+    before = snapshot(copy)
+    for late in (lambda: left_open.save("table2", table), left_open.done):
+        with pytest.raises(BrittlemapError, match="out of date.*from the top"):
+            late()
+    assert snapshot(copy) == before
+    assert brittlemap.open_run(copy).study.modes.max_leaves == 3
+
+
+def test_a_stage_changes_nothing_until_it_is_done(small_run, copy):
+    before = snapshot(copy)
+    run = brittlemap.start(out=copy, stage="04_analyze", settings={"verdicts.permutations": 199})
+    run.save("table2", small_run["table2"].head(1))
+    assert len(run["table2"]) == 1 < len(brittlemap.open_run(copy)["table2"])
+    with pytest.raises(BrittlemapError, match="has not saved .*table1"):
+        run.done()
+    assert snapshot(copy) == before
+
+
+def test_rerunning_some_cells_keeps_what_the_others_made(small_run, copy):
+    run = brittlemap.start(out=copy, stage="04_analyze")
+    run.save("table2", small_run["table2"])
+    run.done()
+    again = brittlemap.open_run(copy)
+    assert sorted(again.files()) == sorted(small_run.files()) and again.manifest["finished"]
+
+
+def test_a_stage_cannot_change_what_an_earlier_one_used(copy):
+    with pytest.raises(BrittlemapError, match="earlier stage used 'seed'"):
+        brittlemap.start(out=copy, stage="04_analyze", settings={"seed": 1})
 
 
 def test_nothing_is_written_to_a_folder_that_another_run_holds(tmp_path):
-    refused = []
-
-    def second():
-        with pytest.raises(BrittlemapError, match="Another brittlemap") as error:
-            brittlemap.run(pd.DataFrame(synthetic.traces(3)), tmp_path)
-        refused.append(error)
-
-    with claimed(Run(tmp_path)):
-        thread = threading.Thread(target=second)
-        thread.start()
-        thread.join()
-    assert refused and not (tmp_path / "inputs").exists()
+    with Output(tmp_path, "run"), pytest.raises(BrittlemapError, match="Another brittlemap"):
+        brittlemap.run(pd.DataFrame(synthetic.traces(3)), tmp_path)
+    assert snapshot(tmp_path) == {}
 
 
-def test_a_setting_changed_in_a_notebook_reaches_every_report(small_run, copy, tmp_path, capsys):
-    here, executed = {"out": str(copy)}, tmp_path / "copy.ipynb"
-    with kernel() as execute:
-        third = execute(stages.CLUSTER.notebook, executed, here | {"min_cluster_size": 15})
-        assert not {"explorer.html", "paper.pdf", "table2.csv"} & set(snapshot(copy))
-        execute(stages.ANALYZE.notebook, executed, here)
-        execute(ROOT / "notebooks" / "07_explore.ipynb", executed, here)
+def test_a_setting_changed_in_a_notebook_reaches_every_report(small_run, copy, capsys):
+    here, run = {"out": str(copy)}, brittlemap.open_run(copy)
+    with Kernel() as kernel:
+        third = kernel.execute(stages.CLUSTER.notebook, here | {"min_cluster_size": 15})
+        assert "clusters.min_cluster_size = 15" in capsys.readouterr().err
+        assert set(snapshot(copy)) >= {"explorer.html", "paper.pdf", "table2.csv", "planted.csv"}
+        assert "table2" not in run and "table1" not in run and "diagnoses" in run
+        with pytest.raises(BrittlemapError, match="stale.*04_analyze"):
+            run["table2"]
+        kernel.execute(stages.ANALYZE.notebook, here)
+        explored = kernel.execute(ROOT / "notebooks" / "07_explore.ipynb", here)
     assert float(re.search(r"Adjusted Rand index: (\d\.\d+)", third)[1]) > 0.9
-    run = brittlemap.open_run(copy)
-    assert run.study == small_run.study.changed({"clusters.min_cluster_size": 15})
-    assert run.manifest["settings"]["clusters"]["min_cluster_size"] == 15
-    assert (
-        run["cluster_rates"]["sentences"].min()
-        >= 15
-        > small_run["cluster_rates"]["sentences"].min()
-    )
-    assert any(f"of its {len(run['clusters'])} clusters" in finding for finding in run.findings)
-    assert {"explorer.html", "paper.pdf"} <= set(snapshot(copy))
+    assert len(explored) < 100_000  # it does not hold the explorer's traces
+    assert run.study.clusters.min_cluster_size == 15
+    assert run.study.verdicts == small_run.study.verdicts
+    sizes = [each["cluster_rates"]["sentences"].min() for each in (run, small_run)]
+    assert sizes[0] >= 15 > sizes[1]
+    assert any(f"{len(run['clusters'])} clusters" in finding for finding in run.findings)
+    assert run.has("explorer.html") and run.has("paper.pdf") and "planted" not in run
     assert "Still to run" in capsys.readouterr().err and not run.manifest["finished"]
 
-    runner.run_study(small_run.study.changed({"quick": True}), copy)
+    unset = brittlemap.start(
+        **here, stage="03_cluster", settings={"clusters.min_cluster_size": None}
+    )
+    assert unset.study.clusters == small_run.study.clusters
+    run = brittlemap.run_study(small_run.study, copy, settings={"quick": True})
     assert "run by hand with clusters.min_cluster_size = 15" in capsys.readouterr().err
-    assert brittlemap.open_run(copy).study.clusters.min_cluster_size == 5
-    assert "clusters" not in run
+    assert run.study.clusters.min_cluster_size == 5
+    assert "clusters" not in run and not (copy / "planted.csv").exists()
     assert [c for c in run.cards if c.verdict] == [c for c in small_run.cards if c.verdict]
 
 
-def test_an_interruption_leaves_nothing_stale_and_the_run_resumes(
-    small_run, copy, tmp_path, monkeypatch, capsys
+def test_an_interruption_leaves_the_old_results_and_the_run_resumes(
+    copy, tmp_path, monkeypatch, capsys
 ):
     rows = [row for row in synthetic.traces(40) if row["model"] == "alpha"]
-    arguments = ["run", str(write(tmp_path / "fewer.jsonl", rows)), "--out", str(copy)]
-    arguments.append("--quick")
+    arguments = ["run", str(write(tmp_path / "fewer.jsonl", rows)), "--out", str(copy), "--quick"]
     mine = ["my-claims.md", "figures/mine.png", ".thesis.partial"]
     for name in mine:
         (copy / name).write_text("mine")
-    execute = runner._execute
+    brittlemap.open_run(copy).save("mine", pd.DataFrame({"x": [1]}))
+    (tmp_path / "tokenizers.py").write_text(
+        "raise RuntimeError('imported from the working folder')"
+    )
+    monkeypatch.chdir(tmp_path)
+    before, execute = snapshot(copy), runner._run_notebook
 
     def interrupted(stage, *rest):
         if stage is stages.CLUSTER:
@@ -198,32 +238,41 @@ def test_an_interruption_leaves_nothing_stale_and_the_run_resumes(
         return execute(stage, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "_execute", interrupted)
+        patch.setattr(runner, "_run_notebook", interrupted)
         assert main(arguments) == 130
-    assert not {"table3.csv", "paper.pdf", "sentences.parquet"} & set(snapshot(copy))
-    assert not brittlemap.open_run(copy).manifest["finished"]
-    # Names that we once used, and whose tables the reports look for.
-    for name in (
-        "claims.md",
-        "claims.csv",
-        "weaknesses.csv",
-        "validation.csv",
-        "figures/profiles.png",
-    ):
-        (copy / name).write_text("mine")
-        mine.append(name)
+    assert snapshot(copy) == before
     capsys.readouterr()
     assert main(arguments) == 0
     assert stages_run(capsys)[0] == "03_cluster"
     assert {(copy / name).read_text() for name in mine} == {"mine"}
+    run = brittlemap.open_run(copy)
+    assert (len(run["traces"]), len(run["mine"])) == (40, 1)
+    assert set(snapshot(copy)) == {
+        *run.files(),
+        *mine,
+        "mine.parquet",
+        "manifest.json",
+        "study.json",
+    }
+
+
+def test_a_closed_pipe_is_not_success(tmp_path):
+    log = write(tmp_path / "t.jsonl", synthetic.traces(3))
+    command = [sys.executable, "-m", "brittlemap", "check", log, log, "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 141
 
 
 def test_another_order_and_empty_caches_give_identical_tables(small_run, tmp_path, monkeypatch):
     monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
     rows = synthetic.traces()
     random.Random(1).shuffle(rows)
+    (tmp_path / "run" / "inputs").mkdir(parents=True)
+    (mine := tmp_path / "run" / "inputs" / "dataframe1.jsonl").write_text("mine")
     settings = small_run.study.model_dump(include={"validation", "verdicts", "checks"})
     again = brittlemap.run(pd.DataFrame(rows), tmp_path / "run", settings=settings)
+    assert mine.read_text() == "mine"
     tables = sorted(path.name for path in small_run.folder.glob("*.csv"))
     assert len(tables) > 10
     for name in tables:
@@ -279,41 +328,42 @@ def test_a_users_files_are_never_replaced(tmp_path):
 
 def test_a_stage_replaces_neither_an_input_nor_a_file_that_it_did_not_write(small_run, copy):
     (copy / "new.csv").write_text("mine")
-    with pytest.raises(BrittlemapError, match="new.csv, which brittlemap did not write"):
-        StageRun(copy, stages.ANALYZE, small_run.study).write_text("new.csv", "ours")
-    study = small_run.study.changed({"traces.files": [str(copy / "traces.parquet")]})
+    for run in (brittlemap.start(out=copy, stage="04_analyze"), brittlemap.open_run(copy)):
+        with pytest.raises(BrittlemapError, match="would replace .*new.csv"):
+            run.write_text("new.csv", "ours")
     with pytest.raises(BrittlemapError, match="would replace its input"):
-        runner.run_study(study, copy)
+        brittlemap.run(copy / "traces.parquet", copy)
     assert (copy / "new.csv").read_text() == "mine"
     assert brittlemap.open_run(copy).findings == small_run.findings
+
+
+def test_the_figures_folder_keeps_a_users_files(small_run, tmp_path):
+    (tmp_path / "table1.csv").write_text("mine")
+    with pytest.raises(BrittlemapError, match="would replace .*table1.csv"):
+        publish(small_run, tmp_path)
+    assert snapshot(tmp_path) == {"table1.csv": b"mine"}
+    (tmp_path / "table1.csv").rename(tmp_path / "mine.csv")
+    for _ in range(2):
+        publish(small_run, tmp_path)
+    assert {"mine.csv", "table1.csv", "forest.png"} <= set(snapshot(tmp_path))
+    assert "disputes.csv" not in snapshot(tmp_path)
 
 
 def test_a_damaged_file_is_named_with_what_to_do(copy):
     (copy / "modes.parquet").write_text("damaged")
     with pytest.raises(BrittlemapError, match="modes.parquet is damaged.*again"):
         brittlemap.open_run(copy)["modes"]
-    for damage in ("{", '{"format_version": 2, "stages": {"01_generate": []}}'):
+    for damage in ("{", '{"format_version": 3, "stages": {"01_generate": []}}'):
         (copy / "manifest.json").write_text(damage)
         with pytest.raises(BrittlemapError, match="manifest.json is damaged.*new folder"):
             brittlemap.open_run(copy)
 
 
-@pytest.mark.parametrize("damage", ["{}", "["])
-def test_the_same_command_restores_damaged_settings(small_run, copy, damage):
-    (copy / "study.json").write_text(damage)
-    with pytest.raises(BrittlemapError, match="study.json is damaged.*again"):
-        brittlemap.open_run(copy).credit()
-    assert runner.run_study(small_run.study, copy).study == small_run.study
-
-
-def test_settings_edited_in_the_folder_drop_what_rested_on_the_old_ones(small_run, copy):
-    edited = small_run.study.changed({"verdicts.permutations": 199})
-    Run(copy).write_json("study.json", edited.model_dump(mode="json"))
-    run = brittlemap.start(out=copy, stage="02_diagnose")
-    run.save("diagnoses", run["diagnoses"])
-    assert "modes" not in run and run.manifest["settings"]["verdicts"]["permutations"] == 199
-    with pytest.raises(BrittlemapError, match="not finished.*04_analyze"):
-        brittlemap.find_run(out=str(copy))
+def test_the_same_command_restores_damaged_settings(small_run, copy):
+    (copy / "study.json").write_text("[")
+    assert brittlemap.open_run(copy).credit() == small_run.credit()
+    brittlemap.run_study(brittlemap.open_run(copy).study, copy)
+    assert brittlemap.load_study(copy / "study.json").verdicts == small_run.study.verdicts
 
 
 def test_a_newer_run_folder_is_refused(tmp_path):
@@ -322,20 +372,20 @@ def test_a_newer_run_folder_is_refused(tmp_path):
         brittlemap.open_run(tmp_path)
 
 
-def test_a_misspelt_notebook_parameter_is_an_error(tmp_path):
-    with kernel() as execute, pytest.raises(BrittlemapError, match="'stdy'.*Did you mean 'study'"):
-        execute(stages.DIAGNOSE.notebook, tmp_path / "copy.ipynb", {"stdy": "demo"})
+def test_a_misspelt_notebook_parameter_is_an_error():
+    with Kernel() as kernel, pytest.raises(BrittlemapError, match="'stdy'.*Did you mean 'study'"):
+        kernel.execute(stages.DIAGNOSE.notebook, {"stdy": "demo"})
 
 
 def test_only_the_unnamed_study_falls_back_to_the_demo(small_run, tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("BRITTLEMAP_MIRROR", raising=False)
     monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
-    monkeypatch.setattr(sources, "HOST", (tmp_path / "nowhere").as_uri())
+    monkeypatch.setenv("BRITTLEMAP_OFFLINE", "1")
+    assert main(["paper", "gsm8k"]) == 1
+    assert "BRITTLEMAP_OFFLINE is set" in capsys.readouterr().err
     ran = []
-    monkeypatch.setattr(runner, "run_study", lambda study, out: ran.append(study.name) or small_run)
+    monkeypatch.setattr(brittlemap, "run_study", lambda study, out: ran.append(study) or small_run)
     assert main(["paper", "--figures", str(tmp_path / "figures")]) == 0
     assert "Running the demo study instead" in capsys.readouterr().err
-    assert main(["paper", "gsm8k"]) == 1
-    assert "Cannot download" in capsys.readouterr().err
-    assert ran == ["demo"]
+    assert [study.name for study in ran] == ["demo"]
     assert not (tmp_path / "figures").exists()

@@ -1,8 +1,13 @@
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
 import pytest
 
 from brittlemap import BrittlemapError
 from brittlemap.core import sources
 from brittlemap.core.errors import UnavailableError
+from brittlemap.core.files import sha256
 from brittlemap.core.study import STUDIES, load_study
 
 RECORDED = '[traces]\nfiles = ["traces.jsonl"]\n'
@@ -56,23 +61,39 @@ def test_a_wrong_checksum_is_named(tmp_path, monkeypatch):
         sources.fetch(sources.GSM8K_TEST)
 
 
-def test_a_download_is_kept_only_when_it_is_whole(tmp_path, monkeypatch):
-    served = tmp_path / "host" / "owner" / "repo" / "c0ffee" / "file"
-    served.parent.mkdir(parents=True)
-    served.write_text("whole")
-    pin = {"commit": "c0ffee", "sha256": sources.sha256(served)}
-    monkeypatch.setattr(sources, "pins", lambda: {"owner/repo/file": pin})
-    monkeypatch.setattr(sources, "HOST", (tmp_path / "host").as_uri())
-    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The one pinned file, on a server of our own."""
+    path = tmp_path / "host" / "owner" / "repo" / "c0ffee" / "file"
+    path.parent.mkdir(parents=True)
+    path.write_text("whole")
+    pin = {"commit": "c0ffee", "sha256": sha256(path)}
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "host")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        monkeypatch.setattr(sources, "pins", lambda: {"owner/repo/file": pin})
+        monkeypatch.setattr(sources, "HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
+        yield path
+        server.shutdown()
 
+
+def test_a_download_is_kept_only_when_it_is_whole(served, tmp_path):
     served.unlink()
     with pytest.raises(UnavailableError, match="Cannot download .*c0ffee/file"):
         sources.fetch("owner/repo/file")
     served.write_text("who")
-    with pytest.raises(BrittlemapError, match="Wrong checksum"):
+    with pytest.raises(UnavailableError, match="SHA256"):
         sources.fetch("owner/repo/file")
     assert not [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
     served.write_text("whole")
     sources.fetch("owner/repo/file")
     served.unlink()
     assert sources.fetch("owner/repo/file").read_text() == "whole"
+
+
+@pytest.mark.parametrize("switch", ["BRITTLEMAP_OFFLINE", "HF_HUB_OFFLINE"])
+def test_nothing_is_downloaded_offline(served, monkeypatch, switch):
+    monkeypatch.setenv(switch, "1")
+    with pytest.raises(UnavailableError, match=switch):
+        sources.fetch("owner/repo/file")

@@ -6,17 +6,16 @@ import nbformat
 import pytest
 
 from brittlemap.core.files import ROOT
-from brittlemap.pipeline.kernel import kernel
+from brittlemap.pipeline.kernel import Kernel
 
 NOTEBOOK = ROOT / "notebooks" / "00_walkthrough.ipynb"
 
 
 @pytest.fixture(scope="module")
-def outputs(tmp_path_factory):
+def outputs(private_home):
     """Each code cell's outputs, by the cell's id."""
-    copy = tmp_path_factory.mktemp("walkthrough") / NOTEBOOK.name
-    with kernel() as execute:
-        executed = execute(NOTEBOOK, copy, {})
+    with Kernel() as kernel:
+        executed = kernel.execute(NOTEBOOK, {})
     return {cell.id: cell.get("outputs") for cell in nbformat.reads(executed, 4).cells}
 
 

@@ -21,8 +21,8 @@ from .modes.map import find_modes as find_modes
 from .modes.sentences import sentences as sentences
 from .pipeline.check import check as check
 from .pipeline.notebook import start as start
-from .pipeline.whole import run as run
-from .pipeline.whole import run_study as run_study
+from .pipeline.runner import run as run
+from .pipeline.runner import run_study as run_study
 from .repair.select import select as select
 from .report.explorer.inline import find_run as find_run
 from .report.explorer.inline import show as show

@@ -26,12 +26,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = options.command(options) or 0
         sys.stdout.flush()
         return status
-    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader, such as `head`, has gone, and the work may not be done
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return 141
     except (BrittlemapError, OSError) as error:
         say(f"error: {error}")
         return 1
     except KeyboardInterrupt:
         say("Interrupted. The same command resumes the work.")
         return 130
-    return 0

@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import brittlemap as bm
 from brittlemap.cli.grade import add_reading_arguments, reading_options
 from brittlemap.core.errors import UnavailableError
 from brittlemap.core.files import home
@@ -49,14 +50,7 @@ def register(commands: Any) -> None:
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=_setting,
-        metavar="KEY=VALUE",
-        help="change a setting, as in analyst.model=NAME; may be repeated",
-    )
+    add_set_argument(parser)
     parser.add_argument(
         "--quick",
         dest="set",
@@ -66,6 +60,17 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="show the requests and tokens to come, and stop"
+    )
+
+
+def add_set_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="change a setting, as in analyst.model=NAME; may be repeated",
     )
 
 
@@ -82,53 +87,56 @@ def _setting(argument: str) -> tuple[str, object]:
 
 
 def paper(options: argparse.Namespace) -> None:
-    from brittlemap.core.study import load_study, locate
-    from brittlemap.pipeline import runner
+    from brittlemap.pipeline.publishing import publish
 
-    name = options.study or DEFAULT
-    study = load_study(name, dict(options.set))
-    out = options.out or home() / "runs" / study.name
-    if not runner.is_finished(study, out):
-        try:
-            for source in study.inputs():
-                locate(source)
-        except UnavailableError as error:
-            if options.study:
-                raise
-            say(f"The data of the default study, {DEFAULT}, cannot be had. {error}")
-            say(
-                f"Running the {FALLBACK} study instead: a small model on this project's own "
-                "problems."
-            )
-            name, study = FALLBACK, load_study(FALLBACK, dict(options.set))
-            out = options.out or home() / "runs" / study.name
-    results = _analyse(study, out, options.dry_run)
-    if results and options.figures and name == DEFAULT and not options.set:
-        runner.publish(results, options.figures)
+    study = bm.load_study(options.study or DEFAULT, dict(options.set))
+    if not options.study and (reason := _unavailable(study, _folder(study, options))):
+        say(f"The data of the default study, {DEFAULT}, cannot be had. {reason}")
+        say(f"Running the {FALLBACK} study instead: a small model on this project's own problems.")
+        study = bm.load_study(FALLBACK, dict(options.set))
+    results = _analyse(study, _folder(study, options), options.dry_run)
+    if results and options.figures and study == bm.load_study(DEFAULT):
+        publish(results, options.figures)
 
 
 def run(options: argparse.Namespace) -> None:
-    from brittlemap.pipeline.whole import user_study
+    from brittlemap.core.study import study_of_logs
 
-    study = user_study(options.files, dict(options.set), **reading_options(options))
+    study = study_of_logs(options.files, dict(options.set), **reading_options(options))
     _analyse(study, options.out, options.dry_run)
 
 
+def _folder(study: Study, options: argparse.Namespace) -> Path:
+    return options.out or home() / "runs" / study.name
+
+
+def _unavailable(study: Study, out: Path) -> UnavailableError | None:
+    """Why the study's data cannot be had, if it is needed and cannot."""
+    from brittlemap.core.study import locate
+    from brittlemap.pipeline.runner import is_up_to_date
+
+    try:
+        for source in [] if is_up_to_date(study, bm.Run(out)) else study.inputs():
+            locate(source)
+    except UnavailableError as error:
+        return error
+    return None
+
+
 def _analyse(study: Study, out: Path, dry: bool) -> Run | None:
-    from brittlemap.pipeline import runner
     from brittlemap.report.cards import as_text
 
     if dry:
         from brittlemap.pipeline.plan import dry_run
-        from brittlemap.traces.load import load_traces
-        from brittlemap.traces.problems import load_problems
 
-        traces = load_traces(study) if study.traces else None
+        traces = bm.load_traces(study) if study.traces else None
         print(
-            dry_run(load_problems(study) if study.problems else None, traces, **study.endpoints())
+            dry_run(
+                bm.load_problems(study) if study.problems else None, traces, **study.endpoints()
+            )
         )
         return None
-    results = runner.run_study(study, out)
+    results = bm.run_study(study, out)
     print(as_text(results.cards))
     print(results.credit())
     say(f"Results are in {results.folder}: open explorer.html or paper.pdf.")

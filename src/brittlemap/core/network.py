@@ -26,7 +26,7 @@ def stopped_by(call: Call, address: str = "") -> str | None:
 
     An `address` on this computer is never forbidden.
     """
-    if address and _is_local(address):
+    if address and is_local(address):
         return None
     names = [SWITCH] if call in (Call.SERVER, Call.SCHEDULER) else [SWITCH, "HF_HUB_OFFLINE"]
     off = ("", "0", "false", "no", "off")
@@ -39,7 +39,7 @@ def allow(call: Call, wanted: str, address: str = "") -> None:
         raise UnavailableError(f"{wanted} needs the network, and {switch} is set.")
 
 
-def _is_local(address: str) -> bool:
+def is_local(address: str) -> bool:
     host = urlsplit(address if "//" in address else f"//{address}").hostname or ""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback

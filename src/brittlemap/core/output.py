@@ -17,7 +17,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from brittlemap.core import migrations
+from brittlemap import migrations
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import sha256, write_text
 from brittlemap.core.messages import warn
@@ -32,15 +32,19 @@ class Output:
 
     As a context manager it refuses a second writer of the same owner, and commits if the block
     ends well. `names` are files that it will write, to be refused before any work if they are
-    someone else's.
+    someone else's. With `overwrite`, such a file is set aside instead.
     """
 
-    def __init__(self, folder: str | Path, owner: str, names: Iterable[str] = ()) -> None:
+    def __init__(
+        self, folder: str | Path, owner: str, names: Iterable[str] = (), *, overwrite: bool = False
+    ) -> None:
+        self.overwrite = overwrite
         self.folder, self.owner = Path(folder).expanduser().resolve(), owner
         self.scratch = self.folder / HIDDEN / f"scratch-{uuid.uuid4().hex[:12]}"
         self._in_use = FileLock(f"{self.scratch}.lock", thread_local=False)
         self._alone = FileLock(self.folder / HIDDEN / f"{_short(owner)}.lock")
-        self._keep: Collection[str] = ()
+        self._names: dict[str, None] = {}  # in the order in which they will move
+        self._keep: Collection[str] | None = None  # once it has committed
         self.must_own(names)
 
     def __enter__(self) -> Self:
@@ -52,8 +56,8 @@ class Output:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            if kind is None:
-                self.commit(self._keep)
+            if kind is None and (self._keep is None or self.written()):
+                self.commit(self._keep or ())
         finally:
             self.discard()
             self._alone.release()
@@ -64,6 +68,7 @@ class Output:
         if not self._in_use.is_locked:
             with locked(self.folder):
                 self._in_use.acquire()
+        self._names[name] = None
         (path := self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
         return path
 
@@ -73,15 +78,16 @@ class Output:
 
     def written(self) -> Hashes:
         """The files that wait for the commit."""
-        paths = sorted(path for path in self.scratch.rglob("*") if path.is_file())
-        return {path.relative_to(self.scratch).as_posix(): sha256(path) for path in paths}
+        paths = {name: self.scratch / name for name in self._names}
+        return {name: sha256(path) for name, path in paths.items() if path.is_file()}
 
     def must_own(self, names: Iterable[str]) -> None:
         owned = self.owned()
         for name in names:
             path = self.folder / name
             blocking = [parent for parent in path.parents if parent.is_file()]
-            if blocking or path.is_dir() or (os.path.lexists(path) and name not in owned):
+            may_replace = path.is_file() and (name in owned or self.overwrite)
+            if blocking or (os.path.lexists(path) and not may_replace):
                 raise BrittlemapError(
                     f"This would replace {[*blocking, path][0]}, which it has no record of "
                     "writing. Move that, or choose another place for the results."
@@ -94,11 +100,15 @@ class Output:
         """
         with locked(self.folder):
             self.must_own(new := self.written())
-            files = {name: digest for name, digest in self.owned().items() if name in keep} | new
+            files = new | {n: sha for n, sha in self.owned().items() if n in keep and n not in new}
             pending = {"owner": self.owner, "scratch": self.scratch.name, "files": files}
             write_text(self.folder / PENDING, json.dumps(pending))
             _finish(self.folder)
         self._keep = set(files)
+
+    def keep_all(self) -> None:
+        """Let the owner's files stay at the block's end, whatever else is written."""
+        self._keep = set(self.owned())
 
     def discard(self) -> None:
         """Forget what was written since the last commit."""
@@ -108,10 +118,10 @@ class Output:
 
 
 @contextmanager
-def output_file(path: str | Path, command: str) -> Iterator[Path]:
+def output_file(path: str | Path, command: str, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path that becomes the file `path`, unless that is not this command's."""
     path = Path(path).expanduser()
-    with Output(path.parent, f"{command} {path.name}", [path.name]) as output:
+    with Output(path.parent, f"{command} {path.name}", [path.name], overwrite=overwrite) as output:
         yield output.path(path.name)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,23 +10,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from brittlemap import migrations
+from brittlemap.core import stages
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import atomic
+from brittlemap.core.files import sha256
+from brittlemap.core.findings import Finding, Topic
+from brittlemap.core.output import HIDDEN, Output, settle
+from brittlemap.core.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from brittlemap.core.findings import Finding
-    from brittlemap.core.study import Study
-
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+MANIFEST = "manifest.json"
+OWNER = "run"  # of all of its files. The manifest says which stage wrote which.
 REMAKE = "Run the command that made this folder again, which remakes it."
-START_AFRESH = (
-    "It told brittlemap's files from yours, so run into a new folder; vectors and paid replies are "
-    "cached outside this one."
-)
-# Format 1 said this of problems that had a part in choosing the finding.
-NOT_HELD_OUT = re.compile(r"; \d+% on held-out problems")
 
 
 class Saveable(Protocol):
@@ -41,70 +38,100 @@ class Run:
         self.folder = Path(folder).expanduser().resolve()
 
     def __repr__(self) -> str:
-        return f"Run({str(self.folder)!r})"
+        return f"Run({self.folder.name!r})"
 
     def __contains__(self, name: str) -> bool:
-        return self.has(f"{name}.parquet") or self._wrote(f"{name}.csv")
+        return self.has(f"{name}.parquet") or migrations.has_only_csv(self, name)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         import pandas as pd
 
+        path = self.path(f"{name}.parquet")
         if name not in self:
-            tables = ", ".join(sorted(path.stem for path in self.folder.glob("*.parquet")))
+            tables = [p.stem for p in sorted(self.folder.glob("*.parquet")) if p.stem in self]
             raise BrittlemapError(
-                f"{self.folder} has no table '{name}'. It has: {tables or 'none'}. A quick run and "
-                "a check make fewer; otherwise run the earlier notebooks first, or make paper."
+                f"{self.folder} has no table '{name}'. It has: {', '.join(tables) or 'none'}. A "
+                "quick run and a check make fewer; otherwise run the earlier notebooks first, or "
+                "make paper."
             )
-        stored = self.folder / f"{name}.parquet"
         try:
-            if stored.is_file():
-                return pd.read_parquet(stored)
-            stored = self.folder / f"{name}.csv"
-            text = dict.fromkeys(("model", "trace_id", "problem_id", "label"), str)
-            table = pd.read_csv(stored, dtype=text, keep_default_na=False, na_values=[""])
+            table = pd.read_parquet(path) if path.exists() else migrations.csv_table(self, name)
         except (OSError, ValueError) as error:
-            raise BrittlemapError(f"{stored} is damaged ({error}). {REMAKE}") from error
-        return table.replace(r"^'(?=[\t\r]|\s*[=+@-])", "", regex=True)
+            raise BrittlemapError(f"{path} is damaged ({error}). {REMAKE}") from error
+        return migrations.table(self, name, table)
+
+    def files(self) -> list[str]:
+        """The names of the files that its stages wrote, but for those that are stale."""
+        return [name for record in stages.fresh(self.manifest).values() for name in record["files"]]
+
+    def path(self, name: str) -> Path:
+        """Where to read one of its files. A stale one is refused."""
+        if stage := self._stale_stage(name):
+            raise BrittlemapError(
+                f"{name} in {self.folder} is stale: what it was made from has changed since. "
+                f"Run the stage {stage} again, or the command that made the folder."
+            )
+        return self.folder / name
 
     def has(self, name: str) -> bool:
-        """Is there such a file or folder in it?"""
-        return (self.folder / name).exists()
+        """Does it hold such a file, and not a stale one?"""
+        return not self._stale_stage(name) and self.path(name).exists()
 
-    def _wrote(self, name: str) -> bool:
-        """Format 1 kept some tables only as CSV. A user's own file of such a name is no table."""
-        if not (self.has(name) and self.has("manifest.json")):
-            return False
-        stages = self.manifest.get("stages", {}).values()
-        return self.manifest["format_version"] == 1 or any(name in s["files"] for s in stages)
+    def intact(self, hashes: dict[str, str]) -> bool:
+        """Are these files there, with these hashes?"""
+        paths = {self.folder / name: digest for name, digest in hashes.items()}
+        return all(path.is_file() and sha256(path) == digest for path, digest in paths.items())
+
+    def _stale_stage(self, name: str) -> str | None:
+        manifest = self.manifest
+        writers = {stage for stage, record in manifest["stages"].items() if name in record["files"]}
+        return None if not writers or writers & set(stages.fresh(manifest)) else min(writers)
 
     @property
     def manifest(self) -> dict[str, Any]:
         """The settings, input hashes, model names and library versions behind these results."""
-        return self.read_json("manifest.json")
+        settle(self.folder)
+        blank = {"format_version": FORMAT_VERSION, "finished": False, "settings": {}, "stages": {}}
+        if not (path := self.folder / MANIFEST).is_file():
+            return blank
+        try:
+            stored = json.loads(path.read_bytes())
+            if (version := stored["format_version"]) > FORMAT_VERSION:
+                raise BrittlemapError(
+                    f"{self.folder} has format {version}, and this brittlemap reads formats up to "
+                    f"{FORMAT_VERSION}. Upgrade brittlemap."
+                )
+            stages.fresh(manifest := migrations.manifest(blank | stored, self.folder))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise BrittlemapError(
+                f"{path} is damaged, or is not brittlemap's. Write to a new folder; vectors and "
+                "paid replies are cached outside this one."
+            ) from error
+        return manifest
+
+    @cached_property
+    def study(self) -> Study:
+        """The settings behind these results."""
+        try:
+            return Study.model_validate(self.manifest["settings"]).beside(self.place)
+        except ValueError as error:
+            raise BrittlemapError(f"{self.folder} holds no usable settings. {REMAKE}") from error
+
+    @property
+    def place(self) -> Path:
+        """The folder that stored paths start from. The runner works in a copy inside it."""
+        return self.folder.parents[1] if self.folder.parent.name == HIDDEN else self.folder
+
+    @property
+    def cards(self) -> list[Finding]:
+        """The findings as records, in the order of the report."""
+        cards = self.notes("findings")["cards"]
+        return [Finding(**card | {"topic": Topic(card["topic"])}) for card in cards]
 
     @property
     def findings(self) -> list[str]:
         """The main findings, a sentence or two each."""
         return [f"{card.headline} {card.evidence}".strip() for card in self.cards]
-
-    @property
-    def cards(self) -> list[Finding]:
-        """The findings as records, in the order of the report."""
-        from brittlemap.core.findings import Finding, Topic
-
-        stored = self.notes("findings")
-        if "cards" not in stored:  # format 1 kept sentences only
-            return [Finding(Topic.NOTE, NOT_HELD_OUT.sub("", text)) for text in stored["findings"]]
-        return [Finding(**card | {"topic": Topic(card["topic"])}) for card in stored["cards"]]
-
-    @cached_property
-    def study(self) -> Study:
-        from brittlemap.core.study import Study
-
-        try:
-            return Study.model_validate(self.read_json("study.json"))
-        except ValueError as error:
-            raise BrittlemapError(f"{self.folder / 'study.json'} is damaged. {REMAKE}") from error
 
     @property
     def title(self) -> str:
@@ -124,14 +151,8 @@ class Run:
             "generator": ", ".join(self.notes("traces")["models"]),
             "analyst": study.analyst.model if study.analyst else "brittlemap's local analyst",
             "embedder": study.embedder.model if study.embedder else f"{local} (ONNX)",
-            "labeller": study.labeller.model if study.labeller else "brittlemap's local namer",
+            "labeller": study.labeller.model if study.labeller else migrations.namer(self),
         }
-        if (
-            self.has("manifest.json")
-            and self.manifest["format_version"] == 1
-            and not study.labeller
-        ):
-            used["labeller"] = "typical phrases"
         if self.has("notes/check.json"):  # a check diagnoses nothing
             del used["analyst"]
         return used
@@ -140,15 +161,26 @@ class Run:
         """The provenance as one line, for the foot of a table or figure."""
         return " ".join(f"{key.title()}: {name}." for key, name in self.provenance().items())
 
+    def notes(self, name: str) -> dict[str, Any]:
+        """The facts that `note` kept."""
+        return migrations.notes(self, name, self.read_json(f"notes/{name}.json"))
+
+    def read_json(self, name: str) -> Any:
+        try:
+            return json.loads(self.path(name).read_bytes())
+        except FileNotFoundError:
+            raise BrittlemapError(
+                f"{self.folder} has no {name}. Run the earlier notebooks first, or make paper."
+            ) from None
+        except ValueError as error:
+            raise BrittlemapError(f"{self.folder / name} is damaged ({error}). {REMAKE}") from error
+
     @contextmanager
     def writing(self, name: str) -> Iterator[Path]:
         """Yield a scratch path that becomes the folder's file `name`."""
-        with atomic(self.folder / name) as scratch:
-            yield scratch
-
-    def write_text(self, name: str, text: str) -> None:
-        with self.writing(name) as scratch:
-            scratch.write_text(text, encoding="utf-8", newline="\n")
+        with Output(self.folder, OWNER, [name]) as output:
+            output.keep_all()
+            yield output.path(name)
 
     def save(self, name: str, data: pd.DataFrame | Saveable) -> None:
         """Keep a table as Parquet, or a map of modes in a folder of its own."""
@@ -162,7 +194,7 @@ class Run:
             return
         with tempfile.TemporaryDirectory() as folder:
             data.save(Path(folder))
-            for path in sorted(Path(folder).iterdir()):
+            for path in sorted(Path(folder).glob("[!.]*")):
                 with self.writing(f"{name}/{path.name}") as scratch:
                     scratch.write_bytes(path.read_bytes())
 
@@ -170,40 +202,21 @@ class Run:
         """Keep facts that are not a table, for later stages and the reports."""
         self.write_json(f"notes/{name}.json", facts)
 
-    def notes(self, name: str) -> dict[str, Any]:
-        return self.read_json(f"notes/{name}.json")
-
     def write_json(self, name: str, value: object) -> None:
-        text = json.dumps(value, indent=1, ensure_ascii=False, default=lambda x: x.tolist())
-        self.write_text(name, text + "\n")
+        self.write_text(name, as_json(value))
 
-    def read_json(self, name: str) -> Any:
-        try:
-            return json.loads((self.folder / name).read_text(encoding="utf-8"))
-        except FileNotFoundError:
-            raise BrittlemapError(
-                f"{self.folder} has no {name}. Run the earlier notebooks first, or make paper."
-            ) from None
-        except ValueError as error:
-            advice = START_AFRESH if name == "manifest.json" else REMAKE
-            raise BrittlemapError(f"{self.folder / name} is damaged ({error}). {advice}") from error
+    def write_text(self, name: str, text: str) -> None:
+        with self.writing(name) as scratch:
+            scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False, default=lambda x: x.tolist()) + "\n"
 
 
 def open_run(folder: str | Path) -> Run:
     """Open the results that `make paper`, `brittlemap paper` or `brittlemap run` left."""
     run = Run(folder)
-    manifest = run.manifest
-    if not isinstance(manifest, dict) or not isinstance(manifest.get("format_version"), int):
-        raise BrittlemapError(f"{run.folder} is not a run folder: its manifest.json is not ours.")
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise BrittlemapError(
-            f"{run.folder} has format {manifest['format_version']}, and this brittlemap reads "
-            f"formats up to {FORMAT_VERSION}. Upgrade brittlemap."
-        )
-    stages = manifest.get("stages", {})
-    if not isinstance(stages, dict) or not all(
-        isinstance(stage, dict) and isinstance(stage.get("files"), dict)
-        for stage in stages.values()
-    ):
-        raise BrittlemapError(f"{run.folder / 'manifest.json'} is damaged. {START_AFRESH}")
+    if not run.has(MANIFEST):
+        raise BrittlemapError(f"{run.folder} is not a run folder: it has no {MANIFEST}.")
     return run

@@ -1,16 +1,14 @@
 """Public data, pinned by commit and SHA-256: from the mirror if it is there, else downloaded."""
 
-import http.client
 import os
-import shutil
 import tomllib
-import urllib.request
 from functools import cache
 from pathlib import Path
 
 from brittlemap.core.errors import BrittlemapError, UnavailableError
-from brittlemap.core.files import ROOT, atomic, home, sha256
+from brittlemap.core.files import ROOT, home, sha256
 from brittlemap.core.messages import say
+from brittlemap.core.network import Call, allow
 
 HOST = "https://raw.githubusercontent.com"
 GSM8K_TEST = "openai/grade-school-math/grade_school_math/data/test.jsonl"
@@ -31,7 +29,11 @@ def local_copy(name: str) -> Path | None:
     mirror = os.environ.get("BRITTLEMAP_MIRROR")
     for copy in [Path(mirror).expanduser().resolve() / name, download] if mirror else [download]:
         if copy.is_file():
-            _verify(name, copy, str(copy))
+            if sha256(copy) != pins()[name]["sha256"]:
+                raise BrittlemapError(
+                    f"Wrong checksum for {copy}: it is not the file that data/sources.toml pins. "
+                    "Replace or delete that copy."
+                )
             return copy
     return None
 
@@ -40,32 +42,22 @@ def fetch(name: str) -> Path:
     """The path of a verified copy of a pinned file, downloaded if need be."""
     if copy := local_copy(name):
         return copy
-    download, mirror = home() / "downloads" / name, os.environ.get("BRITTLEMAP_MIRROR")
+    allow(Call.DATA, f"The public file {name}")
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    pin, download = pins()[name], home() / "downloads" / name
     owner, repo, path = name.split("/", 2)
-    url = f"{HOST}/{owner}/{repo}/{pins()[name]['commit']}/{path}"
+    url = f"{HOST}/{owner}/{repo}/{pin['commit']}/{path}"
     say(f"Downloading {name}")
-    with atomic(download) as scratch:
-        try:
-            with urllib.request.urlopen(url, timeout=20) as reply, scratch.open("wb") as stream:
-                shutil.copyfileobj(reply, stream)
-        except (OSError, http.client.HTTPException) as error:
-            advice = (
-                f"It is not in the mirror {mirror} either."
-                if mirror
-                else "BRITTLEMAP_MIRROR can name a folder that holds it as <owner>/<repo>/<path>."
-            )
-            raise UnavailableError(f"Cannot download {url} ({error}). {advice}") from error
-        _verify(name, scratch, url)
+    try:
+        pooch.retrieve(url, pin["sha256"], download.name, download.parent)
+    except (OSError, ValueError) as error:
+        raise UnavailableError(
+            f"Cannot download {url} ({error}). BRITTLEMAP_MIRROR can name a folder that holds it "
+            "as <owner>/<repo>/<path>."
+        ) from error
     return download
-
-
-def _verify(name: str, copy: Path, origin: str) -> None:
-    found, pinned = sha256(copy), pins()[name]["sha256"]
-    if found != pinned:
-        raise BrittlemapError(
-            f"Wrong checksum for {origin}: its SHA-256 is {found}, and {pinned} is pinned. "
-            "Replace or delete that copy."
-        )
 
 
 def have_gsm8k() -> bool:

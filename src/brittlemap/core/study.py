@@ -2,13 +2,16 @@
 
 import difflib
 import json
+import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from brittlemap import migrations
 from brittlemap.core import sources
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
@@ -17,6 +20,10 @@ from brittlemap.core.recipe import Recipe
 
 STUDIES = ROOT / "data" / "studies"
 ROLES = ("generator", "analyst", "labeller", "embedder")
+PATHS = (
+    *("traces.files", "traces.published", "problems.source"),
+    *("repair.recording", "repair.pool", "local_embedder"),
+)
 
 
 class Section(BaseModel):
@@ -93,6 +100,28 @@ class Study(Section):
         """A copy with other settings, by their dotted names."""
         return _checked(self.model_dump(), overrides, "the settings") if overrides else self
 
+    def value(self, key: str) -> Any:
+        """A setting, by its dotted name."""
+        return attrgetter(key)(self)
+
+    def stored(self, folder: Path) -> dict[str, Any]:
+        """The settings as a run folder keeps them. They can be shared: no key, no home path."""
+        return self.with_paths(lambda name: shareable(name, folder)).model_dump(mode="json")
+
+    def beside(self, folder: Path) -> "Study":
+        """A copy in which each path that leads somewhere from `folder` is absolute."""
+        return self.with_paths(lambda name: _resolve(name, folder))
+
+    def with_paths(self, change: Callable[[str], str]) -> "Study":
+        """A copy with another name for each setting that may be a path."""
+        settings = self.model_dump()
+        for key in PATHS:
+            section, _, name = key.rpartition(".")
+            holder = (settings[section] or {}) if section else settings
+            if value := holder.get(name):
+                holder[name] = list(map(change, value)) if name == "files" else change(value)
+        return Study.model_validate(settings)
+
     def endpoints(self) -> dict[str, Endpoint]:
         """The roles that a model behind an API plays."""
         return {role: getattr(self, role) for role in ROLES if getattr(self, role)}
@@ -114,10 +143,12 @@ def locate(name: str) -> Path:
     return sources.fetch(name) if name in sources.pins() else Path(name)
 
 
-def load_study(study: str | Path, overrides: Mapping[str, object] | None = None) -> Study:
+def load_study(study: str | Path | Study, overrides: Mapping[str, object] | None = None) -> Study:
     """Read a study by name or from a file. Overrides have dotted names: `clusters.min_samples`."""
+    if isinstance(study, Study):
+        return study.changed(overrides or {})
     built_in = {path.stem: path for path in sorted(STUDIES.glob("*.toml"))}
-    path = built_in.get(str(study), Path(study))
+    path = built_in.get(str(study), Path(study).expanduser())
     if not path.is_file():
         raise BrittlemapError(
             f"There is no study '{study}'. Name a .toml file or one of: {', '.join(built_in)}."
@@ -125,28 +156,37 @@ def load_study(study: str | Path, overrides: Mapping[str, object] | None = None)
     try:
         text = path.read_text(encoding="utf-8-sig")
         settings = json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
+        settings = migrations.study_file(path, settings)
     except ValueError as error:
         raise BrittlemapError(f"{path} is not a valid study file: {error}") from error
-    return make_study({"name": path.stem, **settings}, overrides, path.parent, str(path))
+    return _found(
+        _checked({"name": path.stem, **settings}, overrides or {}, str(path)), path.parent
+    )
 
 
-def make_study(
-    settings: dict[str, Any], overrides: Mapping[str, object] | None, folder: Path, origin: str
+def study_of_logs(
+    files: list[str], settings: Mapping[str, object] | None, **reading: object
 ) -> Study:
-    """Check the settings, and resolve the paths in them against `folder`."""
-    study = _checked(settings, overrides or {}, origin)
-    if study.traces:
-        study.traces.files = [_resolve(name, folder, True) for name in study.traces.files]
-        if study.traces.published:
-            study.traces.published = _resolve(study.traces.published, folder, True)
-    if study.problems:
-        study.problems.source = _resolve(study.problems.source, folder, False)
-    if study.repair:
-        paths = study.repair.model_dump(include={"recording", "pool"})
-        resolved = {key: _resolve(name, folder, False) for key, name in paths.items() if name}
-        study.repair = study.repair.model_copy(update=resolved)
-    study.local_embedder = _resolve(study.local_embedder, folder, False)
-    return study
+    """The study of a user's own logs. `reading` has the options of `load_traces`."""
+    given = {"name": "run", "traces": {"files": files, **reading}}
+    return _found(_checked(given, settings or {}, "the settings"), Path.cwd())
+
+
+def shareable(name: str, folder: Path) -> str:
+    """A path as a run folder stores it: from that folder, or else from `~`."""
+    path, home = Path(name), Path.home().resolve()
+    if not path.is_absolute():
+        return name
+    if path.is_relative_to(home) and not folder.is_relative_to(home):
+        return f"~/{path.relative_to(home).as_posix()}"
+    return Path(os.path.relpath(path, folder)).as_posix() if path.drive == folder.drive else name
+
+
+def _found(study: Study, folder: Path) -> Study:
+    for name in [*study.traces.files, study.traces.published] if study.traces else []:
+        if name and name not in sources.pins() and not (folder / Path(name).expanduser()).is_file():
+            raise BrittlemapError(f"There is no file {folder / Path(name).expanduser()}.")
+    return study.beside(folder)
 
 
 def _checked(settings: dict[str, Any], overrides: Mapping[str, object], origin: str) -> Study:
@@ -159,13 +199,9 @@ def _checked(settings: dict[str, Any], overrides: Mapping[str, object], origin: 
         raise BrittlemapError(f"In {origin}: {faults}") from None
 
 
-def _resolve(name: str, folder: Path, must_exist: bool) -> str:
-    if name in sources.pins():
-        return name
+def _resolve(name: str, folder: Path) -> str:
     path = folder / Path(name).expanduser()
-    if must_exist and not path.is_file():
-        raise BrittlemapError(f"There is no file {path}.")
-    return str(path.resolve()) if path.exists() else name
+    return str(path.resolve()) if name not in sources.pins() and path.exists() else name
 
 
 def _apply(key: str, value: object, settings: dict[str, Any]) -> None:

@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from brittlemap.core.draft import Draft, output_of
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.findings import Finding
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run, open_run
+from brittlemap.core.spreadsheet import csv_text
+from brittlemap.core.stages import CHECK
 from brittlemap.core.study import Study
 from brittlemap.modes.map import ModeMap, find_modes
 from brittlemap.modes.members import holds_table, members_table
-from brittlemap.pipeline.checking import folder, logs
+from brittlemap.pipeline.checking import logs
+from brittlemap.pipeline.fingerprints import input_hashes
 from brittlemap.report import explorer
 from brittlemap.report.cards import as_text
 from brittlemap.report.check.cards import cards
@@ -84,7 +88,7 @@ def check(
             f"Give at least {FEWEST_PERMUTATIONS} permutations, and a seed from 0."
         )
     if out is not None:
-        folder.refuse_other_results(Run(Path(out)))
+        output_of(Run(Path(out)), "check").must_own(["check.html", "check.csv", "explorer.html"])
     run = sources[0] if isinstance(sources[0], Run) else None
     if run and run.study.traces and not reading.get("answer_kind"):
         reading["answer_kind"] = run.study.traces.answer_kind  # both sides are graded alike
@@ -123,11 +127,9 @@ def check(
         files = {"files": [str(path) for path in kept + paths] or ["DataFrames"]}
         chosen = {"traces": files, "verdicts": {"permutations": permutations}, "seed": seed}
         study = Study.model_validate({"name": "check", "quick": True, **chosen})
-        stored = study.model_dump(mode="json")
-        inputs = [path for path in kept + paths if path.is_file()]
-        with folder.replacing(Run(Path(out)), inputs, settings=stored) as made:
-            made.write_json("study.json", stored)
-            _write(made, result, evidence, modes, judged)
+        draft = Draft(Path(out), CHECK, study)
+        _write(draft, result, evidence, modes, judged)
+        draft.commit(kind="check", inputs=input_hashes(study, draft), finished=True)
     return result
 
 
@@ -160,9 +162,9 @@ def _write(
     run.save("modes", pd.concat([judged, result.modes], ignore_index=True))
     run.save("by_skill", by_skill(traces))
     run.save("pairs", result.pairs)
-    folder.save_both(run, "changes", result.changes)
-    folder.save_both(run, "check", result.findings)
-    folder.save_both(run, "shifts", result.shifts)
+    _save_both(run, "changes", result.changes)
+    _save_both(run, "check", result.findings)
+    _save_both(run, "shifts", result.shifts)
     run.note("traces", models=[result.base, *new])
     run.note("check", base=result.base, new=new)
     sentences = [f"{card.headline} {card.evidence}".strip() for card in result.cards]
@@ -173,7 +175,14 @@ def _write(
         for kind in ("pdf", "png"):
             with run.writing(f"figures/trend.{kind}") as scratch:
                 figure.savefig(scratch, format=kind, dpi=170)
-        trend = (run.folder / "figures" / "trend.png").read_bytes()
+        trend = run.path("figures/trend.png").read_bytes()
     title = f"What changed since {result.base}?"
     run.write_text("check.html", page(title, result.cards, result, trend))
     explorer.write(run)
+
+
+def _save_both(run: Run, name: str, table: pd.DataFrame) -> None:
+    """As Parquet for programs, and as CSV for people."""
+    run.save(name, table)
+    rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+    run.write_text(f"{name}.csv", csv_text(list(table), rows))

@@ -5,98 +5,102 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Self
 
 from brittlemap.core import errors
 from brittlemap.core.files import write_text
 from brittlemap.core.messages import TERMINAL
 
-Execute = Callable[[Path, Path, dict[str, str], str], str]
 # The kernel runs this while papermill loads here. Collecting less garbage saves it a tenth.
 WARM_UP = "import gc; gc.set_threshold(20_000); import brittlemap.tables; gc.freeze()"
+REQUEST: dict[str, Any] = {}  # in the kernel: what the runner tells `start`, outside the notebook
 
 
-@contextmanager
-def kernel(environment: dict[str, str] | None = None) -> Iterator[Execute]:
-    """Yield `execute(notebook, copy, parameters, skip)`, which returns the executed notebook.
+class Kernel:
+    """One kernel for several notebooks, so that libraries are imported once.
 
-    Cells tagged `skip` are left out. If the notebook fails, it is kept beside the path `copy`.
-
-    The notebooks share one kernel, so that libraries are imported once. Its variables are cleared
-    between them. The kernel is described afresh, because a user's "python3" may be any Python.
+    It is described afresh, because a user's "python3" may be any Python.
     """
-    from jupyter_client import KernelManager
-    from jupyter_client.kernelspec import KernelSpecManager
 
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    environment = {TERMINAL: "yes" * sys.stderr.isatty(), **(environment or {})}
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    def __enter__(self) -> Self:
+        from jupyter_client import KernelManager
+        from jupyter_client.kernelspec import KernelSpecManager
+
+        self._scratch = tempfile.TemporaryDirectory()
+        folder = self._folder = Path(self._scratch.name)
+        # With -P, nothing is imported from the working folder.
+        command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         specification = {
             "argv": [*command, "--HistoryManager.enabled=False", "-c", WARM_UP],
             "display_name": "Python 3",
             "language": "python",
-            "env": {name: value.replace("$", "$$") for name, value in environment.items()},
+            "env": {TERMINAL: "yes" * sys.stderr.isatty()},
         }
-        (Path(folder) / "python3").mkdir()
-        (Path(folder) / "python3" / "kernel.json").write_text(json.dumps(specification))
+        write_text(folder / "python3" / "kernel.json", json.dumps(specification))
         local = {"transport": "ipc", "ip": f"{folder}/kernel"} if os.name == "posix" else {}
-        manager = KernelManager(
+        self._manager = KernelManager(
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
             kernel_name="python3",
-            kernel_spec_manager=KernelSpecManager(kernel_dirs=[folder]),
-            **(local if len(folder) < 80 else {}),  # the path of a socket has a limit
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[str(folder)]),
+            **(local if len(str(folder)) < 80 else {}),  # the path of a socket has a limit
         )
-        executed: list[Path] = []
+        self._manager.start_kernel()
+        return self
 
-        def execute(notebook: Path, copy: Path, parameters: dict[str, str], skip: str = "") -> str:
-            import papermill
-            from nbclient.exceptions import DeadKernelError
+    def __exit__(self, *_: object) -> None:
+        self._manager.shutdown_kernel(now=True)
+        self._scratch.cleanup()
 
-            failed = copy.with_suffix(".failed.ipynb")
-            failed.unlink(missing_ok=True)
-            working, source = Path(folder) / notebook.name, json.loads(notebook.read_bytes())
-            source["cells"] = [
-                cell for cell in source["cells"] if skip not in cell["metadata"].get("tags", [])
-            ]
-            working.write_text(json.dumps(source))
-            if executed:
-                client = manager.blocking_client()
-                client.execute("%reset -f", silent=True, reply=True)
-                client.stop_channels()
-            executed.append(notebook)
-            try:
-                papermill.execute_notebook(
-                    working,
-                    working,
-                    parameters,
-                    km=manager,
-                    start_timeout=600,
-                    progress_bar=False,
-                    request_save_on_cell_execute=False,
-                    stderr_file=sys.stderr,
-                )
-            except papermill.PapermillExecutionError as error:
-                write_text(failed, working.read_text(encoding="utf-8"))
-                raise _as_message(error.ename, error.evalue, failed) from None
-            except DeadKernelError:
-                message = f"{notebook.stem} was stopped from outside, perhaps for lack of memory."
-                raise errors.BrittlemapError(message) from None
-            return working.read_text(encoding="utf-8")
+    def execute(
+        self,
+        notebook: Path,
+        parameters: Mapping[str, object],
+        *,
+        request: Mapping[str, object] | None = None,
+        skip: str = "",
+        failed: Path | None = None,
+    ) -> str:
+        """The executed notebook, less the cells tagged `skip`. If it fails, it goes to `failed`."""
+        import nbformat
+        import papermill
+        from nbclient.exceptions import DeadKernelError
 
+        logging.getLogger("papermill").setLevel(logging.ERROR)
+        source, copy = nbformat.read(notebook, 4), self._folder / notebook.name
+        source.cells = [cell for cell in source.cells if skip not in cell.metadata.get("tags", [])]
+        nbformat.write(source, copy)
+        self._prepare(dict(request or {}))
         try:
-            manager.start_kernel()
-            yield execute
-        finally:
-            if manager.has_kernel:
-                manager.shutdown_kernel(now=True)
+            executed = papermill.execute_notebook(
+                copy,
+                copy,
+                dict(parameters),
+                km=self._manager,
+                start_timeout=600,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                stderr_file=sys.stderr,
+            )
+        except papermill.PapermillExecutionError as error:
+            if error.ename in ("BrittlemapError", "UnavailableError"):
+                raise getattr(errors, error.ename)(error.evalue) from None
+            where = f"\nThe traceback is in {failed}." if failed else ""
+            if failed:
+                write_text(failed, copy.read_text(encoding="utf-8"))
+            raise errors.BrittlemapError(f"{error.ename}: {error.evalue}{where}") from None
+        except DeadKernelError:
+            message = f"{notebook.stem} was stopped from outside, perhaps for lack of memory."
+            raise errors.BrittlemapError(message) from None
+        del executed.metadata["papermill"]  # it holds this computer's paths
+        return nbformat.writes(executed).replace(f"{Path.home()}/", "~/")
 
-
-def _as_message(name: str, message: str, copy: Path) -> errors.BrittlemapError:
-    if name == "UnavailableError":
-        return errors.UnavailableError(message)
-    if name == "BrittlemapError":
-        return errors.BrittlemapError(message)
-    return errors.BrittlemapError(f"{name}: {message}\nThe traceback is in {copy}.")
+    def _prepare(self, request: dict[str, object]) -> None:
+        """Hand over the request, and clear the last notebook's variables."""
+        client = self._manager.blocking_client()
+        client.start_channels()
+        client.wait_for_ready(timeout=600)
+        code = f"import {__name__} as kernel\nkernel.REQUEST = {request!r}\n%reset -f"
+        client.execute(code, silent=True, reply=True)
+        client.stop_channels()

@@ -1,62 +1,40 @@
 """The first and last calls of a stage's notebook, whether papermill runs it or a person does."""
 
-from __future__ import annotations
-
 import difflib
-import os
 import re
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from brittlemap.core import sources
+from brittlemap.core import sources, stages
+from brittlemap.core.draft import Draft, amend, output_of
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import atomic, home
+from brittlemap.core.files import home
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run
+from brittlemap.core.stages import Stage
 from brittlemap.core.study import Study, load_study
-from brittlemap.pipeline import runner, stages
-from brittlemap.pipeline.ledger import HOLDER, Ledger, StageRun, claimed, must_be_for_a_run
-from brittlemap.pipeline.stages import Stage
+from brittlemap.modes.map import ModeMap
+from brittlemap.modes.members import holds_table
+from brittlemap.modes.sentences import in_fixed_order
+from brittlemap.pipeline import fingerprints, kernel, runner
+from brittlemap.report.table import write_csv
 from brittlemap.traces.published import published_accuracy
 
-if TYPE_CHECKING:
-    from brittlemap.modes.map import ModeMap
-
-DEFAULTS = ("", "gsm8k", "models")  # what `study` is when nobody has set it, in any release
-# The notebooks of release 4e99041 do not say which stage they are. Their first file tells.
-UNNAMED = Stage("notebook", ())
-FIRST_FILES = {
-    "traces.parquet": stages.GENERATE,
-    "diagnoses.parquet": stages.DIAGNOSE,
-    "sentences.parquet": stages.CLUSTER,
-    "accuracy.parquet": stages.ANALYZE,
-    "figures/shuffles.png": stages.VALIDATE,
-    "figures/profiles.png": stages.COMPARE,
-}
+REJECTED = ["file", "line", "reason", "kind", "model"]
 
 
-class NotebookRun(StageRun):
-    def writing(self, name: str) -> AbstractContextManager[Path]:  # type: ignore[override]
-        if self.stage is UNNAMED and name in FIRST_FILES:
-            self.stage = FIRST_FILES[name]
-            if self.has("explorer.html"):
-                say(
-                    "This notebook is an earlier release's, and does not remake the findings, "
-                    "explorer.html or paper.pdf. They go if its results differ; the command that "
-                    "made the folder brings them back."
-                )
-        return atomic(self.folder / name) if self.stage is UNNAMED else super().writing(name)
+class NotebookRun(Draft):
+    """A run folder, as a notebook writes to it. Nothing in the folder changes before `done`."""
+
+    def __init__(self, run: Run, stage: Stage, study: Study, changes: Mapping[str, object]) -> None:
+        super().__init__(run.folder, stage, study.changed(changes))
+        self._instead_of = {key: study.value(key) for key in changes}
 
     def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
         """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
-        from brittlemap.modes.sentences import in_fixed_order
-        from brittlemap.report.table import write_csv
-
-        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=["file", "line", "reason"])
+        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=REJECTED)
         models = traces.groupby("problem_id")["model"].nunique()
         self.save("traces", ordered := in_fixed_order(traces))
         self.save("rejected", rejected)
@@ -73,8 +51,6 @@ class NotebookRun(StageRun):
 
     def save_modes(self, modes: ModeMap, traces: pd.DataFrame, sentences: pd.DataFrame) -> None:
         """Keep a map, and which of its modes hold each sentence and each trace."""
-        from brittlemap.modes.members import holds_table
-
         placement = modes.place(traces)
         self.save("map", modes)
         self.save("tree", modes.table)
@@ -84,50 +60,36 @@ class NotebookRun(StageRun):
         self.note("modes", unplaced=placement.unplaced)
 
     def load_modes(self) -> ModeMap:
-        """The folder's map. It knows where the folder's traces lie, and need not place them."""
-        from brittlemap.core.matrices import incidence
-        from brittlemap.modes.map import ModeMap, Placement
-        from brittlemap.modes.members import holds_matrix
-        from brittlemap.modes.sentences import trace_rows
-
-        modes, traces = ModeMap.load(self.folder), self["traces"]
-        sentences, members, size = self["sentences"], self["members"], len(modes.table)
-        placement = Placement(
-            sentences,
-            holds_matrix(self["sentence_modes"], len(sentences), size).tocsc(),
-            sentences["mode_id"].to_numpy(),
-            incidence(trace_rows(members, traces), members["mode_id"], (len(traces), size)),
-            self.notes("modes")["unplaced"],
-        )
-        modes.recall(traces, placement)
-        return modes
+        """The folder's map."""
+        return ModeMap.load(self.path("map/map.json").parent)
 
     def done(self) -> None:
-        """Record the stage as complete. By hand, this also remakes the findings, page and PDF."""
-        self.close(runner.BY_HAND)
-        if os.environ.get(HOLDER) == str(self.folder):
+        """Put what was saved in the folder. By hand, this also remakes the reports."""
+        record = {"instead_of": self._instead_of}
+        if kernel.REQUEST:
+            self.commit(record=record)
             return
-        with claimed(self):
-            ledger = Ledger(self.folder)
-            ledger.store(libraries=stages.library_versions())
-            if self.stage is stages.GENERATE:
-                ledger.store(inputs=runner.input_hashes(self.study))
-            wanted = [s for s in stages.NOTEBOOKS if stages.applies(s, self.study, self)]
-            missing = [stage.name for stage in wanted if not ledger.is_intact(stage)]
-            if stages.ANALYZE.name not in missing:
-                for report in stages.REPORTS:
-                    runner.write_report(report, self.study, self)
-                say(f"The findings, explorer.html and paper.pdf in {self.folder} are up to date.")
-            if missing:
-                say(
-                    f"Still to run, since they are missing or rested on this: {', '.join(missing)}."
-                )
-            else:
-                runner.finish(Ledger(self.folder))
+        facts = {"libraries": fingerprints.library_versions()}
+        if self.stage is stages.GENERATE:
+            facts["inputs"] = fingerprints.input_hashes(self.study, self)
+        self.commit(add=True, record=record, **facts)  # a person may have rerun only some cells
+        run = Run(self.folder)
+        done = stages.fresh(run.manifest)
+        if stages.ANALYZE.name in done:
+            for report in stages.REPORTS:
+                runner.write_report(report, run)
+            say("The folder's findings, explorer.html and paper.pdf are up to date.")
+        wanted = [
+            stage for stage in stages.NOTEBOOKS if fingerprints.applies(stage, run.study, run)
+        ]
+        if missing := [stage.name for stage in wanted if stage.name not in done]:
+            say(f"Still to run, as their results are missing or stale: {', '.join(missing)}.")
+        else:
+            amend(run, finished=True, models=run.provenance())
 
 
 def start(
-    study: str = "",
+    study: str | Path = "",
     out: str | Path = "",
     stage: str = "",
     settings: Mapping[str, object] | None = None,
@@ -135,49 +97,60 @@ def start(
     """The run folder, for a stage to write to. `run.study` has the settings.
 
     A folder keeps the settings that its results were made with. `settings` changes this stage's,
-    by their dotted names; None changes nothing.
+    by their dotted names; None stands for the study's own value.
     """
     pd.set_option("display.html.use_mathjax", False)  # a "$" in a table is a dollar sign
-    _check_parameters(["study", "out", *(key.rpartition(".")[2] for key in settings or {})])
-    known = {each.name: each for each in stages.NOTEBOOKS} | {"": UNNAMED}
+    settings = settings or {}
+    _check_parameters(["study", "out", *(key.rpartition(".")[2] for key in settings)])
+    known = {each.name: each for each in stages.NOTEBOOKS}
     if stage not in known:
-        raise BrittlemapError(f"There is no stage '{stage}'. There are: {', '.join(known)}")
-    folder = Run(out or home() / "runs" / load_study(str(study or "gsm8k")).name).folder
-    overrides = {key: value for key, value in (settings or {}).items() if value is not None}
-    if os.environ.get(HOLDER) == str(folder):
-        chosen = load_study(str(study))
+        raise BrittlemapError(f"Name the notebook's `stage`, one of: {', '.join(known)}.")
+    if kernel.REQUEST:
+        run = Run(kernel.REQUEST["out"])
+        chosen = run.study.changed(kernel.REQUEST["endpoints"])
     else:
-        chosen = _by_hand(str(study), folder, known[stage], named_folder=bool(out))
-    return NotebookRun(folder, known[stage], chosen.changed(overrides), overrides)
+        run = Run(out or home() / "runs" / load_study(study or "gsm8k").name)
+        chosen = _by_hand(study, run, known[stage])
+    changes = {key: value for key, value in settings.items() if value is not None}
+    if settled := {key.partition(".")[0] for key in changes} & _settled(known[stage]):
+        raise BrittlemapError(
+            f"An earlier stage used '{min(settled)}', so {stage} cannot change it."
+        )
+    started = NotebookRun(run, known[stage], chosen, changes)
+    if settings and not kernel.REQUEST:
+        say(f"In force: {', '.join(f'{key} = {started.study.value(key)}' for key in settings)}.")
+    return started
 
 
-def _by_hand(study: str, folder: Path, stage: Stage, named_folder: bool) -> Study:
+def _by_hand(study: str | Path, run: Run, stage: Stage) -> Study:
     """The folder's own settings. A study that is named brings those of this stage."""
-    must_be_for_a_run(stored := Run(folder))
-    if not stored.has("study.json"):
+    output_of(run)
+    if not run.manifest["settings"] or (study and stage is stages.GENERATE):
         return load_study(study or "gsm8k")
-    chosen = stored.study
-    unset = not study or (stage is UNNAMED and named_folder and study in DEFAULTS)
-    if not unset and Path(study).resolve() != folder / "study.json":
-        named = load_study(study)
-        if stage in (stages.GENERATE, UNNAMED):
-            return named
-        if named.name != chosen.name and Path(study).name != runner.REQUEST:
+    chosen = run.study.changed(run.manifest["stages"].get(stage.name, {}).get("instead_of", {}))
+    if study:
+        if (named := load_study(study)).name != chosen.name:
             raise BrittlemapError(
-                f"{folder} holds the study '{chosen.name}', not '{named.name}'. Leave `study` "
+                f"{run.folder} holds the study '{chosen.name}', not '{named.name}'. Leave `study` "
                 "empty to use the folder's own, or start from 01_generate."
             )
-        settled = {name for s in stages.NOTEBOOKS if stage.rests_on(s) for name in s.settings}
-        chosen = chosen.changed(named.model_dump(include=set(stage.settings) - settled))
-    if chosen.quick and stage is stages.CLUSTER:
+        chosen = chosen.changed(named.model_dump(include=set(stage.settings) - _settled(stage)))
+    if stage is stages.CLUSTER:
         return chosen.changed({"quick": False})
     if chosen.quick and stage in (stages.ANALYZE, stages.VALIDATE):
-        raise BrittlemapError(f"{folder} is a quick run, with no clusters. Run 03_cluster first.")
-    if stage.rests_on(stages.CLUSTER) and "tree" in stored and not stored.has("map"):
         raise BrittlemapError(
-            f"{folder} was made before brittlemap saved its map of modes. Run 03_cluster first."
+            f"{run.folder} is a quick run, with no clusters. Run 03_cluster first."
+        )
+    if stages.CLUSTER in stage.earlier and not run.has("map/map.json"):
+        raise BrittlemapError(
+            f"{run.folder} has no map of its present traces. Run 03_cluster first."
         )
     return chosen
+
+
+def _settled(stage: Stage) -> set[str]:
+    """The settings that earlier stages have used."""
+    return {name for earlier in stage.earlier for name in earlier.settings}
 
 
 def _check_parameters(parameters: list[str]) -> None:

@@ -1,171 +1,204 @@
-"""Bring a run folder up to date: run each stage whose settings, inputs or source have changed."""
+"""The whole analysis: run each stage whose settings, inputs or source have changed.
 
+The stages run in a working copy of the folder, which takes its place when the last has finished. So
+a run that fails or is killed leaves the earlier results whole, and the next resumes the copy.
+"""
+
+from __future__ import annotations
+
+import hashlib
 import importlib
+import os
+import shutil
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from brittlemap.core import sources
+from brittlemap.core import stages
+from brittlemap.core.draft import Draft, amend, commit_manifest, listed, output_of
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import sha256, write_text
+from brittlemap.core.files import sha256
 from brittlemap.core.messages import say
-from brittlemap.core.runs import Run, open_run
-from brittlemap.core.study import Study
-from brittlemap.pipeline import stages
-from brittlemap.pipeline.kernel import Execute, kernel
-from brittlemap.pipeline.ledger import EXECUTED, HOLDER, Ledger, StageRun, claimed
-from brittlemap.pipeline.stages import Stage
+from brittlemap.core.output import HIDDEN, Output
+from brittlemap.core.runs import MANIFEST, OWNER, Run
+from brittlemap.core.stages import EXECUTED, Stage
+from brittlemap.core.study import Study, load_study, study_of_logs
+from brittlemap.pipeline import fingerprints
+from brittlemap.pipeline.kernel import Kernel
 
-BY_HAND = "by hand"  # the fingerprint of a notebook that a person ran, and may have edited
-REQUEST = ".requested.json"  # the settings asked for; study.json has those behind the results
+if TYPE_CHECKING:
+    import pandas as pd
+
+    Log = str | os.PathLike[str] | pd.DataFrame
+
+FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
+LAST_FILES = ("findings.md", "explorer.html", "paper.pdf")  # refused early, if they are a user's
 SKIPPED_WHEN_QUICK = "paper"  # the tag of the cells that make and test the paper's clusters
-TABLE_FORMS = (".csv", ".md", ".tex")
-UNPUBLISHED = ("disputes", "doubtful_gold", "by_skill")  # they quote the data, or GSM8K has none
 
 
-def run_study(study: Study, out: Path) -> Run:
-    run, inputs = Run(out), input_hashes(study)
-    with claimed(run), ExitStack() as resources:
-        (ledger := Ledger(run.folder)).mend()
-        _refuse_own_output(study, ledger)
-        _announce_changes(study, ledger)
-        execute: Execute | None = None
+def run(
+    traces: Log | Sequence[Log],
+    out: str | os.PathLike[str],
+    *,
+    settings: Mapping[str, object] | None = None,
+    **reading: Any,
+) -> Run:
+    """Analyse traces, given as files or DataFrames, and write every result to the folder `out`.
+
+    `settings` are a study's, by their dotted names: `{"clusters.min_samples": 3}`. `reading` takes
+    the options of `load_traces`, such as `columns`, `model` and `strict`.
+    """
+    logs = traces if isinstance(traces, list | tuple) else [traces]
+    files = [_as_file(log, Run(Path(out)), number) for number, log in enumerate(logs, 1)]
+    reading["columns"] = dict(reading.get("columns") or {})
+    return run_study(study_of_logs(files, settings, **reading), out)
+
+
+def run_study(
+    study: str | Path | Study,
+    out: str | os.PathLike[str],
+    *,
+    settings: Mapping[str, object] | None = None,
+) -> Run:
+    """Run a built-in study, such as "demo", or a study file."""
+    study, results = load_study(study, settings), Run(Path(out))
+    (output := output_of(results)).must_own(LAST_FILES)
+    with output:
+        output.keep_all()
+        _refuse_own_output(study, results)
+        if is_up_to_date(study, results):
+            say(f"Nothing to do: {results.folder} is up to date.")
+            return results
+        _preflight(study)
+        _announce_changes(study, results)
+        work = _working_copy(results)
+        _run_stages(study, work, output)
+        _replace(output, work, study)
+        shutil.rmtree(work.folder)
+    return Run(results.folder)
+
+
+def is_up_to_date(study: Study, run: Run) -> bool:
+    """Does the folder hold a finished run of this study, just as it was written?"""
+    copy = Output(run.folder, OWNER).owned().get("study.json", "")
+    whole = run.manifest["finished"] and run.intact({"study.json": copy})
+    return whole and all(fingerprints.is_current(stage, study, run) for stage in stages.STAGES)
+
+
+def write_report(stage: Stage, run: Run, fingerprint: str | None = None) -> None:
+    draft = Draft(run.folder, stage)
+    importlib.import_module(f"brittlemap.{stage.module}").write(draft)
+    draft.commit(record={"fingerprint": fingerprint})
+
+
+def _run_stages(study: Study, work: Run, output: Output) -> None:
+    facts = {"inputs": fingerprints.input_hashes(study, work), "settings": study.stored(work.place)}
+    amend(work, **facts, libraries=fingerprints.library_versions())
+    with ExitStack() as resources:
+        kernel = None
         for stage in stages.STAGES:
-            ledger = Ledger(run.folder)
-            if not stages.applies(stage, study, run):
-                if stage.name in ledger.records:
-                    ledger.remove_dependents(stage)
-                    ledger.remove(stage.name)
-                    ledger.store(finished=False)
+            if fingerprints.is_current(stage, study, work):
                 continue
-            key = stages.fingerprint(stage, study, _read_by(stage, ledger) or inputs)
-            if not _is_current(stage, key, ledger):
-                if execute is None:
-                    _preflight(study)
-                    execute = resources.enter_context(kernel({HOLDER: str(run.folder)}))
-                _execute(stage, study, run, execute)
-                ledger = Ledger(run.folder)
-                ledger.records[stage.name]["fingerprint"] = key
-                ledger.store(inputs=inputs, libraries=stages.library_versions())
-            # A notebook's parameters cell has the last word, and the later stages must know it.
-            study = study.changed(ledger.records[stage.name].get("overrides", {}))
-        if execute is None:
-            say(f"Nothing to do: {run.folder} is up to date.")
-        if execute or not run.manifest.get("finished"):
-            finish(Ledger(run.folder))
-    return Run(run.folder)
+            if not fingerprints.applies(stage, study, work):
+                records = work.manifest["stages"]
+                amend(work, stages={name: records[name] for name in records if name != stage.name})
+                continue
+            say(f"[{stage.name}]")
+            started, fingerprint = time.monotonic(), fingerprints.fingerprint(stage, study, work)
+            if stage.module:
+                write_report(stage, work, fingerprint)
+            else:
+                kernel = kernel or resources.enter_context(Kernel())
+                _run_notebook(stage, study, work, kernel, fingerprint)
+            output.must_own(work.files())
+            say(f"[{stage.name}] done in {time.monotonic() - started:.0f} s")
 
 
-def finish(ledger: Ledger) -> None:
-    ledger.manifest.pop("incomplete", None)
-    ledger.store(finished=True, models=ledger.run.provenance())
+def _run_notebook(stage: Stage, study: Study, work: Run, kernel: Kernel, fingerprint: str) -> None:
+    # The folder does not store an endpoint's secrets, so they go straight to the kernel.
+    secrets = study.model_dump(include=set(study.endpoints()))
+    executed = kernel.execute(
+        stage.notebook,
+        {"out": ".."},  # for whoever opens the executed copy, which is in the folder's notebooks/
+        request={"out": str(work.folder), "endpoints": secrets},
+        skip=SKIPPED_WHEN_QUICK if study.quick else "",
+        failed=work.folder / f"{stage.name}.failed.ipynb",
+    )
+    draft = Draft(work.folder, stage)
+    draft.write_text(f"{EXECUTED}{stage.notebook.name}", executed)
+    changed = work.manifest["stages"].get(stage.name, {}).get("instead_of", {})
+    draft.commit(add=True, record={"fingerprint": fingerprint, "instead_of": changed})
 
 
-def write_report(stage: Stage, study: Study, run: Run) -> None:
-    writer = StageRun(run.folder, stage, study)
-    importlib.import_module(f"brittlemap.{stage.module}").write(writer)
-    writer.close(BY_HAND)
+def _working_copy(results: Run) -> Run:
+    """What an unfinished run left, or else a copy of the stages whose files are as written."""
+    work = Run(results.folder / HIDDEN / "next")
+    if not work.has(MANIFEST):
+        records = stages.fresh(manifest := results.manifest)
+        whole = {s: record for s, record in records.items() if results.intact(record["files"])}
+        with Output(work.folder, OWNER) as output:
+            for name in (name for record in whole.values() for name in record["files"]):
+                shutil.copyfile(results.folder / name, output.path(name))
+            commit_manifest(output, manifest | {"stages": whole})
+    return work
 
 
-def is_finished(study: Study, out: Path) -> bool:
-    """Does the folder hold a finished run of these settings?"""
-    if not Run(out).has("manifest.json") or not open_run(out).manifest.get("finished"):
-        return False
-    return Ledger(out).study == study
+def _replace(output: Output, work: Run, study: Study) -> None:
+    """Commit the working copy to the folder, and drop the DataFrames of earlier runs."""
+    for name in work.files():
+        there = output.folder / name
+        if not there.is_file() or sha256(there) != sha256(work.folder / name):
+            shutil.copyfile(work.folder / name, output.path(name))
+    frames = [name for name in output.owned() if name.startswith(FRAMES)]
+    unused = [name for name in frames if str(output.folder / name) not in study.inputs()]
+    commit_manifest(output, work.manifest | {"finished": True, "models": work.provenance()}, unused)
 
 
-def input_hashes(study: Study) -> dict[str, str]:
-    hashes = {}
-    for name in study.inputs():
-        if name in sources.pins():
-            sources.local_copy(name)  # a copy that has changed is an error, even with nothing to do
-            hashes[name] = sources.pins()[name]["sha256"]
-        elif Path(name).is_file():
-            hashes[name] = sha256(Path(name))
-    return hashes
+def _as_file(log: Log, out: Run, number: int) -> str:
+    if isinstance(log, str | os.PathLike):
+        return os.fspath(log)
+    import pandas as pd
+
+    if not isinstance(log, pd.DataFrame):
+        raise BrittlemapError(f"Traces are files or DataFrames, not {type(log).__name__}.")
+    if log.columns.has_duplicates:
+        raise BrittlemapError(f"Two columns are named {log.columns[log.columns.duplicated()][0]}.")
+    rows = log.to_json(orient="records", lines=True, double_precision=15, default_handler=str)
+    # Named by its content, so that the earlier results keep their input until they are replaced.
+    name = f"{FRAMES}{hashlib.sha256(rows.encode()).hexdigest()[:8]}/dataframe{number}.jsonl"
+    output_of(out).must_own(LAST_FILES)
+    out.write_text(name, rows)
+    return str(out.folder / name)
 
 
-def _read_by(stage: Stage, ledger: Ledger) -> dict[str, str]:
-    return {
-        name: digest
-        for earlier in stages.STAGES
-        if stage.rests_on(earlier)
-        for name, digest in ledger.files(earlier.name).items()
-        if not name.startswith(EXECUTED)
-    }
-
-
-def _refuse_own_output(study: Study, ledger: Ledger) -> None:
-    ours = {ledger.run.folder / name for stage in ledger.records for name in ledger.files(stage)}
+def _refuse_own_output(study: Study, run: Run) -> None:
+    ours = {run.folder / name for name in listed(run.manifest)}
     if clash := ours & {Path(name) for name in study.inputs()}:
         raise BrittlemapError(
             f"The run would replace its input {min(clash)}. Choose another --out."
         )
 
 
-def _announce_changes(study: Study, ledger: Ledger) -> None:
-    for name, record in ledger.records.items():
-        for key, value in record.get("overrides", {}).items():
-            if record.get("fingerprint") == BY_HAND and study.changed({key: value}) != study:
+def _announce_changes(study: Study, run: Run) -> None:
+    for name, record in run.manifest["stages"].items():
+        for key in record.get("instead_of", {}) if not record.get("fingerprint") else ():
+            if (value := run.study.value(key)) != study.value(key):
                 say(
                     f"{name} was run by hand with {key} = {value}. It now runs again as the "
                     f"notebook is saved. To keep that value, set {key}={value}."
                 )
 
 
-def _is_current(stage: Stage, key: str, ledger: Ledger) -> bool:
-    if not ledger.is_intact(stage) or ledger.records[stage.name]["fingerprint"] != key:
-        return False
-    # GSM8K's solutions are an optional input: once they can be had, they are worth a rerun.
-    lacked = stage is stages.GENERATE and not ledger.run.notes("traces")["had_references"]
-    return not (lacked and sources.have_gsm8k())
-
-
 def _preflight(study: Study) -> None:
+    """Say what is missing or unreachable before any stage has run."""
+    if not study.embedder:
+        from brittlemap.embedding.local import model_folder
+
+        model_folder(study.local_embedder)
     if study.endpoints():
         from brittlemap.llm.preflight import preflight_study
         from brittlemap.traces.problems import load_problems
 
         preflight_study(study.endpoints(), load_problems(study) if study.generator else None)
-
-
-def _execute(stage: Stage, study: Study, run: Run, execute: Execute) -> None:
-    say(f"[{stage.name}]")
-    started = time.monotonic()
-    if stage.module:
-        write_report(stage, study, run)
-    else:
-        write_text(run.folder / REQUEST, study.model_dump_json(indent=1))
-        parameters = {"study": str(run.folder / REQUEST), "out": str(run.folder)}
-        name = f"{EXECUTED}{stage.notebook.name}"
-        skip = SKIPPED_WHEN_QUICK if study.quick else ""
-        with ThreadPoolExecutor(1) as idle:
-            if stage is stages.CLUSTER:  # this process only waits, so it can load what comes after
-                idle.map(
-                    importlib.import_module, (f"brittlemap.{s.module}" for s in stages.REPORTS)
-                )
-            executed = execute(stage.notebook, run.folder / name, parameters, skip)
-        ledger = Ledger(run.folder)
-        ledger.release(name)
-        write_text(run.folder / name, executed)
-        record = ledger.records.setdefault(stage.name, {"files": {}})
-        record["files"][name] = sha256(run.folder / name)
-        ledger.store()
-    say(f"[{stage.name}] done in {time.monotonic() - started:.0f} s")
-
-
-def publish(run: Run, folder: Path) -> None:
-    """Copy the tables and figures, which hold numbers and labels but quote no sentence."""
-    from brittlemap.report.cards import as_markdown
-
-    names = {name for record in run.manifest["stages"].values() for name in record["files"]}
-    contents = {"findings.md": as_markdown(run, quotes=False).encode()}
-    for path in map(Path, names):
-        is_table = f"notes/table-{path.stem}.json" in names and path.suffix in TABLE_FORMS
-        if path.parent.name == "figures" or is_table and path.stem not in UNPUBLISHED:
-            contents[path.name] = (run.folder / path).read_bytes()
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in contents.items():
-        if not (folder / name).exists() or (folder / name).read_bytes() != content:
-            (folder / name).write_bytes(content)

@@ -1,0 +1,115 @@
+"""What earlier releases stored, as this one reads it. Opening a folder never changes it.
+
+A notebook may remake one stage of an old folder, so each stage's record keeps its own `format`.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from brittlemap.core.files import sha256
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from brittlemap.core.runs import Run
+
+UNKNOWN = ""  # the hash of a file that an earlier release may have written: it is set aside
+
+
+def owners(folder: Path) -> dict[str, dict[str, str]]:
+    """Who wrote what in a folder of format 1 or 2, whose manifest was its only record."""
+    try:
+        stored = json.loads((folder / "manifest.json").read_bytes())
+        records = manifest(stored, folder)["stages"].values()
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}  # the folder has no manifest of ours
+    files = {}
+    if stored["format_version"] == 1:  # it recorded no executed notebook, and none run by hand
+        for path in folder.glob("notebooks/0?_*.ipynb" if stored.get("finished") else "**/*.*"):
+            files[path.relative_to(folder).as_posix()] = UNKNOWN
+    for record in records:
+        files |= record["files"]
+    present = [name for name in ("manifest.json", "study.json") if (folder / name).is_file()]
+    return {"run": files | {name: sha256(folder / name) for name in present}}
+
+
+def manifest(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Formats 1 and 2 deleted what was stale, so all that they hold rests on what is there."""
+    if (version := stored["format_version"]) >= 3:
+        return stored
+    from brittlemap.core import stages
+
+    settings = stored.get("settings")
+    if not settings and (folder / "study.json").is_file():
+        settings = json.loads((folder / "study.json").read_bytes())
+    new = stored | {"settings": study(settings or {}), "stages": {}}
+    for stage in (*stages.STAGES, stages.CHECK):
+        if record := stored.get("stages", {}).get(stage.name):
+            rests_on = stages.basis(stage, new)
+            files = dict(record["files"])
+            new["stages"][stage.name] = {"files": files, "rests_on": rests_on, "format": version}
+    # This copy of the settings could hold a key. As no stage's file, it goes with the next run.
+    if (request := folder / ".requested.json").is_file():
+        new["stages"]["request"] = {"files": {request.name: sha256(request)}}
+    return new
+
+
+def study(stored: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 named OpenAI's key for every server, though the user had not."""
+    unnamed = {
+        role: endpoint | {"key_variable": None}
+        for role, endpoint in stored.items()
+        if isinstance(endpoint, dict) and endpoint.get("key_variable") == "OPENAI_API_KEY"
+    }
+    return stored | unnamed
+
+
+def study_file(path: Path, stored: dict[str, Any]) -> dict[str, Any]:
+    """A run folder's study.json can be given as a study file."""
+    from brittlemap.core.runs import Run
+
+    is_old = path.name == "study.json" and format_of(Run(path.parent), path.name) < 3
+    return study(stored) if is_old else stored
+
+
+def format_of(run: Run, name: str) -> int:
+    """The format in which one of a folder's files was written."""
+    manifest = run.manifest
+    for record in manifest["stages"].values():
+        if name in record["files"]:
+            return record.get("format", 3)
+    return manifest["format_version"]
+
+
+def has_only_csv(run: Run, name: str) -> bool:
+    """Format 1 kept some tables only as CSV."""
+    return run.has(f"{name}.csv") and format_of(run, f"{name}.csv") == 1
+
+
+def csv_table(run: Run, name: str) -> pd.DataFrame:
+    import pandas as pd
+
+    text = dict.fromkeys(("model", "trace_id", "problem_id", "label"), str)
+    found = pd.read_csv(run.path(f"{name}.csv"), dtype=text, keep_default_na=False, na_values=[""])
+    return found.replace(r"^'(?=[\t\r]|\s*[=+@-])", "", regex=True)
+
+
+def table(run: Run, name: str, stored: pd.DataFrame) -> pd.DataFrame:
+    return stored
+
+
+def notes(run: Run, name: str, stored: dict[str, Any]) -> dict[str, Any]:
+    if name == "findings" and "cards" not in stored:
+        # Format 1 kept sentences only, and said "held-out" of problems that chose the finding.
+        said = [re.sub(r"; \d+% on held-out problems", "", text) for text in stored["findings"]]
+        return {"cards": [{"topic": "note", "headline": text} for text in said]}
+    return stored
+
+
+def namer(run: Run) -> str:
+    """What named a run's groups, when no served model did."""
+    return "typical phrases" if format_of(run, "tree.parquet") == 1 else "brittlemap's local namer"

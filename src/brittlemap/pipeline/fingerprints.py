@@ -1,0 +1,84 @@
+"""Whether a stage has work to do: a hash of everything that its results depend on."""
+
+import json
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from brittlemap.core import sources, stages
+from brittlemap.core.files import PACKAGE, sha256
+from brittlemap.core.runs import Run
+from brittlemap.core.stages import Stage
+from brittlemap.core.study import Study, shareable
+
+LIBRARIES = """brittlemap datasets hdbscan math-verify matplotlib numpy onnxruntime openai pandas
+papermill plotly pyarrow scikit-learn scipy seaborn snowballstemmer tokenizers typst umap-learn"""
+FEWEST_COMPARED = 10  # problems that every model must have answered
+
+
+def applies(stage: Stage, study: Study, run: Run) -> bool:
+    if stage is stages.COMPARE:
+        facts = run.notes("traces")
+        return len(facts["models"]) > 1 and facts["common_problems"] >= FEWEST_COMPARED
+    if stage is stages.REPAIR:
+        return study.repair is not None
+    return stage is not stages.VALIDATE or (study.validation and not study.quick)
+
+
+def fingerprint(stage: Stage, study: Study, run: Run) -> str:
+    """It changes when the stage's settings, inputs, servers, source or libraries do."""
+    stored = study.stored(run.place)
+    parts: list[object] = [{key: stored[key] for key in stage.settings}]
+    parts += [library_versions(), _source()]
+    parts += [end.address() for role, end in study.endpoints().items() if role in stage.settings]
+    if not stage.module:
+        cells = json.loads(stage.notebook.read_bytes())["cells"]
+        parts.append(["".join(cell["source"]) for cell in cells])
+    if stage is stages.GENERATE:
+        parts.append(list(input_hashes(study, run).values()))
+    if stage is stages.DIAGNOSE and study.analyst:  # Table 1 quotes the analyst's measured accuracy
+        from brittlemap.diagnosis.scoring import stored_report
+
+        parts.append(stored_report(study.analyst))
+    if stage is stages.REPAIR and study.repair:
+        given = [Path(name) for name in (study.repair.recording, study.repair.pool) if name]
+        files = [path for place in given for path in (place, *sorted(place.glob("*")))]
+        parts.append([sha256(path) for path in files if path.is_file()])
+    return stages.digest(parts)
+
+
+def is_current(stage: Stage, study: Study, run: Run) -> bool:
+    """Does the folder hold the stage's results for this study, or none if it does not apply?"""
+    manifest = run.manifest
+    if not applies(stage, study, run):
+        return stage.name not in manifest["stages"]
+    record = stages.fresh(manifest).get(stage.name, {})
+    if record.get("fingerprint") != fingerprint(stage, study, run) or not run.intact(
+        record["files"]
+    ):
+        return False
+    # GSM8K's solutions are an optional input: once they can be had, they are worth a rerun.
+    lacked = stage is stages.GENERATE and not run.notes("traces")["had_references"]
+    return not (lacked and sources.have_gsm8k())
+
+
+def input_hashes(study: Study, run: Run) -> dict[str, str]:
+    hashes = {}
+    for name in study.inputs():
+        if name in sources.pins():
+            sources.local_copy(name)  # a copy that has changed is an error, even with nothing to do
+            hashes[name] = sources.pins()[name]["sha256"]
+        elif Path(name).is_file():
+            hashes[shareable(name, run.place)] = sha256(Path(name))
+    return hashes
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in LIBRARIES.split()}
+
+
+@cache
+def _source() -> list[str]:
+    files = (path for path in sorted(PACKAGE.rglob("*.*")) if path.suffix != ".pyc")
+    return [sha256(path) for path in files if path.is_file()]
