@@ -16,11 +16,10 @@ import sklearn.cluster
 from harness import RUNS, main, measure, sentences, start_clock
 from sklearn.metrics import adjusted_rand_score
 
-from brittlemap.clusters.clusters import cluster, cluster_study
-from brittlemap.clusters.layout import layout
+import brittlemap as bm
+from brittlemap.clusters import layout
+from brittlemap.clusters.clusters import cluster, hdbscan_labels
 from brittlemap.clusters.neighbours import distinct_rows, neighbours
-from brittlemap.embedding.local import LocalEmbedder
-from brittlemap.embedding.vectors import embed
 
 MIN_CLUSTER_SIZE, MIN_SAMPLES = 5, 2
 DEFAULT_MIN_SAMPLES = 5  # What `hdbscan.HDBSCAN()` uses.
@@ -62,17 +61,18 @@ def all_dot_products(path: Path) -> None:
         np.matmul(rows, vectors.T, out=block[: len(rows)])
 
 
-def approximately(path: Path, problem_ids: list[str]) -> np.ndarray:
+def approximately(path: Path) -> np.ndarray:
     vectors = np.load(path)
     start_clock()
-    settings = {"min_cluster_size": MIN_CLUSTER_SIZE, "min_samples": MIN_SAMPLES, "seed": 0}
-    return cluster_study(vectors, problem_ids, exact_limit=0, **settings)[0]
+    points, places = distinct_rows(vectors, np.arange(len(vectors)))
+    copies = np.bincount(places)
+    return hdbscan_labels(points, copies, MIN_CLUSTER_SIZE, MIN_SAMPLES, exact=False)[places]
 
 
-def mapped(path: Path, problem_ids: list[str], options: dict[str, int]) -> np.ndarray:
-    vectors = np.load(path)
+def mapped(path: Path, problem_ids: list[str], limit: int) -> np.ndarray:
+    vectors, layout.MOST_MAPPED = np.load(path), limit
     start_clock()
-    return layout(vectors, problem_ids, seed=0, **options)[0]
+    return layout.layout(*distinct_rows(vectors, np.arange(len(vectors))), problem_ids, 0)[0]
 
 
 @contextmanager
@@ -83,14 +83,11 @@ def saved(vectors: np.ndarray) -> Iterator[Path]:
 
 
 def study_vectors(run: Path) -> np.ndarray:
-    return embed(sentences(run), LocalEmbedder())
+    return bm.embed(sentences(run))
 
 
 def problem_ids(run: Path) -> list[str]:
-    table = pd.read_parquet(run / "sentences.parquet")
-    if "problem_id" not in table:
-        table = table.merge(pd.read_parquet(run / "traces.parquet"), "left", ["model", "trace_id"])
-    return table["problem_id"].tolist()
+    return pd.read_parquet(run / "sentences.parquet")["problem_id"].tolist()
 
 
 def rotated_up(vectors: np.ndarray) -> np.ndarray:
@@ -140,7 +137,7 @@ def models_size(run: Path = RUNS / "models") -> dict[str, Any]:
     vectors = study_vectors(run)
     with saved(vectors) as path:
         exact, floor = measure(ours, path, MIN_SAMPLES), measure(all_dot_products, path)
-        rough = measure(approximately, path, problem_ids(run))
+        rough = measure(approximately, path)
     return {
         "shape": list(vectors.shape),
         "seconds": exact.seconds,
@@ -162,12 +159,12 @@ def sampled_map(run: Path = RUNS / "models") -> dict[str, Any]:
     from scipy.spatial import KDTree
 
     vectors, problems = study_vectors(run), problem_ids(run)
-    points, places = distinct_rows(vectors)
+    points, places = distinct_rows(vectors, np.arange(len(vectors)))
     truth = neighbours(points, 15)[0][:, 1:]
     figures: dict[str, Any] = {"distinct_sentences": len(points)}
     with saved(vectors) as path:
-        for name, options in {"whole": {"limit": len(points)}, "sampled": {}}.items():
-            drawn = measure(mapped, path, problems, options)
+        for name, limit in {"whole": len(points), "sampled": layout.MOST_MAPPED}.items():
+            drawn = measure(mapped, path, problems, limit)
             spots = drawn.result[np.unique(places, return_index=True)[1]]
             around = KDTree(spots).query(spots, 100)[1]
             kept = (truth[:, :, None] == around[:, None, :]).any(axis=2)
@@ -176,5 +173,36 @@ def sampled_map(run: Path = RUNS / "models") -> dict[str, Any]:
     return figures
 
 
+def noise(run: Path = RUNS / "gsm8k", draws: int = 20) -> dict[str, Any]:
+    """What uniform noise on every coordinate changes, in each of some draws of each size."""
+    traces, texts = (pd.read_parquet(run / f"{name}.parquet") for name in ("traces", "sentences"))
+    vectors = study_vectors(run)
+    layout._umap = lambda points, seed: points[:, :2]  # no table rests on the picture
+
+    def results(vectors: np.ndarray) -> tuple[pd.Series, pd.DataFrame, pd.DataFrame]:
+        placed, clusters = bm.find_clusters(texts, vectors)
+        rates = bm.judge_clusters(traces, placed).merge(clusters)
+        return placed["cluster_id"], rates, bm.tables.table2(rates, traces).data
+
+    ids, rates, table = results(vectors)
+    figures: dict[str, Any] = {"sentences": len(ids), "clusters": len(rates)}
+    for size in (1e-7, 1e-6, 1e-5):
+        changes = []
+        for seed in range(draws):
+            shift = np.random.default_rng(seed).uniform(-size, size, vectors.shape)
+            new_ids, new_rates, new_table = results(vectors + shift)
+            counts = [(len(each), each["starred"].sum()) for each in (rates, new_rates)]
+            same_rows = np.array_equal(new_table, table)
+            changes.append(((new_ids != ids).sum(), not same_rows, counts[0] != counts[1]))
+        moved, rows, notes = np.transpose(changes)
+        figures[f"{size:g}"] = {
+            "draws_that_change_a_row_of_table2": int(rows.sum()),
+            "draws_that_change_a_count_in_its_note": int(notes.sum()),
+            "draws_that_move_a_sentence": int(np.count_nonzero(moved)),
+            "most_sentences_moved": int(moved.max()),
+        }
+    return figures
+
+
 if __name__ == "__main__":
-    main(paper_size, models_size, sampled_map)
+    main(paper_size, models_size, sampled_map, noise)

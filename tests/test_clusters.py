@@ -1,15 +1,21 @@
+import os
+from pathlib import Path
+
 import hdbscan
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
+import brittlemap as bm
+from brittlemap import BrittlemapError, cluster
 from brittlemap.clusters import neighbours, spanning
-from brittlemap.clusters.clusters import cluster, cluster_study
-from brittlemap.core.errors import BrittlemapError
 
+ROOT = Path(__file__).parents[1]
 seeds = st.integers(0, 10**6)
 
 
@@ -56,12 +62,23 @@ def test_neighbours_are_the_nearest_with_self_first(seed, k):
 @given(seed=seeds, min_samples=st.integers(1, 8))
 def test_tree_has_the_librarys_hierarchy_with_copies_and_ties(make, seed, min_samples):
     vectors = make(seed)
-    points, places = neighbours.distinct_rows(vectors)
-    copies = np.bincount(places)
+    points, copies = np.unique(vectors, axis=0, return_counts=True)
     tree = spanning.exact_tree(points, copies, min_samples)
     heights = np.sort(np.concatenate([tree.weights, np.repeat(tree.core, copies - 1)]))
     expected = library(vectors, 5, min_samples).single_linkage_tree_.to_numpy()[:, 2]
     np.testing.assert_allclose(heights, expected, atol=2e-5)
+
+
+@given(seeds, st.integers(2, 8))
+def test_of_edges_that_tie_the_tree_takes_the_shorter(seed, min_samples):
+    points = blobs(seed, size=80, spread=1.0, copies=0)
+    lengths = cdist(points, points)
+    core = np.sort(lengths)[:, min_samples]
+    weights = np.maximum(lengths, np.maximum.outer(core, core))
+    turns = np.argsort(np.lexsort((lengths.ravel(), weights.ravel()))).reshape(weights.shape) + 1.0
+    expected = np.column_stack(minimum_spanning_tree(np.triu(turns, 1)).nonzero())
+    tree = spanning.exact_tree(points, np.ones(len(points), dtype=int), min_samples)
+    assert sorted(tree.edges.tolist()) == sorted(expected.tolist())
 
 
 @given(seeds, st.integers(3, 12), st.sampled_from([0.3, 1.0, 2.0]))
@@ -119,16 +136,88 @@ def test_bad_input_is_named():
         cluster(np.full((20, 3), np.nan))
 
 
+@pytest.fixture
+def find(monkeypatch):
+    """`bm.find_clusters`, without the seconds that UMAP's process takes."""
+    monkeypatch.setattr("brittlemap.clusters.layout._umap", lambda points, seed: points[:, :2])
+    return bm.find_clusters
+
+
+def sentences_of(vectors):
+    _, kinds = np.unique(vectors, axis=0, return_inverse=True)
+    words = ["apples", "buses", "coins", "dogs", "eggs"]
+    texts = [f"There are {kind * 7919 % 10007} {words[kind % 5]}." for kind in kinds]
+    return pd.DataFrame({"text": texts, "problem_id": (kinds // 4).astype(str)})
+
+
+def with_noise(vectors, size, seed):
+    return vectors + np.random.default_rng(seed).uniform(-size, size, vectors.shape)
+
+
+@pytest.mark.parametrize("min_samples", [1, 2, 5])
+def test_noise_in_the_last_digits_changes_no_id(min_samples):
+    vectors = blobs(3, size=300, centres=40, spread=1.0)
+    labels = cluster(vectors, 5, min_samples)
+    sizes = np.bincount(labels[labels >= 0])
+    assert len(set(sizes)) < len(sizes) / 2
+    for seed, size in enumerate([1e-7, 1e-6, 1e-5, 1e-5]):
+        assert (cluster(with_noise(vectors, size, seed), 5, min_samples) == labels).all()
+
+
+def test_noise_and_order_change_nothing_in_table_2(find):
+    traces = bm.load_traces(ROOT / "data/repair/diagnosis.jsonl").head(120)
+    sentences = bm.sentences(traces)
+    try:
+        vectors = bm.embed(sentences["text"])
+    except BrittlemapError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"needs the embedding model: {error}")
+
+    def table2(sentences, vectors):
+        placed, clusters = find(sentences, vectors)
+        return bm.tables.table2(bm.judge_clusters(traces, placed).merge(clusters), traces).data
+
+    expected = table2(sentences, vectors)
+    assert len(expected) == 8
+    for seed, size in enumerate([1e-7, 1e-6, 1e-5, 1e-5]):
+        order = np.random.default_rng(seed).permutation(len(sentences))
+        found = table2(sentences.iloc[order], with_noise(vectors, size, seed)[order])
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_a_change_in_one_cluster_renumbers_and_renames_no_other(find):
+    vectors = with_noise(np.repeat(np.eye(30)[:4], [9, 8, 7, 6], axis=0), 1e-2, 0)
+    sentences = sentences_of(vectors)
+    placed, before = find(sentences, vectors)
+    assert before["cluster_id"].tolist() == placed["cluster_id"].unique().tolist()  # largest first
+    vectors[:9] = -3 * np.eye(30)[10:19]
+    _, after = find(sentences, vectors)
+    assert after["cluster_id"].tolist() == before["cluster_id"][1:].tolist()
+
+
+@pytest.mark.parametrize("size", [0, 3])
+def test_a_study_too_small_for_clusters_has_none(find, size):
+    placed, clusters = find(sentences_of(np.eye(3))[:size], np.eye(3)[:size])
+    assert placed["cluster_id"].tolist() == [-1] * size
+    assert clusters.empty and list(clusters) == ["cluster_id", "problems", "label"]
+
+
+def test_vectors_that_do_not_match_the_sentences_are_refused():
+    with pytest.raises(BrittlemapError, match="3 rows and 2 vectors"):
+        bm.find_clusters(sentences_of(np.eye(3)), np.eye(2))
+
+
 @pytest.mark.parametrize("spread", [0.05, 0.6])
-def test_a_large_study_is_approximated_and_says_so(monkeypatch, spread):
+def test_a_large_study_is_approximated_and_says_so(find, monkeypatch, spread):
     monkeypatch.setattr(spanning, "CELL_POINTS", 20)
     vectors = blobs(2, size=1200, centres=12, spread=spread)
-    problems = [str(row // 4) for row in range(len(vectors))]
-    settings = {"min_cluster_size": 10, "min_samples": 2, "seed": 0}
-    exact, note = cluster_study(vectors, problems, **settings)
-    assert note == "" and (exact == cluster(vectors, 10, 2)).all()
-    rough, note = cluster_study(vectors, problems, exact_limit=500, **settings)
-    assert "approximate" in note and "500" in note
-    assert adjusted_rand_score(exact, rough) > 0.95
-    backwards, _ = cluster_study(vectors[::-1], problems[::-1], exact_limit=500, **settings)
-    assert (backwards[::-1] == rough).all()
+    sentences = sentences_of(vectors)
+    exact, clusters = find(sentences, vectors, min_cluster_size=10)
+    assert clusters.attrs["clustering"] == ""
+    assert adjusted_rand_score(exact["cluster_id"], cluster(vectors, 10, 2)) == 1
+    rough, clusters = find(sentences, vectors, min_cluster_size=10, exact_limit=500)
+    assert "500" in clusters.attrs["clustering"]
+    assert adjusted_rand_score(exact["cluster_id"], rough["cluster_id"]) > 0.95
+    backwards, _ = find(sentences[::-1], vectors[::-1], min_cluster_size=10, exact_limit=500)
+    pd.testing.assert_frame_equal(backwards[::-1], rough)

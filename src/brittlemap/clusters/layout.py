@@ -9,42 +9,41 @@ from pathlib import Path
 
 import numpy as np
 
-from brittlemap.clusters.neighbours import distinct_rows, nearest, neighbours
+from brittlemap.clusters.neighbours import nearest, neighbours
 from brittlemap.core import files
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
 
 NEIGHBOURS = 15  # UMAP's default.
+MOST_MAPPED = 10_000
 JITTER = 0.03  # Of a placed sentence, on a map that is about 10 wide.
 
 
 def layout(
-    vectors: np.ndarray, problem_ids: Sequence[str], *, seed: int, limit: int = 10_000
+    points: np.ndarray, places: np.ndarray, problem_ids: Sequence[str], seed: int
 ) -> tuple[np.ndarray, str]:
-    """Two coordinates for each row, and a note for the outputs that is empty for a plain UMAP.
+    """Two coordinates for each sentence, and a note for the outputs that is empty for plain UMAP.
 
-    Copies of a sentence share a spot, and the order of the rows changes nothing.
+    `places` holds each sentence's row among the distinct `points`, so copies share a spot.
     """
-    if not len(vectors):
+    if not len(points):
         return np.empty((0, 2), dtype=np.float32), ""
-    points, places = distinct_rows(vectors)
     if len(points) <= NEIGHBOURS:
         note = "There are too few sentences for UMAP, so the map shows two principal components."
         return _principal_components(points, seed)[places], note
-    limit = max(limit, NEIGHBOURS + 1)
-    if len(points) <= limit:
+    if len(points) <= MOST_MAPPED:
         return _umap(points, seed)[places], ""
 
     random = np.random.default_rng(seed)
-    sample = _sample(places, problem_ids, limit, random)
+    sample = _sample(places, problem_ids, MOST_MAPPED, random)
     mapped = _umap(points[sample], seed)
     others = np.setdiff1d(np.arange(len(points)), sample)
     spots = np.empty((len(points), 2), dtype=mapped.dtype)
     spots[sample], spots[others] = mapped, mapped[nearest(points[others], points[sample], 1)[:, 0]]
     spots[others] += random.normal(scale=JITTER, size=(len(others), 2))
     note = (
-        f"UMAP mapped {limit:,} of the {len(points):,} distinct sentences, sampled evenly by "
-        "problem. Each of the others is drawn beside the mapped sentence most like it."
+        f"UMAP mapped {MOST_MAPPED:,} of the {len(points):,} distinct sentences, sampled evenly "
+        "by problem. Each of the others is drawn beside the mapped sentence most like it."
     )
     return spots[places], note
 
@@ -82,8 +81,10 @@ def _umap(points: np.ndarray, seed: int) -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "input.npz"), Path(folder, "output.npy")
         np.savez(source, start=start, near=near, distances=np.sqrt(squared), seed=seed % 2**32)
+        # Run as a script, in an empty folder, it can import nothing from the user's own.
         worker = subprocess.run(
             [sys.executable, "-P", Path(__file__).with_name("umap_worker.py"), source, target],
+            cwd=folder,
             env=os.environ | {"NUMBA_CACHE_DIR": str(compiled)},
             capture_output=True,
             text=True,

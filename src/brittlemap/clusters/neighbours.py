@@ -6,6 +6,7 @@ Distances here are squared and in float32, which suits vectors of about unit len
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from hashlib import sha256
 
 import numpy as np
 from joblib import cpu_count
@@ -17,20 +18,29 @@ from brittlemap.core.messages import progress
 TILE = 1024  # A tile of 1024 x 1024 distances stays in the processor's cache.
 
 
-def distinct_rows(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct vectors, sorted by their bytes, and each row's place among them."""
-    vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+def as_vectors(vectors: np.ndarray) -> np.ndarray:
+    fault = "Vectors must be a table of finite numbers, with a row a sentence."
+    try:
+        vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise BrittlemapError(fault) from error
+    if not len(vectors):
+        return vectors.reshape(0, 1)
     if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors.sum(axis=1)).all():
-        raise BrittlemapError("Vectors must be a table of finite numbers, with a row a sentence.")
-    keys = vectors.view(f"V{vectors[0].nbytes}").ravel()
-    order = np.argsort(keys)
-    is_new = np.ones(len(keys), dtype=bool)
-    for start in range(1, len(keys), TILE):  # np.unique would copy all the vectors three times.
-        run = vectors[order[start - 1 : start + TILE]].view(np.uint32)
-        is_new[start : start + TILE] = (run[1:] != run[:-1]).any(axis=1)
-    places = np.empty(len(keys), dtype=np.intp)
-    places[order] = np.cumsum(is_new) - 1
-    return vectors[order[is_new]], places
+        raise BrittlemapError(fault)
+    return vectors
+
+
+def distinct_rows(vectors: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct vectors, as they first come in `order`, and each row's place among them."""
+    first_rows: dict[bytes, int] = {}  # by their digests: np.unique would copy the vectors thrice
+    first = np.empty(len(vectors), dtype=np.intp)
+    for row in order:
+        first[row] = first_rows.setdefault(sha256(vectors[row]).digest(), row)
+    rows = order[first[order] == order]
+    places = np.empty(len(vectors), dtype=np.intp)
+    places[rows] = np.arange(len(rows))
+    return vectors[rows], places[first]
 
 
 def squared_lengths(points: np.ndarray) -> np.ndarray:

@@ -3,6 +3,10 @@
 A point's core distance is the distance to its `min_samples`-th nearest other sentence. The mutual
 reachability of two points is the largest of their distance and their two core distances
 (Campello, Moulavi and Sander, 2013). Points are distinct, and `copies` counts their sentences.
+
+One core distance is the weight of several edges, so exact ties are everywhere, and they decide
+which cluster gets a point between two. The library breaks them by the order of the rows. Here the
+shorter edge goes first, which a change in the vectors' last digits leaves as it is.
 """
 
 from dataclasses import dataclass
@@ -25,13 +29,13 @@ CELLS_A_POINT = 3
 
 
 @dataclass(frozen=True)
-class Tree:
+class SpanningTree:
     edges: np.ndarray  # Pairs of rows, lightest first.
     weights: np.ndarray  # Each edge's mutual reachability.
     core: np.ndarray  # Each point's core distance.
 
 
-def exact_tree(points: np.ndarray, copies: np.ndarray, min_samples: int) -> Tree:
+def exact_tree(points: np.ndarray, copies: np.ndarray, min_samples: int) -> SpanningTree:
     """The tree by Borůvka's method: in each round every component takes its shortest edge out.
 
     Lists of neighbours usually hold that edge. A point is searched from again only when an edge
@@ -42,6 +46,9 @@ def exact_tree(points: np.ndarray, copies: np.ndarray, min_samples: int) -> Tree
     counted = np.cumsum(copies[near], axis=1)
     rank = np.minimum((counted <= min_samples).sum(axis=1), near.shape[1] - 1)
     core, core_neighbour = reach[everyone, rank], near[everyone, rank]
+    # Borůvka's method takes any of the edges that tie. These are all the others that might.
+    inner, column = np.nonzero(np.arange(near.shape[1]) <= rank[:, None])
+    tied = np.column_stack([inner, near[inner, column]])[column > 0]
     floor = reach[:, -1].copy()  # No unlisted edge out of the point's component is shorter.
     reach = np.maximum(reach, np.maximum(core[:, None], core[near]))
 
@@ -64,7 +71,7 @@ def exact_tree(points: np.ndarray, copies: np.ndarray, min_samples: int) -> Tree
         edges = np.concatenate([edges, taken])
         component = _components(edges, len(points))
     core = _distances(points, np.column_stack([everyone, core_neighbour]))
-    return _lightest_tree(points, edges, core)
+    return _lightest_tree(points, np.concatenate([edges, tied]), core)
 
 
 def _shortest_out(
@@ -92,7 +99,9 @@ def _shortest_out(
     return target, np.maximum(best, core[sources])
 
 
-def approximate_tree(points: np.ndarray, copies: np.ndarray, min_samples: int, seed: int) -> Tree:
+def approximate_tree(
+    points: np.ndarray, copies: np.ndarray, min_samples: int, seed: int
+) -> SpanningTree:
     """As `exact_tree`, in nearly linear time, from exact trees of overlapping k-means cells."""
     cells = _cells(points, seed)
     core = np.full(len(points), np.inf)
@@ -133,18 +142,20 @@ def _distances(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return np.sqrt(np.concatenate(squared), dtype=np.float64)
 
 
+def _graph(edges: np.ndarray, size: int) -> coo_array:
+    """Edges that weigh 1, 2, ... in turn. SciPy before 1.17 needs 32-bit rows."""
+    return coo_array((np.arange(1.0, len(edges) + 1), edges.T.astype(np.int32)), shape=(size, size))
+
+
 def _components(edges: np.ndarray, size: int) -> np.ndarray:
-    graph = coo_array((np.ones(len(edges)), edges.T), shape=(size, size))
-    return csgraph.connected_components(graph, directed=False)[1]
+    return csgraph.connected_components(_graph(edges, size), directed=False)[1]
 
 
-def _lightest_tree(points: np.ndarray, edges: np.ndarray, core: np.ndarray) -> Tree:
+def _lightest_tree(points: np.ndarray, edges: np.ndarray, core: np.ndarray) -> SpanningTree:
     edges = np.unique(np.sort(edges, axis=1), axis=0)
     lengths = _distances(points, edges)
     weights = np.maximum(lengths, core[edges].max(axis=1))
-    # Core distances make many weights equal. The library breaks such ties by the order of the
-    # rows. Here the shorter edge goes first.
     order = np.lexsort((lengths, weights))
-    ranks = coo_array((np.arange(1, len(edges) + 1), edges[order].T), shape=(len(points),) * 2)
-    kept = order[np.sort(csgraph.minimum_spanning_tree(ranks).data).astype(np.intp) - 1]
-    return Tree(edges[kept], weights[kept], core)
+    turns = csgraph.minimum_spanning_tree(_graph(edges[order], len(points))).data
+    kept = order[np.sort(turns).astype(np.intp) - 1]
+    return SpanningTree(edges[kept], weights[kept], core)
