@@ -19,7 +19,7 @@ import pandas as pd
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.files import home
-from brittlemap.llm.generator import generate, generator_requests
+from brittlemap.llm.generator import generate, generator_batch
 
 LATENCY, CONCURRENCY, REQUESTS = 0.1, 32, 1600
 
@@ -48,7 +48,7 @@ def measure() -> dict[str, float]:
 def _rates(endpoint: Endpoint) -> dict[str, float]:
     questions = [f"What is {number} + 1?" for number in range(REQUESTS)]
     problems = pd.DataFrame({"id": map(str, range(REQUESTS)), "question": questions})
-    bodies: list[Any] = [request.body for request in generator_requests(questions, endpoint)]
+    bodies: list[Any] = [request.body for request in generator_batch(questions, endpoint).requests]
     with openai.OpenAI(api_key="none", base_url=endpoint.base_url) as client:
         create = client.chat.completions.create
         create(**bodies[0])  # finishes the SDK's imports, for both

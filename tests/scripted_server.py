@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @dataclass
 class Call:
+    path: str
     body: dict
     headers: dict
     text: str  # the last message, or the inputs joined
@@ -98,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
         text = "|".join(body["input"]) if "input" in body else body["messages"][-1]["content"]
         headers = {name.lower(): value for name, value in self.headers.items()}
         with server.lock:
-            call = Call(body, headers, text, server.attempts[text], time.monotonic())
+            call = Call(self.path, body, headers, text, server.attempts[text], time.monotonic())
             server.calls.append(call)
             server.attempts[text] += 1
             server.active += 1

@@ -15,26 +15,21 @@ import pandas as pd
 import pytest
 from scripted_server import Answer, ScriptedServer, chat, error
 
-import brittlemap
+import brittlemap as bm
+from brittlemap import BrittlemapError
 from brittlemap.cli import main
-from brittlemap.core.endpoint import Endpoint
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.llm import cache
-from brittlemap.llm import server as transport
-from brittlemap.llm.generator import IncompleteError
-from brittlemap.traces.load import graded_table
 
 KEY = "s3cret-0123456789/abcdef"
 
 
 def generate(problems, model):
-    return brittlemap.generate(problems, model).to_dict("records")
+    return bm.generate(problems, model).to_dict("records")
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(transport, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr("brittlemap.llm.server.FIRST_WAIT", 0.001)
     return tmp_path / "home"
 
 
@@ -50,7 +45,7 @@ def problems(count):
 
 
 def endpoint(server, **settings):
-    return Endpoint(model="m", base_url=server.url, **settings)
+    return {"model": "m", "base_url": server.url, **settings}
 
 
 def command(server, folder, count, *options):
@@ -206,7 +201,7 @@ def test_a_failed_request_is_no_trace_and_the_run_resumes(server, tmp_path, caps
     server.script = lambda call: error(500, "on fire") if call.text == "q2" else None
     arguments = command(server, tmp_path, 4, "--retries", "2")
     assert main(arguments) == 1
-    assert "missing for 1 of 4 problems (id 2). Cause: HTTP 500: on fire" in capsys.readouterr().err
+    assert "1 of 4 problems (id 2). Cause: HTTP 500: on fire" in capsys.readouterr().err
     assert not (tmp_path / "traces.jsonl").exists()
     assert [row["id"] for row in read(tmp_path / "traces.incomplete.jsonl")] == ["0", "1", "3"]
 
@@ -233,14 +228,14 @@ def test_a_failed_request_is_no_trace_and_the_run_resumes(server, tmp_path, caps
 )
 def test_a_lasting_fault_stops_the_run_at_once(server, answer, message):
     server.script = lambda call: None if call.text in ("q0", "q1") else answer
-    with pytest.raises(IncompleteError, match=message) as caught:
+    with pytest.raises(BrittlemapError, match=message) as caught:
         generate(problems(50), endpoint(server, concurrency=1))
-    assert (len(caught.value.rows), len(server.calls)) == (2, 3)
+    assert (len(caught.value.traces), len(server.calls)) == (2, 3)
 
 
 def test_a_rejected_setting_is_named_before_the_bulk_is_sent(server):
     server.script = lambda call: error(400, "Unsupported value: 'temperature'")
-    with pytest.raises(IncompleteError, match="--temperature. to omit"):
+    with pytest.raises(BrittlemapError, match="--temperature. to omit"):
         generate(problems(500), endpoint(server, concurrency=2))
     assert len(server.calls) <= 12
 
@@ -256,7 +251,7 @@ def test_a_rejected_setting_is_named_before_the_bulk_is_sent(server):
 )
 def test_the_advice_fits_what_was_sent(server, settings, said, advice):
     server.script = lambda call: error(400, said)
-    with pytest.raises(IncompleteError, match=advice):
+    with pytest.raises(BrittlemapError, match=advice):
         generate(problems(1), endpoint(server, **settings))
 
 
@@ -270,20 +265,20 @@ def test_the_advice_fits_what_was_sent(server, settings, said, advice):
     ],
 )
 def test_a_prompt_that_can_never_succeed_is_refused_and_named(
-    server, tmp_path, capsys, answer, calls
+    server, tmp_path, home, capsys, answer, calls
 ):
     server.script = lambda call: answer if call.text == "q1" else None
     for _ in range(2):
         assert main(command(server, tmp_path, 3)) == 0
         assert f"id 1: HTTP {answer.status}" in capsys.readouterr().err
-    statuses = graded_table(tmp_path / "traces.jsonl")[0]["status"].tolist()
+    statuses = bm.load_traces(tmp_path / "traces.jsonl")["status"].tolist()
     assert statuses == ["correct", "refused", "correct"]
     assert server.attempts == {"q0": 1, "q1": calls, "q2": 1}
 
-    shutil.rmtree(cache.rejections(), ignore_errors=True)
+    shutil.rmtree(home / "cache" / "rejected", ignore_errors=True)
     server.script = lambda call: None
     assert main(command(server, tmp_path, 3)) == 0
-    assert graded_table(tmp_path / "traces.jsonl")[0]["correct"].all()
+    assert bm.load_traces(tmp_path / "traces.jsonl")["correct"].all()
 
 
 @pytest.mark.parametrize(
@@ -318,7 +313,7 @@ def test_separate_reasoning_is_kept_in_the_cache_and_the_trace(server, tmp_path,
     assert main(command(server, tmp_path, 1)) == 0
     (row,) = read(tmp_path / "traces.jsonl")
     assert (row["thinking"], row["response"]) == ("Let me think.", "The answer is 2.")
-    assert graded_table(tmp_path / "traces.jsonl")[0]["steps"][0][0] == "Let me think."
+    assert bm.load_traces(tmp_path / "traces.jsonl")["steps"][0][0] == "Let me think."
     assert len(server.calls) == 1
 
 
@@ -339,28 +334,51 @@ def test_the_problems_columns_can_be_named(server, tmp_path):
     assert (row["question"], row["gold"]) == ("What is 1 + 1?", "2")
 
 
-def test_only_this_jobs_file_is_replaced(server, tmp_path, capsys):
-    out = tmp_path / "traces.jsonl"
-    for count in (2, 2, 3):
-        assert main(command(server, tmp_path, count)) == 0
-    ours = out.read_text()
-    graded = ours.replace('"gold"', '"my_grade": 1, "gold"')
-    others = [(ours, 2, []), (ours, 3, ["--temperature", "1"]), (graded, 3, []), ("notes", 3, [])]
-    for text, count, options in others:
-        out.write_text(text)
-        assert main(command(server, tmp_path, count, *options)) == 1
-        assert "--overwrite" in capsys.readouterr().err
-        assert (out.read_text(), len(server.calls)) == (text, 3)
+@pytest.mark.parametrize("name", ["traces.jsonl", "traces.incomplete.jsonl"])
+def test_a_users_file_is_refused_before_any_request(server, tmp_path, capsys, name):
+    (tmp_path / name).write_text("mine")
+    assert main(command(server, tmp_path, 2)) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert ((tmp_path / name).read_text(), server.calls) == ("mine", [])
     assert main(command(server, tmp_path, 2, "--overwrite")) == 0
-    assert len(read(out)) == 2
+    assert len(read(tmp_path / "traces.jsonl")) == 2
+    assert "mine" in [path.read_text() for path in tmp_path.glob("*.jsonl")]
+
+
+def test_a_job_replaces_its_own_file_and_keeps_an_edited_one(server, tmp_path):
+    out = tmp_path / "traces.jsonl"
+    for count, options in ((2, []), (2, ["--timeout", "9"]), (3, [])):
+        assert main(command(server, tmp_path, count, *options)) == 0
+    assert list(tmp_path.glob("*.jsonl")) == [out]
+    ours = out.read_text()
+    assert main(command(server, tmp_path, 3, "--temperature", "1")) == 1
+    assert (out.read_text(), len(server.calls)) == (ours, 3)
+
+    out.write_text(graded := ours.replace('"gold"', '"my_grade": 1, "gold"'))
+    assert main(command(server, tmp_path, 3)) == 0
+    assert {path.read_text() for path in tmp_path.glob("*.jsonl")} == {ours, graded}
+
+
+def test_an_incomplete_rerun_leaves_the_whole_file(server, tmp_path):
+    assert main(command(server, tmp_path, 2)) == 0
+    server.script = lambda call: error(500) if call.text == "q3" else None
+    assert main(command(server, tmp_path, 4, "--retries", "0")) == 1
+    assert [len(read(path)) for path in sorted(tmp_path.glob("*.jsonl"))] == [3, 2]
+
+
+def test_a_column_that_only_some_problems_fill_is_left_out_of_the_rest(server, tmp_path):
+    arguments = command(server, tmp_path, 2)
+    (tmp_path / "problems.csv").write_text("question,gold,skill\nq0,2,sums\nq1,2,\n")
+    assert main(arguments) == 0
+    assert [row.get("skill") for row in read(tmp_path / "traces.jsonl")] == ["sums", None]
 
 
 def test_a_server_that_is_not_there_is_named():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
-        with pytest.raises(IncompleteError, match=f"connection to {url} failed"):
-            generate(problems(1), Endpoint(model="m", base_url=url, retries=1, timeout=2))
+        with pytest.raises(BrittlemapError, match=f"connection to {url} failed"):
+            generate(problems(1), {"model": "m", "base_url": url, "retries": 1, "timeout": 2})
 
 
 def test_refusals_and_cut_replies_are_traces_with_their_own_status(server, tmp_path):
@@ -374,7 +392,7 @@ def test_refusals_and_cut_replies_are_traces_with_their_own_status(server, tmp_p
     server.script = lambda call: answers.get(call.text)
     for _ in range(2):
         assert main(command(server, tmp_path, 6)) == 0
-    statuses = graded_table(tmp_path / "traces.jsonl")[0]["status"].tolist()
+    statuses = bm.load_traces(tmp_path / "traces.jsonl")["status"].tolist()
     assert statuses == ["refused", "refused", "truncated", "truncated", "wrong", "correct"]
     assert len(server.calls) == 6
 
@@ -401,17 +419,107 @@ def test_a_killed_run_loses_and_repeats_nothing_finished(server, tmp_path, signa
     assert len(read(tmp_path / "traces.jsonl")) == 20
 
 
-def test_the_key_comes_from_openai_api_key_unless_it_is_turned_off(server, monkeypatch):
+@pytest.mark.parametrize(
+    ("is_default", "variable", "key", "has_account"),
+    [
+        (False, None, None, False),
+        (False, "", None, False),
+        (False, "MY_KEY", "mine", False),
+        (False, "OPENAI_API_KEY", KEY, False),
+        (True, None, KEY, True),
+        (True, "", None, False),
+        (True, "MY_KEY", "mine", False),
+    ],
+)
+def test_a_key_goes_only_where_the_user_named_it_for(
+    server, monkeypatch, is_default, variable, key, has_account
+):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("OPENAI_ADMIN_KEY", KEY)
-    stored = endpoint(server, key_variable="").model_dump_json()
-    generate(problems(1), Endpoint.model_validate_json(stored))
-    assert KEY not in str(server.calls[0].headers)
-    generate(problems(2), endpoint(server, key_variable="OPENAI_API_KEY"))
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    generate(problems(3), Endpoint(model="m"))
-    generate(problems(4), endpoint(server))
-    assert [call.headers["authorization"] for call in server.calls[1:]] == [f"Bearer {KEY}"] * 3
+    monkeypatch.setenv("MY_KEY", "mine")
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", f"account-{name}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: account-team")
+    if is_default:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/")
+    base_url = None if is_default else server.url
+    generate(problems(1), {"model": "m", "base_url": base_url, "key_variable": variable})
+    headers = server.calls[0].headers
+    assert headers.pop("authorization", None) == (key and f"Bearer {key}")
+    assert str(headers).count("account-") == 3 * has_account
+    assert KEY not in str(headers)
+
+
+def test_offline_a_cached_rerun_works_and_nothing_else_is_sent(server, monkeypatch):
+    first = generate(problems(2), endpoint(server))
+    monkeypatch.setenv("BRITTLEMAP_OFFLINE", "1")
+    assert len(generate(problems(3), endpoint(server))) == 3  # it is on this computer
+    monkeypatch.setattr("brittlemap.core.network.is_local", lambda address: False)
+    assert generate(problems(2), endpoint(server)) == first
+    with pytest.raises(BrittlemapError, match="BRITTLEMAP_OFFLINE"):
+        generate(problems(4), endpoint(server))
+    assert len(server.calls) == 3
+
+
+def study(folder, server, path="", extra_body=None):
+    problems(1).to_csv(folder / "problems.csv", index=False)
+    generator = endpoint(server, base_url=server.url + path, extra_body=extra_body or {})
+    settings = {"problems": {"source": "problems.csv"}, "generator": generator}
+    (folder / "given.json").write_text(json.dumps(settings))
+    return bm.load_study(folder / "given.json")
+
+
+def stored(folder, given):
+    (folder / "stored.json").write_text(given.model_dump_json())
+    return bm.load_study(folder / "stored.json")
+
+
+@pytest.mark.parametrize(
+    "placed",
+    [
+        lambda key: {"path": f"/{key}/v1"},
+        lambda key: {"extra_body": {"any_name": key}},
+        lambda key: {"extra_body": {"auth": [{"pin": int(key)}]}},
+    ],
+)
+def test_a_stored_study_withholds_what_may_be_a_key_yet_notices_a_change(server, tmp_path, placed):
+    given, other = (study(tmp_path, server, **placed(key)) for key in ("8675309", "8675308"))
+    again = stored(tmp_path, given)
+    assert "8675309" not in given.model_dump_json() + repr(given) + str(given.generator)
+    assert again.model_dump_json() == given.model_dump_json() != other.model_dump_json()
+    with pytest.raises(BrittlemapError, match="Give the study file"):
+        generate(problems(1), again.generator)
+    generate(problems(1), given.generator)
+    (call,) = server.calls
+    assert "8675309" in call.path + str(call.body)
+
+
+def test_a_stored_study_with_nothing_to_withhold_still_finds_its_replies(server, tmp_path):
+    given = study(tmp_path, server, extra_body={"top_k": 20, "kwargs": {"think": False}})
+    first = generate(problems(1), given.generator)
+    assert generate(problems(2), stored(tmp_path, given).generator)[:1] == first
+    assert server.attempts == {"q0": 1, "q1": 1}
+
+
+@pytest.mark.parametrize("place", ["--base-url", "--extra-body"])
+def test_a_key_in_the_settings_reaches_no_file_or_message(server, tmp_path, capsys, place):
+    key = KEY.replace("/", "-")
+    answers = {
+        "q0": chat(f"You sent {key}"),
+        "q1": error(400, f"Flagged for {key}"),
+        "q2": error(404, f"Cannot POST /v1/{key}/chat/completions"),
+    }
+    server.script = lambda call: answers[call.text]
+    value = f"{server.url}/{key}" if place == "--base-url" else json.dumps({"auth": key})
+    assert main(command(server, tmp_path, 3, "--concurrency", "1", place, value)) == 1
+    assert len(read(tmp_path / "traces.incomplete.jsonl")) == 2
+    written = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(key[:6] in text for text in [*capsys.readouterr(), *written])
+
+
+def test_a_word_of_the_extra_body_stays_in_a_reply(server):
+    server.script = lambda call: chat("insufficient_information")
+    model = endpoint(server, extra_body={"guided_choice": ["insufficient_information"]})
+    assert generate(problems(1), model)[0]["response"] == "insufficient_information"
 
 
 def test_a_key_that_the_server_echoes_reaches_no_file_or_message(

@@ -1,5 +1,6 @@
 """The analyst, labeller and embedder, their preflight and the dry run, on a scripted server."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -9,26 +10,17 @@ import pandas as pd
 import pytest
 from scripted_server import Answer, ScriptedServer, chat, error, ordinary, vector
 
-import brittlemap
-from brittlemap.core.cases import CALCULATION, REASONING, UNCATEGORIZED, Case
-from brittlemap.core.endpoint import Endpoint
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.study import load_study
-from brittlemap.diagnosis.table import diagnose_traces
-from brittlemap.llm import cache
-from brittlemap.llm.preflight import (
-    endpoint_embedder,
-    llm_analyst,
-    llm_labeller,
-    preflight,
-    preflight_study,
-)
-from brittlemap.llm.prompts import prompt
-from brittlemap.pipeline.plan import dry_run
-from brittlemap.traces.load import graded_table
+import brittlemap as bm
+from brittlemap import BrittlemapError, load_study, prompt
+from brittlemap.cli import main
+from brittlemap.core.endpoint import as_endpoint
+from brittlemap.llm.labeller import llm_labeller
+from brittlemap.llm.preflight import preflight_study
 
+CALCULATION, REASONING = "Calculation Error", "Reasoning Error"
+UNCATEGORIZED = "Uncategorized by Analyst"
 ROLES = ("generator", "analyst", "labeller", "embedder")
-CASE = Case("What is 2 + 3 + 4?", ["2 + 3 = 5.", "5 + 4 = 8."], "8", "9", "It is 9.")
+CASE = {"question": "What is 2 + 3 + 4?", "steps": ["2 + 3 = 5.", "5 + 4 = 8."]}
 FINDING = {"explanation": "5 + 4 is 9.", "step": 1, "category": CALCULATION}
 PROBLEMS = pd.DataFrame(
     {"id": ["a", "b", "c"], "question": ["x", "y", "z"], "gold": ["2", "3", "4"], "reference": "r"}
@@ -36,7 +28,27 @@ PROBLEMS = pd.DataFrame(
 
 
 def generate(problems, model):
-    return brittlemap.generate(problems, model).to_dict("records")
+    return bm.generate(problems, model).to_dict("records")
+
+
+def diagnose(model, *cases):
+    """Each case is a question and the steps of a solution, whose answer is 8 and should be 9."""
+    wrong = {"answer": "8", "gold": "9", "reference": "It is 9.", "status": "wrong", "model": "m"}
+    rows = [wrong | case | {"trace_id": f"t{n}", "correct": False} for n, case in enumerate(cases)]
+    found = bm.diagnose(pd.DataFrame(rows), model).astype(object)
+    return list(found.where(found.notna(), None).itertuples())
+
+
+def embed(model, texts):
+    return bm.embed(texts, model, normalise=False)
+
+
+def label(model, samples):
+    return llm_labeller(as_endpoint(model))(samples)
+
+
+def preflight(model, role):
+    preflight_study({role: as_endpoint(model)}, None)
 
 
 @pytest.fixture
@@ -47,12 +59,12 @@ def server(tmp_path, monkeypatch):
 
 
 def endpoint(server, model="m", **settings):
-    return Endpoint(model=model, base_url=server.url, retries=0, **settings)
+    return {"model": model, "base_url": server.url, "retries": 0, **settings}
 
 
 def test_the_analyst_is_shown_numbered_steps_and_its_finding_is_kept(server):
     server.script = lambda call: chat(FINDING)
-    stepless, found = llm_analyst(endpoint(server))([Case("q", []), CASE])
+    stepless, found = diagnose(endpoint(server), {"question": "q", "steps": []}, CASE)
     assert (found.step, found.category, found.explanation) == (1, CALCULATION, "5 + 4 is 9.")
     assert (stepless.step, stepless.category) == (None, UNCATEGORIZED)
     (call,) = server.calls
@@ -66,7 +78,7 @@ def test_the_analyst_is_shown_numbered_steps_and_its_finding_is_kept(server):
 def test_a_finding_is_read_from_what_surrounds_it(server, wrapping):
     finding = '{"explanation": "2 \\times \\sqrt{4}\nis 4", "step": "1", "category": "reasoning"}'
     server.script = lambda call: chat(wrapping % finding)
-    (found,) = llm_analyst(endpoint(server))([CASE])
+    (found,) = diagnose(endpoint(server), CASE)
     assert (found.step, found.category) == (1, REASONING)
     assert found.explanation == "2 \\times \\sqrt{4}\nis 4"
 
@@ -85,35 +97,40 @@ INVALID = [
 def test_a_reply_that_stays_invalid_is_uncategorized_and_not_paid_for_again(server, answer):
     server.script = lambda call: answer
     for _ in range(2):
-        (found,) = llm_analyst(endpoint(server))([CASE])
+        (found,) = diagnose(endpoint(server), CASE)
         assert (found.step, found.category) == (None, UNCATEGORIZED)
         assert len(server.calls) == 2
 
 
 def test_an_invalid_reply_is_mended_by_saying_what_is_wrong(server):
     server.script = lambda call: chat({**FINDING, "step": 1 if "from 0 to 1" in call.text else 2})
-    assert llm_analyst(endpoint(server))([CASE])[0].step == 1
+    assert diagnose(endpoint(server), CASE)[0].step == 1
 
 
 def test_a_failed_request_is_not_a_diagnosis(server):
     server.script = lambda call: error(500) if "other" in call.text else None
-    cases = [CASE, Case("other", ["s"])]
+    cases = [CASE, {"question": "other", "steps": ["s"]}]
     with pytest.raises(BrittlemapError, match="missing for 1 of 2"):
-        llm_analyst(endpoint(server))(cases)
+        diagnose(endpoint(server), *cases)
     server.script = lambda call: None
-    assert [found.step for found in llm_analyst(endpoint(server))(cases)] == [0, 0]
+    assert [found.step for found in diagnose(endpoint(server), *cases)] == [0, 0]
     assert len(server.calls) == 3
 
 
 def test_a_prompt_that_the_server_rejects_is_uncategorized_or_unlabelled(server, capsys):
     server.script = lambda call: error(400, code="content_filter") if "bad" in call.text else None
     rows = pd.DataFrame(
-        {"id": ["t1", "t2"], "question": ["fine", "bad"], "response": "It is 1.", "gold": "2"}
+        {
+            "id": ["t1", "t2"],
+            "question": ["fine", "bad"],
+            "response": "1 + 1 = 7. It is 7.",
+            "gold": "2",
+        }
     )
-    found = diagnose_traces(graded_table(rows)[0], llm_analyst(endpoint(server)))
+    found = bm.diagnose(bm.load_traces(rows), endpoint(server))
     assert found["category"].tolist() == [CALCULATION, UNCATEGORIZED]
     assert "t2 (bad): HTTP 400" in capsys.readouterr().err
-    assert llm_labeller(endpoint(server))([["bad"], ["fine"]]) == ["Unlabelled", "Adding"]
+    assert label(endpoint(server), [["bad"], ["fine"]]) == ["Unlabelled", "Adding"]
     assert len(server.calls) == 4
 
 
@@ -131,29 +148,29 @@ def test_a_solution_longer_than_the_context_is_read_in_parts(server, stated, wro
         "A slip." if wrong is not None and n in (wrong, 399) else "Fine. " * 9 for n in range(400)
     ]
     steps[100] = "Again. " * 9000
-    analyst = llm_analyst(endpoint(server, context_tokens=3000 if stated else None))
+    analyst = endpoint(server, context_tokens=3000 if stated else None)
     for _ in range(2):
-        assert analyst([Case("q", steps, "1", "2")])[0].step == wrong
+        assert diagnose(analyst, {"question": "q", "steps": steps})[0].step == wrong
     assert set(server.attempts.values()) == {1}
     assert any(len(call.text) > 5000 for call in server.calls) != stated
 
 
 def test_a_question_longer_than_the_context_is_uncategorized(server):
     server.script = lambda call: error(400, code="context_length_exceeded")
-    (found,) = llm_analyst(endpoint(server))([Case("q", ["A step."] * 64)])
+    (found,) = diagnose(endpoint(server), {"question": "q", "steps": ["A step."] * 64})
     assert (found.step, found.category, len(server.calls)) == (None, UNCATEGORIZED, 7)
 
 
 def test_only_the_text_that_is_too_long_to_embed_is_cut(server):
     too_long = error(400, "input exceeds the context length")
     server.script = lambda call: too_long if max(map(len, call.body["input"])) > 300 else None
-    vectors = endpoint_embedder(endpoint(server))(["a" * 290, "b" * 1000])
+    vectors = embed(endpoint(server), ["a" * 290, "b" * 1000])
     assert vectors.tolist() == [vector("a" * 290), vector("b" * 250)]
 
 
 def test_the_extra_body_keys_the_embeddings(server):
     for body in ({}, {"dimensions": 3}, {"dimensions": 3}):
-        endpoint_embedder(endpoint(server, extra_body=body))(["a"])
+        embed(endpoint(server, extra_body=body), ["a"])
     assert [call.body.get("dimensions") for call in server.calls] == [None, 3]
 
 
@@ -185,25 +202,25 @@ def test_the_prompt_that_is_shown_is_the_one_that_is_sent(server):
 def test_labels_are_short_single_lines_in_the_samples_order(server):
     labels = {"- a\n- b": " Adding\nup. ", "- c": "word " * 99}
     server.script = lambda call: chat({"label": labels.get(call.text, "")})
-    found = llm_labeller(endpoint(server))([["a", "b"], [], ["d"], ["c"]])
+    found = label(endpoint(server), [["a", "b"], [], ["d"], ["c"]])
     assert found[:3] == ["Adding up", "Unlabelled", "Unlabelled"]
     assert found[3].startswith("word word") and len(found[3]) <= 100
 
 
 def test_embeddings_out_of_order_reach_their_texts_and_are_cached_one_by_one(server):
     server.script = lambda call: Answer({"data": ordinary(call).body["data"][::-1]})
-    embed = endpoint_embedder(endpoint(server, batch_size=2))
+    model = endpoint(server, batch_size=2)
     texts = ["a", "bb", "a", "ccc", "dddd"]
-    vectors = embed(texts)
+    vectors = embed(model, texts)
     assert vectors.dtype == np.float32
     assert vectors.tolist() == [vector(text) for text in texts]
-    assert embed(["ccc", "new", "a"]).tolist() == [vector("ccc"), vector("new"), vector("a")]
+    assert embed(model, ["ccc", "new", "a"]).tolist() == [vector("ccc"), vector("new"), vector("a")]
     assert server.attempts == {"a|bb": 1, "ccc|dddd": 1, "new": 1}
 
 
 def test_embedding_requests_stay_within_the_limits(server):
     texts = ["", *(f"{number}{'é' * 9000}" for number in range(40))]
-    assert len(endpoint_embedder(endpoint(server))(texts)) == 41
+    assert len(embed(endpoint(server), texts)) == 41
     sizes = [[len(text.encode()) for text in call.body["input"]] for call in server.calls]
     assert all(min(batch) > 0 and max(batch) <= 8192 and sum(batch) <= 300_000 for batch in sizes)
 
@@ -220,11 +237,10 @@ def test_embedding_requests_stay_within_the_limits(server):
 )
 def test_unusable_embeddings_are_not_cached(server, data):
     server.script = lambda call: Answer({"data": [{"index": i, "embedding": e} for i, e in data]})
-    embed = endpoint_embedder(endpoint(server))
     with pytest.raises(BrittlemapError, match="missing for 2 of 2 texts"):
-        embed(["a", "b"])
+        embed(endpoint(server), ["a", "b"])
     server.script = lambda call: None
-    assert embed(["a", "b"]).tolist() == [vector("a"), vector("b")]
+    assert embed(endpoint(server), ["a", "b"]).tolist() == [vector("a"), vector("b")]
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -243,7 +259,7 @@ def test_preflight_finds_a_missing_key_or_model_and_then_remembers(server, monke
 
 
 def test_new_problems_make_preflight_check_a_known_model_again(server):
-    endpoints = {role: endpoint(server, role) for role in ROLES}
+    endpoints = {role: as_endpoint(endpoint(server, role)) for role in ROLES}
     preflight_study(endpoints, PROBLEMS[:2])
     generate(PROBLEMS[:2], endpoints["generator"])
     server.script = lambda call: error(404) if call.body["model"] == "labeller" else None
@@ -253,50 +269,82 @@ def test_new_problems_make_preflight_check_a_known_model_again(server):
         preflight_study(endpoints, PROBLEMS)
 
 
-def test_a_dry_run_counts_what_the_run_then_sends(server):
-    endpoints = {role: endpoint(server, batch_size=2) for role in ROLES}
+def test_a_dry_run_counts_what_the_run_then_sends(server, tmp_path, capsys):
+    model = endpoint(server, batch_size=2)
+    PROBLEMS.to_csv(tmp_path / "problems.csv", index=False)
+    study = {"problems": {"source": "problems.csv"}, **dict.fromkeys(ROLES, model)}
+    (tmp_path / "live.json").write_text(json.dumps(study))
+    problems = bm.load_problems(tmp_path / "problems.csv")
 
     def planned():
         before = len(server.calls)
-        rows = re.findall(r"(?m)^(\w+) +m +\S+ +(\S+)", dry_run(PROBLEMS, None, **endpoints))
+        assert main(["paper", str(tmp_path / "live.json"), "--dry-run"]) == 0
         assert len(server.calls) == before
-        return [requests for _, requests in rows]
+        return re.findall(r"(?m)^\w+ +m +\S+ +(\S+)", capsys.readouterr().out)
 
     assert planned() == ["3", "~1", "~2", "~6"]
-    generate(PROBLEMS[:1], endpoints["generator"])
+    generate(problems[:1], model)
     assert planned()[0] == "2"
-    traces, _ = graded_table(pd.DataFrame(generate(PROBLEMS, endpoints["generator"])))
+    traces = bm.load_traces(bm.generate(problems, model))
     assert planned() == ["0", "2", "~1", "2"]
-    diagnose_traces(traces, llm_analyst(endpoints["analyst"]))
-    endpoint_embedder(endpoints["embedder"])(traces["steps"].explode().tolist())
+    bm.diagnose(traces, model)
+    bm.embed(bm.sentences(traces)["text"], model)
     assert len(server.calls) == 3 + 2 + 2
     assert planned() == ["0", "0", "~1", "0"]
 
 
-def test_a_cache_that_the_first_release_wrote_still_hits(server, tmp_path):
-    """The fixture is what that release stored for these calls, from a scripted server at `url`."""
+@pytest.fixture
+def old_cache(tmp_path, monkeypatch):
+    """What earlier releases stored for the calls below, from scripted servers at these ports."""
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
     shutil.copytree(Path(__file__).parent / "fixtures" / "replies", tmp_path / "cache" / "replies")
-    url = "http://127.0.0.1:39129/v1"
     # Without its key, no request can leave.
-    plain = Endpoint(model="m", base_url=url, key_variable="NOT_SET")
-    warm = plain.model_copy(update={"temperature": 0.7, "response_format": "json_schema"})
+    return lambda place: {
+        "model": "m",
+        "base_url": f"http://127.0.0.1:{place}",
+        "key_variable": "NOT_SET",
+    }
+
+
+def test_a_cache_that_the_first_release_wrote_still_hits(old_cache):
+    plain = old_cache("39129/v1")
+    warm = plain | {"temperature": 0.7, "response_format": "json_schema"}
     assert "I read: x" in generate(PROBLEMS[:1], plain)[0]["response"]
     assert len(generate(PROBLEMS[:2].assign(question="x"), warm)) == 2
-    assert llm_analyst(warm)([CASE])[0].step == 1  # at the second try
-    assert llm_labeller(plain)([["a", "b"]]) == ["Adding"]
-    assert endpoint_embedder(plain)(["a"]).tolist() == [vector("a")]
+    assert diagnose(warm, CASE)[0].step == 1  # at the second try
+    assert label(plain, [["a", "b"]]) == ["Adding"]
+    assert embed(plain, ["a"]).tolist() == [vector("a")]
     preflight(plain, "analyst")
     with pytest.raises(BrittlemapError, match="NOT_SET"):  # a null with status 200 was no reply
         generate(PROBLEMS[:1].assign(question="null"), plain)
 
 
-def test_the_first_cache_format_still_opens(server, tmp_path):
-    name = cache.key("http://localhost/v1", {"model": "m", "messages": []})
-    assert name == "596d25b41e55db7086f0043f5f8c12ab72752fad94c47e831c44b47e8dbde613"
-    path = tmp_path / "cache" / "replies" / name[:2] / f"{name}.json"
-    path.parent.mkdir(parents=True)
-    path.write_text('{"format_version": 1, "reply": {"content": "kept"}}')
-    assert cache.load(name) == {"content": "kept"}
-    path.write_text('{"format_version": 99, "reply": {}}')
+REASONER = {
+    "response_format": "json_schema",
+    "reasoning_effort": "low",
+    "temperature": "omit",
+    "token_field": "max_completion_tokens",
+    "extra_body": {"user": "me", "top_k": 20},
+}
+
+
+@pytest.mark.parametrize(("place", "settings"), [("45755/v1", {}), ("45755/v1/tenant-7", REASONER)])
+def test_a_cache_that_release_fb999d1_wrote_hits_in_every_role(old_cache, place, settings):
+    class Contrasted(list):
+        others = ("c",)
+
+    model = old_cache(place) | settings
+    problem = {"id": "a", "question": "What is 1 + 2?", "gold": "3", "reference": "1 + 2 = 3."}
+    traces = bm.load_traces(bm.generate(pd.DataFrame([problem]), model))
+    assert bm.diagnose(traces, model)["category"].tolist() == [CALCULATION]
+    assert embed(model, ["a"]).tolist() == [vector("a")]
+    assert label(model, [["a", "b"], Contrasted(["a", "b"])]) == ["Adding", "Adding"]
+    for role in ROLES:
+        preflight(model, role)
+
+
+def test_a_cache_of_a_later_release_is_refused(old_cache, tmp_path):
+    for path in tmp_path.rglob("*.json"):
+        path.write_text('{"format_version": 99, "reply": {}}')
     with pytest.raises(BrittlemapError, match="later release"):
-        cache.load(name)
+        generate(PROBLEMS[:1], old_cache("39129/v1"))

@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import brittlemap as bm
 from brittlemap.cli import main
 from brittlemap.core.cases import CATEGORIES, Case
 from brittlemap.core.endpoint import Endpoint
-from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import home
-from brittlemap.embedding.vectors import embed, local_embedder
-from brittlemap.llm.labeller import UNLABELLED
-from brittlemap.llm.preflight import endpoint_embedder, llm_analyst, llm_labeller, preflight
-from brittlemap.traces.load import graded_table
+from brittlemap.llm.analyst import llm_analyst
+from brittlemap.llm.labeller import llm_labeller
+from brittlemap.llm.preflight import preflight_study
 from brittlemap.wordproblems import word_problems
 
 pytestmark = pytest.mark.live
@@ -44,8 +43,8 @@ def test_the_generator_gives_traces_and_a_rerun_sends_nothing(url, tmp_path, cap
     command += ["--base-url", url, "--max-tokens", "200", "--concurrency", "2"]
     assert main(command) == 0
     assert "4 of 4 requests answered" in capsys.readouterr().err
-    traces, rejected = graded_table(out)
-    assert (len(traces), len(rejected)) == (4, 0)
+    traces = bm.load_traces(out, strict=True)
+    assert len(traces) == 4
     graded = traces[traces["status"].isin(["correct", "wrong"])]
     assert len(graded) >= 2
     assert all(json.loads(response)["steps"] for response in graded["response"])
@@ -68,21 +67,23 @@ def test_the_analyst_gives_valid_findings(url):
 
 def test_the_labeller_gives_a_label(url):
     sample = ["The total cost is 3 + 4 = 7 dollars.", "In all they cost 8 + 2 = 10 dollars."]
-    assert llm_labeller(small(url))([sample]) not in ([UNLABELLED], [""])
+    assert llm_labeller(small(url))([sample]) not in (["Unlabelled"], [""])
 
 
 def test_the_server_s_vectors_are_the_local_embedder_s(url):
     texts = [step for row in word_problems(1)[:20] for step in row["reference"].splitlines()]
-    served = endpoint_embedder(Endpoint(model="all-minilm", base_url=url, batch_size=16))
-    cosines = np.sum(embed(texts, served) * embed(texts, local_embedder()), axis=1)
+    served = {"model": "all-minilm", "base_url": url, "batch_size": 16}
+    cosines = np.sum(bm.embed(texts, served) * bm.embed(texts), axis=1)
     print(f"{len(texts)} sentences: mean cosine {cosines.mean():.4f}, least {cosines.min():.4f}")
     assert cosines.min() > 0.99
 
 
 @pytest.mark.parametrize("role", ["analyst", "embedder"])
 def test_an_unknown_model_is_named(url, role):
-    with pytest.raises(BrittlemapError, match=rf"does not serve 'absent'.*`model` in \[{role}\]"):
-        preflight(Endpoint(model="absent", base_url=url), role)
+    with pytest.raises(
+        bm.BrittlemapError, match=rf"does not serve 'absent'.*`model` in \[{role}\]"
+    ):
+        preflight_study({role: Endpoint(model="absent", base_url=url)}, None)
 
 
 def test_a_study_file_runs_end_to_end_and_again_without_a_request(url, tmp_path):

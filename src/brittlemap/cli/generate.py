@@ -1,19 +1,28 @@
 """`brittlemap generate`: have a model solve problems, and save its traces."""
 
+from __future__ import annotations
+
 import argparse
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import brittlemap as bm
 from brittlemap.cli.grade import add_column_argument, chosen_columns
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import write_text
 from brittlemap.core.messages import say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from brittlemap.core.endpoint import Endpoint
+    from brittlemap.core.output import Output
 
 # Each is a setting of an endpoint, which checks it and holds its default.
 SERVER_OPTIONS = {
     "base_url": ("URL", "such as http://localhost:11434/v1 (default: OPENAI_BASE_URL, or OpenAI)"),
-    "key_variable": ("NAME", "holds the key (default: OPENAI_API_KEY; '' for none)"),
+    "key_variable": ("NAME", "holds the key (default: OPENAI_API_KEY, but none for another URL)"),
     "concurrency": ("N", "requests at a time (default: 8)"),
     "timeout": ("SECONDS", "for one request (default: 120)"),
     "retries": ("N", "further tries of a failed request (default: 4)"),
@@ -41,7 +50,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--model", required=True, help="the model's name on the server")
     parser.add_argument("--out", type=Path, metavar="FILE.jsonl", help="where the traces go")
     parser.add_argument(
-        "--overwrite", action="store_true", help="replace a file that holds other traces"
+        "--overwrite", action="store_true", help="set aside another's file of that name"
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="show the requests and tokens to come; send nothing"
@@ -54,97 +63,94 @@ def register(commands: Any) -> None:
     choice.add_argument("--encoding", metavar="NAME", help="the file's encoding, such as cp1250")
     choice.add_argument("--sample", type=int, metavar="N", help="take a random sample")
     choice.add_argument("--seed", type=int, default=0, help="of the sample (default: 0)")
-    server = parser.add_argument_group("server")
+    add_server_arguments(parser.add_argument_group("server"))
+    parser.set_defaults(command=generate)
+
+
+def add_server_arguments(group: Any) -> None:
     for name, (metavar, meaning) in SERVER_OPTIONS.items():
-        server.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=meaning)
-    parser.set_defaults(command=run)
+        group.add_argument(_flag(name), metavar=metavar, help=meaning)
 
 
-def run(options: argparse.Namespace) -> None:
+def chosen_endpoint(options: argparse.Namespace, model: str) -> Endpoint | None:
+    """The served model that the option `model` names, if it names one."""
     from pydantic import ValidationError
 
     from brittlemap.core.endpoint import Endpoint
-    from brittlemap.llm.generator import IncompleteError, cached_rows, generate
-    from brittlemap.traces.problems import load_problems
 
     given = {name: value for name in SERVER_OPTIONS if (value := vars(options)[name]) is not None}
+    if vars(options)[model] is None:
+        if given:
+            raise BrittlemapError(f"{_flag(min(given))} is for an LLM: add {_flag(model)} NAME.")
+        return None
     try:
         given["extra_body"] = json.loads(given.get("extra_body", "{}"))
-        endpoint = Endpoint(model=options.model, **given)
+        return Endpoint(model=vars(options)[model], **given)
     except json.JSONDecodeError as error:
         raise BrittlemapError(f"--extra-body must be a JSON object: {error}.") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        option, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
-        raise BrittlemapError(f"--{option.replace('_', '-')}: {cause}.") from None
-    if not options.dry_run:
-        _check_destination(options.out, Path(options.problems).expanduser())
-    problems = load_problems(
-        options.problems,
-        config=options.config,
-        split=options.split,
-        revision=options.revision,
-        columns=chosen_columns(options),
-        encoding=options.encoding,
-        sample=options.sample,
-        seed=options.seed,
-    )
+        name, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
+        raise BrittlemapError(f"{_flag(name if name in given else model)}: {cause}.") from None
+
+
+def generate(options: argparse.Namespace) -> None:
+    from brittlemap.llm.generator import IncompleteError
+
+    endpoint = chosen_endpoint(options, "model")
+    assert endpoint  # --model is required
+    reading = ("config", "split", "revision", "encoding", "sample", "seed")
+    given = {name: vars(options)[name] for name in reading}
+    problems = bm.load_problems(options.problems, columns=chosen_columns(options), **given)
     if options.dry_run:
         from brittlemap.pipeline.plan import dry_run
 
         print(dry_run(problems, None, generator=endpoint))
         return
-    for path in (options.out, _partial(options.out)):
-        if path.exists() and not options.overwrite:
-            _check_nothing_is_lost(path, cached_rows(problems, endpoint))
-    try:
-        _save(generate(problems, endpoint).to_dict("records"), options.out)
-    except IncompleteError as error:
-        # What an earlier run wrote is never replaced by an incomplete file.
-        if error.rows:
-            _save(error.rows, _partial(options.out))
-        raise
-    _partial(options.out).unlink(missing_ok=True)
+    output, whole, part = _output(options, endpoint)
+    with output:
+        try:
+            _save(bm.generate(problems, endpoint), output, whole)
+        except IncompleteError as error:
+            if len(error.traces):
+                _save(error.traces, output, part, keep=[whole])
+            raise
 
 
-def _check_destination(out: Path | None, problems: Path) -> None:
-    if out is None:
-        raise BrittlemapError("Name the file for the traces with --out FILE.jsonl.")
-    if out.is_dir() or out.suffix.lower() not in (".jsonl", ".ndjson"):
-        raise BrittlemapError(f"--out must name a file that ends in .jsonl, and {out} does not.")
-    if out.exists() and problems.exists() and out.samefile(problems):
+def _output(options: argparse.Namespace, endpoint: Endpoint) -> tuple[Output, str, str]:
+    """The owner is this job, so another model, setting or source does not replace its traces."""
+    from brittlemap.core.output import Output
+    from brittlemap.llm.cache import key
+
+    if not options.out or options.out.suffix.lower() not in (".jsonl", ".ndjson"):
+        raise BrittlemapError("--out must name a file for the traces that ends in .jsonl.")
+    out, source = options.out.expanduser(), Path(options.problems).expanduser()
+    if out.resolve() == source.resolve():
         raise BrittlemapError(f"--out would overwrite the problems in {out}. Name another file.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-
-
-def _check_nothing_is_lost(path: Path, coming: list[dict[str, str]]) -> None:
-    """A file is this job's when the cache has all its replies, for these problems and settings."""
-
-    def identity(row: dict[str, str]) -> tuple[object, ...]:
-        return row["model"], row["id"], row["question"], row["response"]
-
-    ours, columns = set(map(identity, coming)), {name for row in coming for name in row}
+    delivery = {"key_variable", "concurrency", "timeout", "retries"}
+    settings = endpoint.model_dump(mode="json", exclude=delivery)
+    job = key(settings, source.name, options.config, options.split)[:12]
+    names = out.name, out.with_suffix(".incomplete.jsonl").name
     try:
-        rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-        # A prompt that the server would not take has left no reply to lose.
-        if all(row.keys() <= columns and (identity(row) in ours or _is_empty(row)) for row in rows):
-            return
-    except (ValueError, LookupError, TypeError, AttributeError):
-        pass
-    raise BrittlemapError(
-        f"{path} holds something that this command would not write again, such as the traces of "
-        "another model, problem set or setting. Name another --out, or add --overwrite."
-    )
+        output = Output(
+            out.parent, f"generate {out.name} {job}", names, overwrite=options.overwrite
+        )
+    except BrittlemapError as error:
+        raise BrittlemapError(
+            f"{error} The traces of another model, setting or source count as another's file, "
+            "which --overwrite sets aside."
+        ) from None
+    return output, *names
 
 
-def _is_empty(row: dict[str, str]) -> bool:
-    return not row["response"] and row["finish_reason"] in ("refusal", "content_filter")
+def _save(traces: pd.DataFrame, output: Output, name: str, keep: Sequence[str] = ()) -> None:
+    from brittlemap.core.phrasing import plural
+
+    rows = (row.dropna().to_dict() for _, row in traces.iterrows())
+    output.path(name).write_bytes("".join(json.dumps(row) + "\n" for row in rows).encode())
+    output.commit(keep)
+    say(f"Wrote {plural(len(traces), 'trace')} to {output.folder / name}")
 
 
-def _partial(out: Path) -> Path:
-    return out.with_suffix(".incomplete.jsonl")
-
-
-def _save(rows: list[dict[str, str]], path: Path) -> None:
-    write_text(path, "".join(json.dumps(row) + "\n" for row in rows))
-    say(f"Wrote {len(rows):,} {'trace' if len(rows) == 1 else 'traces'} to {path}")
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

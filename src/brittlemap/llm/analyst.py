@@ -10,7 +10,8 @@ from pydantic import BaseModel, field_validator
 from brittlemap.core.cases import CATEGORIES, UNCATEGORIZED, Analyst, Case, Diagnosis
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.messages import say, warn
-from brittlemap.llm.chat import Messages, estimated_tokens, warn_rejected
+from brittlemap.llm.batch import Batch
+from brittlemap.llm.chat import Messages, chat_batch, estimated_tokens, warn_rejected
 from brittlemap.llm.prompts import conversation
 from brittlemap.llm.structured import NotTaken, ask
 
@@ -18,7 +19,7 @@ MARGIN = 1.5  # mathematics takes more tokens a character than prose
 LONGEST_STEP = 2000  # characters, in a solution that is shown in parts
 
 
-class Finding(BaseModel):
+class FindingForm(BaseModel):
     """The reason comes first, so that the model gives it before it chooses."""
 
     explanation: str
@@ -41,7 +42,7 @@ class Finding(BaseModel):
         return next((c for c in CATEGORIES if c.lower() in (plain, f"{plain} error")), name)
 
 
-def case_conversation(case: Case, part: range | None = None) -> Messages:
+def _conversation(case: Case, part: range | None = None) -> Messages:
     """With `part`, only those steps are shown, and a few that lead up to them."""
     if part is None:
         steps = "\n".join(f"Step {number}: {step}" for number, step in enumerate(case.steps))
@@ -65,16 +66,14 @@ def llm_analyst(endpoint: Endpoint) -> Analyst:
     """A solution that is too long for the model is read in parts, in order, until one is wrong."""
 
     def analyse(cases: Sequence[Case]) -> list[Diagnosis]:
-        unread = {
-            row: first_parts(case, endpoint) for row, case in enumerate(cases) if len(case.steps)
-        }
-        found: dict[int, Finding | ValueError] = {}
+        unread = {row: _parts(case, endpoint) for row, case in enumerate(cases) if len(case.steps)}
+        found: dict[int, FindingForm | ValueError] = {}
         in_parts = set()
         while asked := [(row, parts.pop(0)) for row, parts in unread.items() if parts]:
             in_parts |= {row for row, part in asked if part}
-            conversations = [case_conversation(cases[row], part) for row, part in asked]
+            conversations = [_conversation(cases[row], part) for row, part in asked]
             shown = [_shown(part) if part else range(len(cases[row].steps)) for row, part in asked]
-            replies = ask(endpoint, "analyst", conversations, Finding, partial(_check, shown))
+            replies = ask(endpoint, "analyst", conversations, FindingForm, partial(_check, shown))
             for (row, part), reply in zip(asked, replies, strict=True):
                 found[row] = reply
                 too_long = isinstance(reply, NotTaken) and reply.too_long
@@ -90,19 +89,22 @@ def llm_analyst(endpoint: Endpoint) -> Analyst:
     return analyse
 
 
-def first_parts(case: Case, endpoint: Endpoint, part: range | None = None) -> list[range | None]:
+def first_batch(cases: Sequence[Case], endpoint: Endpoint) -> Batch:
+    """What the analyst is asked first about each solution."""
+    asked = [_conversation(case, _parts(case, endpoint)[0]) for case in cases if len(case.steps)]
+    return chat_batch(endpoint, "analyst", asked, FindingForm)
+
+
+def _parts(case: Case, endpoint: Endpoint, part: range | None = None) -> list[range | None]:
     """Parts that fit the context, if the endpoint states one. None stands for the whole."""
-    if endpoint.context_tokens:
-        size = estimated_tokens(case_conversation(case, part)) * MARGIN + endpoint.max_tokens
-        if size > endpoint.context_tokens:
-            room = (
-                estimated_tokens(case_conversation(case, range(0))) * MARGIN + endpoint.max_tokens
-            )
-            halves = _halves(case, part) if room < endpoint.context_tokens else []
-            return [piece for half in halves for piece in first_parts(case, endpoint, half)] or [
-                part
-            ]
-    return [part]
+
+    def fits(steps: range | None) -> bool:
+        size = estimated_tokens(_conversation(case, steps)) * MARGIN + endpoint.max_tokens
+        return size <= (endpoint.context_tokens or size)
+
+    if fits(part) or not fits(range(0)) or not (halves := _halves(case, part)):
+        return [part]
+    return [piece for half in halves for piece in _parts(case, endpoint, half)]
 
 
 def _halves(case: Case, part: range | None) -> list[range]:
@@ -116,12 +118,12 @@ def _shown(part: range) -> range:
     return range(max(0, part.start - len(part) // 8), part.stop)
 
 
-def _check(shown: Sequence[range], position: int, finding: Finding) -> None:
+def _check(shown: Sequence[range], position: int, finding: FindingForm) -> None:
     if finding.step is not None and finding.step not in shown[position]:
         raise ValueError(f'"step" must be from {shown[position][0]} to {shown[position][-1]}')
 
 
-def _report(cases: Sequence[Case], found: dict[int, Finding | ValueError]) -> None:
+def _report(cases: Sequence[Case], found: dict[int, FindingForm | ValueError]) -> None:
     faults = {row: fault for row, fault in found.items() if isinstance(fault, ValueError)}
     said = {
         f"{cases[row].name or row} ({shorten(cases[row].question, 50)})": str(fault)
@@ -136,7 +138,7 @@ def _report(cases: Sequence[Case], found: dict[int, Finding | ValueError]) -> No
         )
 
 
-def _diagnosis(found: Finding | ValueError | None) -> Diagnosis:
+def _diagnosis(found: FindingForm | ValueError | None) -> Diagnosis:
     if found is None:
         return Diagnosis(None, UNCATEGORIZED, "The reply shows no steps.")
     if isinstance(found, NotTaken):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
@@ -12,14 +12,10 @@ from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say
 from brittlemap.llm import cache
-from brittlemap.llm.server import Rejected, RequestFailed, Server, Stopped
+from brittlemap.llm.failures import RequestFailed, Unsent
+from brittlemap.llm.server import Server
 
-
-@dataclass(frozen=True)
-class Received:
-    replies: list[cache.Reply]
-    tokens_in: int | None
-    tokens_out: int | None
+Answered = tuple[list[cache.Entry], Counter[str]]  # the replies, and the tokens that they took
 
 
 @dataclass(frozen=True)
@@ -28,24 +24,76 @@ class Request:
 
     body: Mapping[str, Any]
     names: Sequence[str]
-    read: Callable[[Any], Received]
+    read: Callable[[Any], list[cache.Entry]]
 
 
-@dataclass
-class Outcome:
-    replies: dict[str, cache.Reply] = field(default_factory=dict)
-    rejected: dict[str, Rejected] = field(default_factory=dict)  # by name, like the replies
-    reasons: Counter[str] = field(default_factory=Counter)  # why requests failed
-    unsent: int = 0  # requests given up, because the server fails them all
+class Batch:
+    """What a role asks of a model. Making one sends nothing.
 
-    def explain(self) -> str:
-        causes = " ".join(f"{reason.rstrip('.')}." for reason, _ in self.reasons.most_common(3))
-        rest = f" The run stopped with {self.unsent:,} requests unfinished." if self.unsent else ""
-        return f"Cause: {causes}{rest}"
+    `names` has the cache's name for each reply that is wanted, in order. The maker fills
+    `requests` for those that are not in `replies`.
+    """
 
+    def __init__(self, endpoint: Endpoint, role: str, names: Sequence[str]) -> None:
+        self.endpoint, self.role, self.names = endpoint, role, names
+        self.replies = {name: found for name in set(names) if (found := cache.load(name))}
+        self.requests: list[Request] = []
+        self.errors: dict[str, Exception] = {}  # of the last sending, by name
 
-def cached(names: Sequence[str]) -> dict[str, cache.Reply]:
-    return {name: reply for name in names if (reply := cache.load(name)) is not None}
+    def send(self) -> None:
+        """Fill `replies`, or else `errors`, for each request."""
+        title, self.errors = f"{self.role} {self.endpoint.model}", {}
+        if self.replies:
+            wanted = len(set(self.names)) - len(self.replies)
+            say(f"{title}: {len(self.replies):,} cached, {wanted:,} to request")
+        if self.requests and (used := self._send_all())["requests"]:
+            uncounted = used["requests"] - used["counted"]
+            say(
+                f"{title}: {used['requests']:,} of {len(self.requests):,} requests answered; "
+                f"{used['prompt_tokens']:,} tokens in, {used['completion_tokens']:,} out"
+                + (f" (the server gave no count for {uncounted:,})" if uncounted else "")
+            )
+
+    def missing(self) -> int:
+        return sum(name not in self.replies for name in self.names)
+
+    def cause(self) -> str:
+        """Why replies are missing."""
+        reasons = Counter(str(e) for e in self.errors.values() if not isinstance(e, Unsent))
+        causes = " ".join(f"{reason.rstrip('.')}." for reason, _ in reasons.most_common(3))
+        stopped = " The run stopped early." if reasons.total() < len(self.errors) else ""
+        return f"Cause: {causes}{stopped}"
+
+    def shortfall(self, things: str) -> str:
+        return (
+            f"The {self.role}'s replies are missing for {self.missing():,} of {len(self.names):,} "
+            f"{things}. {self.cause()} The same command requests only what is missing."
+        )
+
+    def _send_all(self) -> Counter[str]:
+        used: Counter[str] = Counter()
+        try:
+            server = Server(self.endpoint, self.role)
+        except BrittlemapError as error:
+            self.errors = {name: error for request in self.requests for name in request.names}
+            return used
+        cache.check_writable()
+        # Threads, because a notebook already runs an event loop. This pool's are daemons, where
+        # concurrent.futures would make Ctrl-C wait for a request that hangs.
+        pool = ThreadPool(min(self.endpoint.concurrency, len(self.requests)))
+        with pool, closing(server), progress(self.role, len(self.requests), "request") as bar:
+            for request, result in pool.imap_unordered(partial(_exchange, server), self.requests):
+                if isinstance(result, Exception):
+                    self.errors |= dict.fromkeys(request.names, result)
+                else:
+                    if not used:
+                        cache.store(answered_before(self.endpoint, self.role), {})
+                    self.replies.update(zip(request.names, result[0], strict=True))
+                    used += result[1]
+                    tokens = used["prompt_tokens"] + used["completion_tokens"]
+                    bar.set_postfix_str(f"{tokens:,} tokens", refresh=False)
+                bar.update()
+        return used
 
 
 def answered_before(endpoint: Endpoint, role: str) -> str:
@@ -53,52 +101,18 @@ def answered_before(endpoint: Endpoint, role: str) -> str:
     return cache.key("answered", endpoint.address(), endpoint.model, role)
 
 
-def send(endpoint: Endpoint, role: str, requests: Sequence[Request]) -> Outcome:
-    outcome = Outcome()
-    if not requests:
-        return outcome
-    answered = tokens_in = tokens_out = uncounted = 0
-    try:
-        server = Server(endpoint, role)
-    except BrittlemapError as error:
-        outcome.reasons[str(error)] += 1
-        return outcome
-    cache.check_writable()
-    # Threads, because a notebook already runs an event loop. This pool's are daemons, where
-    # concurrent.futures would make Ctrl-C wait for a request that hangs.
-    pool = ThreadPool(min(endpoint.concurrency, len(requests)))
-    with pool, closing(server), progress(role, len(requests), "request") as bar:
-        for request, result in pool.imap_unordered(partial(_exchange, server), requests):
-            if isinstance(result, Received):
-                if not answered:
-                    cache.store(answered_before(endpoint, role), {})
-                outcome.replies.update(zip(request.names, result.replies, strict=True))
-                answered += 1
-                tokens_in += result.tokens_in or 0
-                tokens_out += result.tokens_out or 0
-                uncounted += result.tokens_in is None
-                bar.set_postfix_str(f"{tokens_in + tokens_out:,} tokens", refresh=False)
-            elif isinstance(result, Stopped):
-                outcome.unsent += 1
-            else:
-                outcome.reasons[str(result)] += 1
-                if isinstance(result, Rejected):
-                    outcome.rejected.update(dict.fromkeys(request.names, result))
-            bar.update()
-    if answered:
-        gap = f" (the server gave no count for {uncounted:,})" if uncounted else ""
-        say(
-            f"{role} {endpoint.model}: {answered:,} of {len(requests):,} requests answered; "
-            f"{tokens_in:,} tokens in, {tokens_out:,} out{gap}"
-        )
-    return outcome
+def usage(reply: Mapping[str, Any]) -> Counter[str]:
+    """The server's counts of tokens, if it gave any."""
+    given = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
+    counts = Counter({kind: count for kind, count in given.items() if isinstance(count, int)})
+    return counts + Counter(requests=1, counted=int("prompt_tokens" in counts))
 
 
-def _exchange(server: Server, request: Request) -> tuple[Request, Received | Exception]:
+def _exchange(server: Server, request: Request) -> tuple[Request, Answered | Exception]:
     try:
-        received = server.request(request.body, request.read)
-    except (RequestFailed, Stopped, BrittlemapError) as error:
+        replies, used = server.request(request.body, lambda got: (request.read(got), usage(got)))
+    except (RequestFailed, BrittlemapError) as error:
         return request, error
-    for name, reply in zip(request.names, received.replies, strict=True):
+    for name, reply in zip(request.names, replies, strict=True):
         cache.store(name, reply)
-    return request, received
+    return request, (replies, used)

@@ -10,7 +10,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import atomic, home
 
 FORMAT_VERSION = 1
-Reply = dict[str, Any]
+Entry = dict[str, Any]
 
 
 def key(*parts: object) -> str:
@@ -27,7 +27,7 @@ def _path(name: str, rejected: bool = False) -> Path:
     return (rejections() if rejected else home() / "cache" / "replies") / name[:2] / f"{name}.json"
 
 
-def load(name: str) -> Reply | None:
+def load(name: str) -> Entry | None:
     """None when there is no such reply. A damaged file counts as none, and is replaced."""
     reply = _read(_path(name))
     # Older caches hold a request that failed with status 200 as a reply that says nothing.
@@ -36,7 +36,7 @@ def load(name: str) -> Reply | None:
     return reply
 
 
-def _read(path: Path) -> Reply | None:
+def _read(path: Path) -> Entry | None:
     try:
         stored = json.loads(path.read_bytes())
         version, reply = stored["format_version"], stored["reply"]
@@ -47,7 +47,7 @@ def _read(path: Path) -> Reply | None:
     return reply if isinstance(reply, dict) else None
 
 
-def store(name: str, reply: Reply) -> None:
+def store(name: str, reply: Entry) -> None:
     path = _path(name, "rejected" in reply)
     with atomic(path) as scratch, scratch.open("w", encoding="ascii") as stream:
         stream.write(json.dumps({"format_version": FORMAT_VERSION, "reply": reply}))

@@ -8,72 +8,48 @@ from typing import Any
 from pydantic import BaseModel
 
 from brittlemap.core.endpoint import OMIT, Endpoint
-from brittlemap.core.messages import say, warn
+from brittlemap.core.messages import warn
 from brittlemap.llm import cache
-from brittlemap.llm.batch import Outcome, Received, Request, cached, send
+from brittlemap.llm.batch import Batch, Request
+from brittlemap.llm.failures import Rejected
 
 Messages = Sequence[Mapping[str, str]]
 CHARACTERS_PER_TOKEN, TOKENS_PER_MESSAGE = 3.5, 4  # round guesses, without the model's tokenizer
 
 
-def chat_requests(
-    endpoint: Endpoint, conversations: Sequence[Messages], form: type[BaseModel]
-) -> list[Request]:
+def chat_batch(
+    endpoint: Endpoint, role: str, conversations: Sequence[Messages], form: type[BaseModel]
+) -> Batch:
     """At temperature 0 equal conversations share a reply. Otherwise each is its own sample."""
-    settings: dict[str, Any] = {"model": endpoint.model, endpoint.token_field: endpoint.max_tokens}
-    if endpoint.temperature != OMIT:
-        settings["temperature"] = float(endpoint.temperature)
-    if endpoint.response_format == "json_object":
-        settings["response_format"] = {"type": "json_object"}
-    elif endpoint.response_format == "json_schema":
-        schema = {"name": form.__name__.lower(), "strict": True, "schema": _schema(form)}
-        settings["response_format"] = {"type": "json_schema", "json_schema": schema}
-    if endpoint.reasoning_effort:
-        settings["reasoning_effort"] = endpoint.reasoning_effort
-    settings |= endpoint.extra_body
-    url, requests = endpoint.address(), []
+    url, settings = endpoint.address(), _settings(endpoint, form)
+    bodies = [{**settings, "messages": list(messages)} for messages in conversations]
     seen: Counter[str] = Counter()
-    for messages in conversations:
-        body = {**settings, "messages": list(messages)}
-        name = cache.key(url, body)
+    names = []
+    for name in (cache.key(url, body) for body in bodies):
         seen[name] += 1
-        if settings.get("temperature") != 0 and seen[name] > 1:
-            name = cache.key(name, seen[name])
-        requests.append(Request(body, [name], _read))
-    return requests
+        is_new_sample = settings.get("temperature") != 0 and seen[name] > 1
+        names.append(cache.key(name, seen[name]) if is_new_sample else name)
+    batch = Batch(endpoint, role, names)
+    distinct = dict(zip(names, bodies, strict=True)).items()
+    batch.requests = [Request(body, [n], _read) for n, body in distinct if n not in batch.replies]
+    return batch
 
 
-def uncached(requests: Sequence[Request]) -> tuple[dict[str, cache.Reply], list[Request]]:
-    """The replies that the cache has, and the distinct requests that remain."""
-    distinct = {request.names[0]: request for request in requests}
-    known = cached(list(distinct))
-    return known, [request for name, request in distinct.items() if name not in known]
-
-
-def complete(
-    endpoint: Endpoint, role: str, requests: Sequence[Request]
-) -> tuple[list[cache.Reply | None], Outcome]:
-    """A reply for each request, in order, and None where the request failed.
-
-    A prompt that the server will never take gets an empty reply, whose `rejected` says why.
-    """
-    known, remaining = uncached(requests)
-    if known:
-        say(f"{role} {endpoint.model}: {len(known):,} cached, {len(remaining):,} to request")
-    outcome = send(endpoint, role, remaining)
-    known |= outcome.replies
+def complete(batch: Batch) -> None:
+    """Send it. A prompt that will never be taken gets an empty reply, whose `rejected` says why."""
+    batch.send()
+    rejected = {name: error for name, error in batch.errors.items() if isinstance(error, Rejected)}
     # An error that names no cause is the prompt's own only if it is rare and others get through.
-    unexplained = sum(error.why == "invalid" for error in outcome.rejected.values())
-    is_rare = bool(known) and unexplained <= max(1, len(requests) // 100)
-    for name, error in outcome.rejected.items():
+    unexplained = sum(error.why == "invalid" for error in rejected.values())
+    is_rare = bool(batch.replies) and unexplained <= max(1, len(batch.names) // 100)
+    for name, error in rejected.items():
         finish_reason = "content_filter" if error.why == "filtered" else "refusal"
         reply = {"content": "", "finish_reason": finish_reason}
         reply |= {"rejected": error.why, "said": str(error)}
         if error.why != "invalid":
             cache.store(name, reply)
         if error.why != "invalid" or is_rare:
-            known[name] = reply
-    return [known.get(request.names[0]) for request in requests], outcome
+            batch.replies[name] = reply
 
 
 def warn_rejected(role: str, said: Mapping[str, str], result: str) -> None:
@@ -91,6 +67,22 @@ def estimated_tokens(messages: Messages) -> float:
     return sum(TOKENS_PER_MESSAGE + len(m["content"]) / CHARACTERS_PER_TOKEN for m in messages)
 
 
+def _settings(endpoint: Endpoint, form: type[BaseModel]) -> dict[str, Any]:
+    """The body but for its messages. Paid replies are found by it, so any change loses them."""
+    settings: dict[str, Any] = {"model": endpoint.model, endpoint.token_field: endpoint.max_tokens}
+    if endpoint.temperature != OMIT:
+        settings["temperature"] = float(endpoint.temperature)
+    if endpoint.response_format == "json_object":
+        settings["response_format"] = {"type": "json_object"}
+    elif endpoint.response_format == "json_schema":
+        name = form.__name__.removesuffix("Form").lower()
+        schema = {"name": name, "strict": True, "schema": _schema(form)}
+        settings["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if endpoint.reasoning_effort:
+        settings["reasoning_effort"] = endpoint.reasoning_effort
+    return settings | endpoint.extra_body
+
+
 def _schema(form: type[BaseModel]) -> dict[str, Any]:
     """Written without titles and descriptions, so that rewording code keeps the cache's names."""
     properties = {
@@ -105,7 +97,7 @@ def _schema(form: type[BaseModel]) -> dict[str, Any]:
     }
 
 
-def _read(payload: Any) -> Received:
+def _read(payload: Any) -> list[cache.Entry]:
     choice = payload["choices"][0]
     message, finish_reason = choice["message"], choice.get("finish_reason") or ""
     content = _text(message.get("content"))
@@ -123,7 +115,7 @@ def _read(payload: Any) -> Received:
         "model": payload.get("model"),
         "usage": payload.get("usage"),
     }
-    return Received([reply], tokens(payload, "prompt_tokens"), tokens(payload, "completion_tokens"))
+    return [reply]
 
 
 def _text(value: Any) -> str:
@@ -132,9 +124,3 @@ def _text(value: Any) -> str:
         value = "".join(part.get("text", "") for part in value if part["type"] == "text")
     # Half of a surrogate pair is valid JSON, but cannot be written as UTF-8.
     return re.sub("[\ud800-\udfff]", "\ufffd", value or "")
-
-
-def tokens(payload: Mapping[str, Any], kind: str) -> int | None:
-    usage = payload.get("usage")
-    count = usage.get(kind) if isinstance(usage, dict) else None
-    return count if isinstance(count, int) else None

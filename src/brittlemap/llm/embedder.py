@@ -9,10 +9,10 @@ import numpy as np
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.messages import say, warn
+from brittlemap.core.messages import warn
 from brittlemap.llm import cache
-from brittlemap.llm.batch import Received, Request, cached, send
-from brittlemap.llm.chat import tokens
+from brittlemap.llm.batch import Batch, Request
+from brittlemap.llm.failures import Rejected
 
 # OpenAI takes 8,192 tokens an input and 300,000 a request, and a token is at least a byte.
 TEXT_BYTES, REQUEST_BYTES = 8_192, 300_000
@@ -24,30 +24,17 @@ def endpoint_embedder(endpoint: Endpoint) -> Callable[[Sequence[str]], np.ndarra
     """The function returns a float32 row for each text, as the server scaled it."""
 
     def embed(texts: Sequence[str]) -> np.ndarray:
-        names, known, requests = embedding_requests(texts, endpoint)
-        if not names:
+        if not len(texts):
             return np.zeros((0, 0), dtype=np.float32)
         if cut := sum(len(text.encode(errors="replace")) > TEXT_BYTES for text in texts):
             warn(f"Only the first {TEXT_BYTES:,} bytes of {cut:,} long texts are embedded.")
-        if known:
-            wanted = len(set(names)) - len(known)
-            say(f"embedder {endpoint.model}: {len(known):,} texts cached, {wanted:,} to request")
-        while requests:
-            outcome = send(endpoint, "embedder", requests)
-            known |= outcome.replies
-            rejected = {name for name, error in outcome.rejected.items() if error.why == "too long"}
-            requests = [
-                smaller
-                for request in requests
-                if request.names[0] in rejected
-                for smaller in _smaller(request, endpoint)
-            ]
-        if missing := sum(name not in known for name in names):
-            raise BrittlemapError(
-                f"Embeddings are missing for {missing:,} of {len(names):,} texts. "
-                f"{outcome.explain()} The same command requests only what is missing."
-            )
-        vectors = [_vector(known[name]["float32"]) for name in names]
+        (batch := embedding_batch(texts, endpoint)).send()
+        while smaller := [new for old in batch.requests for new in _smaller(old, batch)]:
+            batch.requests = smaller
+            batch.send()
+        if batch.missing():
+            raise BrittlemapError(batch.shortfall("texts"))
+        vectors = [_vector(batch.replies[name]["float32"]) for name in batch.names]
         if len(sizes := set(map(len, vectors))) > 1:
             raise BrittlemapError(
                 f"'{endpoint.model}' has given vectors of sizes {sorted(sizes)}, so that name has "
@@ -58,10 +45,7 @@ def endpoint_embedder(endpoint: Endpoint) -> Callable[[Sequence[str]], np.ndarra
     return embed
 
 
-def embedding_requests(
-    texts: Sequence[str], endpoint: Endpoint
-) -> tuple[list[str], dict[str, cache.Reply], list[Request]]:
-    """Each text's name in the cache, the replies that it has, and requests for the rest."""
+def embedding_batch(texts: Sequence[str], endpoint: Endpoint) -> Batch:
     url = endpoint.address()
     inputs = [
         text.encode(errors="replace")[:TEXT_BYTES].decode(errors="ignore")
@@ -71,11 +55,10 @@ def embedding_requests(
     ]
     extra = [endpoint.extra_body] if endpoint.extra_body else []
     names = [cache.key("embedding", url, endpoint.model, text, *extra) for text in inputs]
-    distinct = dict(zip(names, inputs, strict=True))
-    known = cached(list(distinct))
-    wanted = {name: text for name, text in distinct.items() if name not in known}
-    requests = [_request(batch, endpoint) for batch in _batches(wanted, endpoint.batch_size)]
-    return names, known, requests
+    batch = Batch(endpoint, "embedder", names)
+    wanted = {n: text for n, text in zip(names, inputs, strict=True) if n not in batch.replies}
+    batch.requests = [_request(some, endpoint) for some in _groups(wanted, endpoint.batch_size)]
+    return batch
 
 
 def _request(texts: Mapping[str, str], endpoint: Endpoint) -> Request:
@@ -84,8 +67,11 @@ def _request(texts: Mapping[str, str], endpoint: Endpoint) -> Request:
     return Request(body | endpoint.extra_body, list(texts), partial(_read, len(texts)))
 
 
-def _smaller(request: Request, endpoint: Endpoint) -> list[Request]:
+def _smaller(request: Request, batch: Batch) -> list[Request]:
     """What to send in place of a request that was too long: its texts singly, or half its text."""
+    error, endpoint = batch.errors.get(request.names[0]), batch.endpoint
+    if not (isinstance(error, Rejected) and error.why == "too long"):
+        return []
     texts = dict(zip(request.names, request.body["input"], strict=True))
     if len(texts) > 1:
         return [_request({name: text}, endpoint) for name, text in texts.items()]
@@ -96,20 +82,20 @@ def _smaller(request: Request, endpoint: Endpoint) -> list[Request]:
     return [_request({name: text[: len(text) // 2]}, endpoint)]
 
 
-def _batches(texts: Mapping[str, str], most: int) -> Iterator[dict[str, str]]:
-    batch: dict[str, str] = {}
+def _groups(texts: Mapping[str, str], most: int) -> Iterator[dict[str, str]]:
+    group: dict[str, str] = {}
     size = 0
     for name, text in texts.items():
-        if len(batch) == most or size + len(text.encode()) > REQUEST_BYTES:
-            yield batch
-            batch, size = {}, 0
-        batch[name] = text
+        if len(group) == most or size + len(text.encode()) > REQUEST_BYTES:
+            yield group
+            group, size = {}, 0
+        group[name] = text
         size += len(text.encode())
-    if batch:
-        yield batch
+    if group:
+        yield group
 
 
-def _read(expected: int, payload: Any) -> Received:
+def _read(expected: int, payload: Any) -> list[cache.Entry]:
     # Servers built on protobuf leave out an index of 0.
     items = sorted(payload["data"], key=lambda item: item.get("index") or 0)
     if [item.get("index") or 0 for item in items] != list(range(expected)):
@@ -117,8 +103,7 @@ def _read(expected: int, payload: Any) -> Received:
     vectors = np.stack([_vector(item["embedding"]) for item in items])
     if vectors.ndim != 2 or not np.isfinite(vectors).all() or not vectors.any(axis=1).all():
         raise ValueError("not a usable vector")
-    replies = [{"float32": base64.b64encode(vector.tobytes()).decode()} for vector in vectors]
-    return Received(replies, tokens(payload, "prompt_tokens"), 0)
+    return [{"float32": base64.b64encode(vector.tobytes()).decode()} for vector in vectors]
 
 
 def _vector(value: str | list[float]) -> np.ndarray:

@@ -15,7 +15,7 @@ UNLABELLED = "Unlabelled"
 LONGEST_SENTENCE, LONGEST_LABEL = 400, 100  # characters
 
 
-class Label(BaseModel):
+class LabelForm(BaseModel):
     label: str
 
 
@@ -34,7 +34,7 @@ def _listed(sentences: Sequence[str]) -> str:
 def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list[str]]:
     def label(samples: Sequence[Sequence[str]]) -> list[str]:
         conversations = [sample_conversation(sample) for sample in samples if len(sample)]
-        found = ask(endpoint, "labeller", conversations, Label, _check)
+        found = ask(endpoint, "labeller", conversations, LabelForm, _check)
         if invalid := sum(isinstance(value, ValueError) for value in found):
             warn(f"{invalid:,} of the labeller's replies stayed invalid, and read '{UNLABELLED}'.")
         labels = (UNLABELLED if isinstance(value, ValueError) else _tidy(value) for value in found)
@@ -43,11 +43,11 @@ def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list
     return label
 
 
-def _check(position: int, value: Label) -> None:
+def _check(position: int, value: LabelForm) -> None:
     if not any(map(str.isalnum, _tidy(value))):
         raise ValueError('"label" must be a few words')
 
 
-def _tidy(value: Label) -> str:
+def _tidy(value: LabelForm) -> str:
     printable = "".join(char if char.isprintable() else " " for char in value.label)
     return shorten(printable.strip().removesuffix("."), LONGEST_LABEL, placeholder="...")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.llm import cache
-from brittlemap.llm.chat import Messages, chat_requests, complete
+from brittlemap.llm.chat import Messages, chat_batch, complete
 
 Form = TypeVar("Form", bound=BaseModel)
 _ESCAPE = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4}|\\[nt](?![a-z])|\\n(?!eq?\b))|\\')
@@ -19,7 +19,7 @@ _ESCAPE = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4}|\\[nt](?![a-z])|\\n(?!eq?\b))
 class NotTaken(ValueError):
     """The server will never take the prompt, so there is nothing to correct."""
 
-    def __init__(self, reply: cache.Reply) -> None:
+    def __init__(self, reply: cache.Entry) -> None:
         super().__init__(reply["said"])
         self.too_long = reply["rejected"] == "too long"
 
@@ -38,30 +38,26 @@ def ask(
     results: dict[int, Form | ValueError] = {}
     asking = dict(enumerate(conversations))
     for _ in range(2):
-        requests = chat_requests(endpoint, list(asking.values()), form)
-        replies, outcome = complete(endpoint, role, requests)
-        if missing := replies.count(None):
-            raise BrittlemapError(
-                f"The {role}'s replies are missing for {missing:,} of {len(replies):,} requests. "
-                f"{outcome.explain()} The same command requests only what is missing."
-            )
+        complete(batch := chat_batch(endpoint, role, list(asking.values()), form))
+        if batch.missing():
+            raise BrittlemapError(batch.shortfall("requests"))
         again: dict[int, Messages] = {}
-        for (position, messages), reply in zip(asking.items(), replies, strict=True):
-            assert reply is not None
+        for (position, messages), name in zip(asking.items(), batch.names, strict=True):
+            reply = batch.replies[name]
             if "rejected" in reply:
                 results.setdefault(position, NotTaken(reply))
                 continue
             try:
-                results[position] = value = read_form(reply, form)
+                results[position] = value = _read_form(reply, form)
                 check(position, value)
             except ValueError as fault:
                 results[position] = fault
-                again[position] = correction(messages, reply, fault)
+                again[position] = _correction(messages, reply, fault)
         asking = again
     return [results[position] for position in range(len(conversations))]
 
 
-def correction(messages: Messages, reply: cache.Reply, fault: ValueError) -> Messages:
+def _correction(messages: Messages, reply: cache.Entry, fault: ValueError) -> Messages:
     return [
         *messages,
         {"role": "assistant", "content": reply["content"].strip()[:2000] or "(nothing)"},
@@ -69,7 +65,7 @@ def correction(messages: Messages, reply: cache.Reply, fault: ValueError) -> Mes
     ]
 
 
-def read_form(reply: cache.Reply, form: type[Form]) -> Form:
+def _read_form(reply: cache.Entry, form: type[Form]) -> Form:
     """The last JSON object after any thinking. The faults' wording is part of later requests."""
     if reply["finish_reason"] in ("refusal", "content_filter"):
         raise ValueError("it is a refusal")
