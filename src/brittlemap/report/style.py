@@ -66,7 +66,7 @@ class Plot(Figure):
             with run.writing(f"figures/{self.name}.{kind}") as scratch:
                 self.savefig(scratch, format=kind, dpi=170, metadata=undated)
             self.set_layout_engine("none")  # the first save has laid it out
-        self._saved = (run.folder / "figures" / f"{self.name}.png").read_bytes()
+        self._saved = run.path(f"figures/{self.name}.png").read_bytes()
         return self
 
     def _ipython_display_(self) -> None:

@@ -62,7 +62,7 @@ def write(run: Run) -> None:
 def _facts(run: Run) -> dict[str, Any]:
     study, traces, manifest = run.study, run["traces"], run.manifest
     models, cards = run.notes("traces")["models"], run.cards
-    stored = sorted((run.folder / "notes").glob("table-*.json"))
+    stored = sorted(Path(n) for n in run.files() if n.startswith("notes/table-"))
     names = [path.stem.removeprefix("table-") for path in stored]
     names = [name for name in names if name not in ("disputes", "by_skill") or len(run[name])]
     inputs = [[Path(name).name, sha] for name, sha in manifest.get("inputs", {}).items()]
@@ -139,7 +139,7 @@ def _by_model(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _figure(run: Run, name: str) -> Path:
-    return run.folder / "figures" / f"{name}.pdf"
+    return run.path(f"figures/{name}.pdf")
 
 
 def _figures(run: Run) -> list[str]:
@@ -154,6 +154,6 @@ def _figures(run: Run) -> list[str]:
         "profiles": run["accuracy"]["accuracy"].between(0, 1, "neither").any(),
         "planted": "planted" in run and len(run["planted"]) > 0,
     }
-    drawn = [Path(name) for stage in run.manifest["stages"].values() for name in stage["files"]]
+    drawn = map(Path, run.files())
     names = [path.stem for path in drawn if path.match("figures/*.pdf")]
     return sorted(name for name in names if has_content.get(name, True))
