@@ -30,7 +30,9 @@ def fingerprint(stage: Stage, study: Study, run: Run) -> str:
     stored = study.stored(run.place)
     parts: list[object] = [{key: stored[key] for key in stage.settings}]
     parts += [library_versions(), _source()]
-    parts += [end.address() for role, end in study.endpoints().items() if role in stage.settings]
+    parts += [
+        end.shown_address() for role, end in study.endpoints().items() if role in stage.settings
+    ]
     if not stage.module:
         cells = json.loads(stage.notebook.read_bytes())["cells"]
         parts.append(["".join(cell["source"]) for cell in cells])
