@@ -18,7 +18,7 @@ class Draft(Run):
     def __init__(self, folder: str | Path, stage: Stage, study: Study | None = None) -> None:
         super().__init__(folder)
         self.stage = stage
-        self.output = output_of(self, "check" if stage is stages.CHECK else "run")
+        self.output = output_of(Run(folder), "check" if stage is stages.CHECK else "run")
         manifest = self.manifest
         self._basis = stages.basis(stage, manifest)
         self._settings = {}  # those that it changes, as they are stored

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     Log = str | os.PathLike[str] | pd.DataFrame
 
 FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
-LAST_FILES = ("findings.md", "explorer.html", "paper.pdf")  # refused early, if they are a user's
+# Refused before any work if they are a user's. Any other clash is found when its stage ends.
+KNOWN_FILES = ("rejected.csv", "findings.md", "explorer.html", "paper.pdf")
 SKIPPED_WHEN_QUICK = "paper"  # the tag of the cells that make and test the paper's clusters
 
 
@@ -64,7 +65,7 @@ def run_study(
 ) -> Run:
     """Run a built-in study, such as "demo", or a study file."""
     study, results = load_study(study, settings), Run(Path(out))
-    (output := output_of(results)).must_own(LAST_FILES)
+    (output := output_of(results)).must_own(KNOWN_FILES)
     with output:
         output.keep_all()
         _refuse_own_output(study, results)
@@ -168,7 +169,7 @@ def _as_file(log: Log, out: Run, number: int) -> str:
     rows = log.to_json(orient="records", lines=True, double_precision=15, default_handler=str)
     # Named by its content, so that the earlier results keep their input until they are replaced.
     name = f"{FRAMES}{hashlib.sha256(rows.encode()).hexdigest()[:8]}/dataframe{number}.jsonl"
-    output_of(out).must_own(LAST_FILES)
+    output_of(out).must_own(KNOWN_FILES)
     out.write_text(name, rows)
     return str(out.folder / name)
 
