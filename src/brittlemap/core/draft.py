@@ -8,7 +8,7 @@ from brittlemap.core import stages
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.output import Output
 from brittlemap.core.runs import FORMAT_VERSION, MANIFEST, OWNER, Run, as_json
-from brittlemap.core.stages import Manifest, Stage
+from brittlemap.core.stages import Manifest, Stage, listed
 from brittlemap.core.study import Study
 
 
@@ -107,8 +107,3 @@ def amend(run: Run, **changes: object) -> None:
     """Change a folder's manifest alone."""
     with Output(run.folder, OWNER) as output:
         commit_manifest(output, run.manifest | changes)
-
-
-def listed(manifest: Manifest) -> set[str]:
-    """The files of every stage, stale or not."""
-    return {name for record in manifest["stages"].values() for name in record["files"]}

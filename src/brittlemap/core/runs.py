@@ -101,7 +101,8 @@ class Run:
                     f"{self.folder} has format {version}, and this brittlemap reads formats up to "
                     f"{FORMAT_VERSION}. Upgrade brittlemap."
                 )
-            stages.fresh(manifest := migrations.manifest(blank | stored, self.folder))
+            manifest = migrations.manifest(blank | stored, self.folder)
+            stages.fresh(manifest), stages.listed(manifest)  # a record of another shape fails here
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise BrittlemapError(
                 f"{path} is damaged, or is not brittlemap's. Write to a new folder; vectors and "

@@ -75,6 +75,11 @@ def fresh(manifest: Manifest) -> dict[str, dict[str, Any]]:
     return {name: record for name, record in manifest["stages"].items() if name in digests}
 
 
+def listed(manifest: Manifest) -> set[str]:
+    """The files of every stage, stale or not."""
+    return {name for record in manifest["stages"].values() for name in record["files"]}
+
+
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 

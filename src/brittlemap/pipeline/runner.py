@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from brittlemap.core import stages
-from brittlemap.core.draft import Draft, amend, commit_manifest, listed, output_of
+from brittlemap.core.draft import Draft, amend, commit_manifest, output_of
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import sha256
 from brittlemap.core.messages import say
 from brittlemap.core.output import HIDDEN, Output
 from brittlemap.core.runs import MANIFEST, OWNER, Run
-from brittlemap.core.stages import EXECUTED, Stage
+from brittlemap.core.stages import EXECUTED, Stage, listed
 from brittlemap.core.study import Study, load_study, study_of_logs
 from brittlemap.pipeline import fingerprints
 from brittlemap.pipeline.kernel import Kernel
