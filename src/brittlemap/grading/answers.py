@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from brittlemap.grading.kinds import Kind, clock, kind_of, literal, numeral, option
 from brittlemap.grading.kinds.text import predicate, yes_or_no
-from brittlemap.grading.marks import LONGEST, bare, is_placeholder, last_box, marked_answer
+from brittlemap.grading.marks import ANNOUNCEMENT, LONGEST, bare, enclosed, is_placeholder, last_box
 from brittlemap.grading.results import (
     hedge_in,
     in_asked_scale,
@@ -20,21 +20,6 @@ from brittlemap.grading.results import (
 from brittlemap.text.numbers import NUMBER, plain_numbers, read_quantity
 from brittlemap.text.sentences import split_sentences
 
-_ANNOUNCED = re.compile(
-    r"""(?: \banswer(?:\ to\ [\w ]{1,30}?)?[*_]{0,2}\ ?
-            (?:(?:is|(?:would|should|must|will)\ be)\b(?!\ not\b|n't)
-               (?:,?\ (?:therefore|thus|then|indeed|clearly)\b,?)?[*_]{0,2}\ ?:?|[:=：]
-              |[-–](?=\ \(?(?-i:[A-Z])\b))
-          | \b(?:correct|right|best)\ (?:option|choice)(?:\ is\b:?|:)
-          | \b(?:answers|(?:correct|right)\ (?:options|choices))(?:\ are\b:?|:)
-          | \b(?:antwort|respuesta|réponse|resposta|risposta|antwoord|jawaban|jibu|ответ|उत्तर)
-            (?:\ (?:final|correct)[ae]?)?[*_]{0,2}\s?(?:(?:ist|lautet|es|est|é|è|is|ni)\b\ ?:?|:)
-          | (?:答案|答え|正解|정답|답)[*_]{0,2}\ ?(?:[是为為は은]\ ?[:：]?|[:：])
-          | ^[\#*\ ]{1,8}(?:final\ )?answer[*\ ]{0,3}$
-          | \#{4}(?=\ ?(?:-?\$?\d[\d,./]*+[^\n.:]{0,15}|[A-J])\s*+$) )
-        (?:[*_]{1,2}(?=\s))?\s*+""",
-    re.I | re.X | re.M,
-)
 _FORMULA = re.compile(r"\$\$([^$]+)\$\$|\$([^$]+)\$(?!\d)|\\\((.{1,500}?)\\\)|\\\[(.{1,900}?)\\\]")
 _SYMBOLIC = re.compile(r"\\[a-zA-Z]|[\^√π∞{±]|\bsqrt|\bpi\b|\d[a-fi-jn-rt-z]\b")
 _PROSE = re.compile(r"(?<![\\a-zA-Z{\d])(?!sqrt|a?sin|a?cos|a?tan|log|exp\b|and|frac)[a-zA-Z]{3,}")
@@ -43,13 +28,13 @@ _CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in total|finally|in conclu
 _ASIDE = re.compile(
     r"[(*_]*(?:note|check|verif|to (?:check|verify)|double.check|p\.?s\b|let me know|i hope)", re.I
 )
-_GIVES_UP = re.compile(
+GIVES_UP = re.compile(
     r"\b(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:determine|solve"
     r"|answer|calculate|help|assist)|\bnot enough information|\bdo(?:n't| not) know",
     re.I,
 )
 _BOUND = re.compile(
-    r"(?:(?:less|more|fewer|greater) than|at (?:least|most)|not) "
+    r"(?:(?:less|more|fewer|greater) than|at (?:least|most)|not|nearly|almost) "
     r"|(?!over \S+ (?:minute|hour|day|week|month|year)s)"  # a span of time
     r"(?:under|below|over|above|up to|before) \$?\d\S*(?: \S+)?\Z",
     re.I,
@@ -85,7 +70,7 @@ def _hedged(answer: str, other: str, question: str, kind: Kind) -> str:
 
 
 def _given_last(text: str, question: str, kind: Kind | None) -> str:
-    marked, marked_end = marked_answer(text, several=kind == "several") or ("", 0)
+    _, marked, marked_end = enclosed(text, several=kind == "several") or (None, "", 0)
     sought = kind or (kind_of(marked) if marked else None)
     for answer in _announced(text, marked_end, question, kind):
         if _fits(answer, sought) or numeral.fits(answer, question):
@@ -108,7 +93,7 @@ def stated_answer(text: str, question: str = "", kind: Kind | None = None) -> st
     if kind == "literal" and literal.read(text) is not literal.UNREAD:
         return text.strip()
     if box := last_box(text, several=kind == "several"):
-        text = box[0]
+        text = box.content
     if kind == "literal":
         return literal.stated(text)
     text = bare(text) or text.strip()
@@ -153,12 +138,12 @@ def stated_answer(text: str, question: str = "", kind: Kind | None = None) -> st
 
 def _announced(text: str, start: int, question: str, kind: Kind | None) -> Iterator[str]:
     """What follows each `Answer:` or `the answer is`, from the last to the first."""
-    for found in reversed(list(_ANNOUNCED.finditer(text, start))[-20:]):
+    for found in reversed(list(ANNOUNCEMENT.finditer(text, start))[-20:]):
         rest = text[found.end() : found.end() + LONGEST]
         sentence = _first_sentence(rest, kind)
         before = text[max(0, found.start() - 60) : found.start()]
         is_supposed = "would" in found[0] and _SUPPOSES.search(before)
-        if is_supposed and (start or _ANNOUNCED.search(text, 0, found.start())):
+        if is_supposed and (start or ANNOUNCEMENT.search(text, 0, found.start())):
             continue  # it has answered, and says what else might have been
         is_form = _QUOTES_FORM.search(before) or is_placeholder(sentence)
         if is_form or _heads_working(found, sentence, rest):
@@ -182,7 +167,8 @@ def _heads_working(label: re.Match[str], sentence: str, rest: str) -> bool:
 
 def _fits(answer: str, kind: Kind | None) -> bool:
     if kind in ("number", "time"):
-        return bool(re.search(r"\d|noon|midnight", answer) or read_quantity(answer))
+        is_numeric = answer[0].isnumeric() or re.search(r"\d|noon|midnight", answer)
+        return bool(is_numeric or read_quantity(answer))
     if answer.endswith(":") or re.match(r"(?:correct|right|as follows)\b", answer):
         return False
     return kind != "option" or len(answer.split()) <= 6 or bool(re.match(r"[A-Z]\b", answer))
@@ -245,7 +231,7 @@ def _concluded_number(text: str, sentences: list[str], question: str) -> str:
         ):
             return hedge_in(last_line) or result_in(bold[1], question)
     for sentence in reversed(sentences):
-        if _GIVES_UP.search(sentence):
+        if GIVES_UP.search(sentence):
             return ""
         for formula in (_last_formula(sentence), predicate(sentence).rpartition("=")[2].strip()):
             is_formula = _is_symbolic(formula) or re.search(r"\\times|\\cdot|\\div", formula)
@@ -275,7 +261,7 @@ def _yes_or_no(sentences: list[str]) -> str:
 
 
 def _short(text: str) -> str:
-    return bare(text) if len(text.split()) <= 12 and not _GIVES_UP.search(text) else ""
+    return bare(text) if len(text.split()) <= 12 and not GIVES_UP.search(text) else ""
 
 
 def _is_symbolic(text: str) -> bool:

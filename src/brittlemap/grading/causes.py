@@ -5,15 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brittlemap.core.columns import Cause, require
-from brittlemap.grading.endings import Ending, ending, ends_in_loop
-from brittlemap.grading.turns import own_turn
+from brittlemap.core.columns import Cause
+from brittlemap.core.frames import checked
+from brittlemap.grading.endings import Ending
+from brittlemap.grading.replies import parse_reply
 
-# What a frame without these columns is taken to hold.
-DEFAULTS = {
-    **dict.fromkeys(["model", "answer", "gold", "status", "format_fault", "finish_reason"], ""),
-    **dict.fromkeys(["response", "steps", "log_correct", "our_correct"], None),
-}
 RARELY, EXCESS = 0.03, 5  # an ending is suspect if right replies rarely have it, or far less often
 HABIT = 10  # correct replies that it takes to show how a model ends
 CUTS, NEAR_LIMIT = 3, 0.75  # so many cuts show a limit; this share of their length is near it
@@ -23,25 +19,18 @@ MID_SENTENCE, EARLY = "stops in mid-sentence", "stops before its answer"
 def with_causes(traces: pd.DataFrame) -> pd.DataFrame:
     """The traces with a `cause` and a plain `cause_detail`. Both are empty for a correct one.
 
-    Where a log gives no finish reason, a model's correct replies show how it ends when it is done.
+    Causes that the table has are kept, unless it has a failure that they do not explain.
     """
-    table = traces.reindex(columns=[*DEFAULTS, "correct"]).reset_index(drop=True).astype(object)
-    for name, default in DEFAULTS.items():
-        table[name] = table[name].where(table[name].notna(), default)
-    table["text"] = pd.Series(map(_text, table["response"], table["steps"]), dtype=object)
-    table["cut"] = ""
-    for _, replies in table[table["text"].notna()].groupby("model"):
-        table.loc[replies.index, "cut"] = _cuts(replies)
-    found = [("", "") if trace.correct else _cause(trace) for trace in table.itertuples()]
-    causes = pd.DataFrame(found, columns=["cause", "cause_detail"]).map(str).astype(str)
-    return traces.assign(**{name: causes[name].array for name in causes})
+    table = checked(traces, "correct")
+    if (table["cause_detail"] == "")[~table["correct"]].any():
+        table[["cause", "cause_detail"]] = _found(table)
+    return traces.assign(**{name: table[name].array for name in ("cause", "cause_detail")})
 
 
 def causes(traces: pd.DataFrame) -> pd.DataFrame:
     """A row a model and cause, the costliest first: its traces, the percentage points of accuracy
     that they cost, and their commonest detail with its number of traces."""
-    require(traces, "model", "correct")
-    traces = traces if "cause_detail" in traces else with_causes(traces)
+    traces = with_causes(checked(traces, "correct"))
     totals, failed = traces["model"].value_counts(), traces[traces["cause"] != ""]
     rows = []
     for (model, cause), details in failed.groupby(["model", "cause"])["cause_detail"]:
@@ -54,26 +43,38 @@ def causes(traces: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _text(response: str | None, steps: Any) -> str | None:
-    if response:  # what follows the model's turn is no part of how it ended
-        own, is_over = own_turn(response)
-        return own if is_over else response
-    return response if steps is None else "\n".join(steps)
+def _found(traces: pd.DataFrame) -> pd.DataFrame:
+    grades = traces.reindex(columns=["log_correct", "our_correct"]).astype(object)
+    texts = zip(traces["response"], traces["steps"], strict=True)
+    table = traces.assign(
+        **grades.where(grades.notna(), None),
+        reply=[parse_reply(response or "\n".join(steps)) for response, steps in texts],
+        cut="",
+    )
+    for _, replies in table.groupby("model"):
+        table.loc[replies.index, "cut"] = _cuts(replies)
+    found = [("", "") if trace.correct else _cause(trace) for trace in table.itertuples()]
+    return pd.DataFrame(found).map(str).astype(str)
 
 
 def _cuts(replies: pd.DataFrame) -> np.ndarray:
-    """For each reply of one model: how its text shows that it was cut off, or ""."""
-    ends, lengths = replies["text"].map(ending), replies["text"].map(len)
-    correct = replies["correct"].astype(bool)
+    """For each reply of one model: how its text shows that it was cut off, or "".
 
-    right, failed = ends[correct], ends[~correct]
+    Where a log gives no finish reason, a model's correct replies show how it ends when it is done.
+    """
+    correct = replies["correct"]
+    failed = replies["reply"][~correct].map(lambda reply: reply.ending)
+    if not failed.isin([Ending.BROKEN, Ending.WORD, Ending.AMOUNT]).any():
+        return np.full(len(replies), "")
+    right = replies["reply"][correct].map(lambda reply: reply.ending)
+    ends = failed.reindex(replies.index)
 
     def has(end: Ending, least: int = HABIT) -> pd.Series:
         """The failures that end so, if correct replies rarely do, or far less often."""
         count = (right == end).sum()
         is_rare = len(right) >= least and count <= RARELY * len(right)
         is_rarer = (failed == end).mean() >= EXCESS * (count + 1) / (len(right) + 2)
-        return ~correct & (ends == end) & (is_rare or is_rarer)
+        return (ends == end) & (is_rare or is_rarer)
 
     # A reply ended as it meant to if the log says why it ended, or if its answer is right.
     unsure = (replies["finish_reason"] == "") & ~replies["our_correct"].eq(True)
@@ -81,6 +82,7 @@ def _cuts(replies: pd.DataFrame) -> np.ndarray:
     if visible.sum() < max(CUTS, (unsure & has(Ending.VALUE)).sum() / 3):
         return np.where(visible, MID_SENTENCE, "")
     # The log has a limit, then, which other replies will have met where a cut does not show.
+    lengths = replies["reply"].map(lambda reply: len(reply.turn))
     is_long = lengths >= NEAR_LIMIT * lengths[visible].quantile(0.25)
     silent = unsure & is_long & (has(Ending.RESULT) | has(Ending.SENTENCE))
     silent &= (right == Ending.ANSWER).mean() >= 1 - 3 * RARELY
@@ -89,18 +91,19 @@ def _cuts(replies: pd.DataFrame) -> np.ndarray:
 
 
 def _cause(trace: Any) -> tuple[str, str]:
+    reply = trace.reply
     if trace.status == "refused":
         return Cause.REFUSED, "declines to answer"
-    if trace.text and ends_in_loop(trace.text):
+    if reply.loops:
         return Cause.LOOP, "repeats itself"
     if trace.status == "truncated" and trace.finish_reason:
         return Cause.UNFINISHED, "hit the token limit"
     if trace.cut or trace.status == "truncated":
         return Cause.UNFINISHED, trace.cut or EARLY
     if trace.status == "no_answer":
-        if ending(trace.text or "") is Ending.ANSWER:
+        if reply.ending is Ending.ANSWER:
             return Cause.FORMAT, trace.format_fault or "its answer cannot be read"
-        return Cause.UNFINISHED, "gives no answer" if (trace.text or "").strip() else "is empty"
+        return Cause.UNFINISHED, "gives no answer" if reply.turn.strip() else "is empty"
     is_gold = bool(trace.answer) and trace.answer == trace.gold
     if trace.format_fault and (trace.our_correct is not False or is_gold):
         return Cause.FORMAT, trace.format_fault

@@ -3,24 +3,17 @@
 import re
 from enum import Enum, auto
 
+from brittlemap.grading.marks import Mark, Marked
+
 TAIL = 400  # characters, as are all lengths here
 TERSE = 80  # a reply this short may be a bare answer, however it ends
 PROBE = 30
 TURNS, LOOP = 3, 200  # the least that makes a loop
 LONG_TURNS, LONG_LOOP = 20, 750  # the same, where the sign is weaker
 
-_MARKED = re.compile(
-    r"\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|</(?:final_)?answer>|^#### ?-?\$?\d"
-    r"|\"answer\"\s*:\s*(?:\"[^\n]*\"|[\s\S]{0,500}\})",
-    re.I | re.M,
-)
-_ANNOUNCED = re.compile(
-    r"\b(?:answer|result)\b[*_]*(?: (?:is|would be)\b:?|\s?[:=]|\n)[\s*]*[^\s:*][^\n]*\Z|答案", re.I
-)
-_SPECIAL = re.compile(r"(?:\s*(?:<\|\w+\|>|\\n))+$")
 _REVISED = re.compile(r"\b(?:Wait|Hmm|But wait|Actually|Alternatively)\b")
 _HEADING = re.compile(r"#{1,4} (?!.*(?i:answer)).*|.*:\*\*")
-_SENTENCE = re.compile(r"(?:[.!?。！？][\"'”’)*_$]*|```|\\[\])]|\$\$|\w>)$")
+_SENTENCE = re.compile(r"(?:[.!?。！？][\"'”’)*_$]*|```|\\[\])]|\$\$|\w>|\n\})$")
 _RESULT = re.compile(r"[=≈] ?\S+(?: [a-z]+){0,3}$")
 _BROKEN = re.compile(
     r"(?:[,，:;=+×÷^\\(\[{]|[\w)] [-*/]|\\(?!pi|infty|circ)[a-z]{2,}"
@@ -31,7 +24,7 @@ _BROKEN = re.compile(
 
 class Ending(Enum):
     ANSWER = auto()  # it marks something as its answer, or ends by announcing one
-    SENTENCE = auto()  # a full stop, or the end of a displayed formula or a tag
+    SENTENCE = auto()  # a full stop, or the end of a displayed formula, a tag or JSON
     BARE = auto()  # the whole reply is a few words or a value
     RESULT = auto()  # with no full stop, as are the next three: "= 12", or "= 12 pens"
     VALUE = auto()  # another number, a symbol or a name
@@ -40,20 +33,22 @@ class Ending(Enum):
     BROKEN = auto()  # where nothing can end: on "the", a comma or an operator, or inside a bracket
 
 
-def ending(reply: str) -> Ending:
-    said = reply.rpartition("</think>")[2].strip()
-    tail = _SPECIAL.sub("", said[-TAIL:])
-    *earlier, rest = _MARKED.split(said)
+def ending(said: str, marked: Marked | None) -> Ending:
+    """Of a reply's visible text, given the last answer that is marked in it."""
+    rest = said[marked.end :].strip() if marked else ""
+    said = said.strip()
+    tail = re.sub(r"(?:\s*\\n)+$", "", said[-TAIL:])  # line breaks that a log left escaped
     is_sentence = _SENTENCE.search(tail[-12:]) and not _is_open(said, "")
-    if earlier and (is_sentence or not _REVISED.search(rest)):
+    if marked and marked.mark is not Mark.WORDS and (is_sentence or not _REVISED.search(rest)):
         return Ending.ANSWER
+    announces = 0 < len(rest) < TAIL and "\n" not in rest
     if is_sentence:
-        return Ending.ANSWER if _ANNOUNCED.search(tail) else Ending.SENTENCE
+        return Ending.ANSWER if announces else Ending.SENTENCE
     line = tail.rpartition("\n")[2]
     is_broken = _BROKEN.search(tail[-20:]) or _HEADING.fullmatch(line) or _is_open(said, line)
     if is_broken and (len(said) > TERSE or re.match(r"(?:[A-Za-z']+ ){3}", said)):
         return Ending.BROKEN
-    if _ANNOUNCED.search(re.split(r"(?<=[a-z\d][.!?])\s", tail)[-1]):
+    if announces and not re.search(r"[a-z\d][.!?]\s", rest):
         return Ending.ANSWER
     if len(said) <= TERSE:
         return Ending.BARE
@@ -65,10 +60,9 @@ def ending(reply: str) -> Ending:
 
 
 def _is_open(reply: str, line: str) -> bool:
-    """Whether the reply stops inside its thinking, JSON, code or formula, or a line's bracket."""
+    """Whether the reply stops inside its JSON, code or formula, or a line's bracket."""
     return (
-        "<think>" in reply
-        or reply.count("```") % 2 == 1
+        reply.count("```") % 2 == 1
         or (reply.startswith("{") and "}" not in reply[-TERSE:])
         or any(reply.rfind(f"\\{left}") > reply.rfind(f"\\{right}") for left, right in ("[]", "()"))
         or line.count("{") > line.count("}")
@@ -76,14 +70,16 @@ def _is_open(reply: str, line: str) -> bool:
     )
 
 
-def ends_in_loop(reply: str) -> bool:
+def ends_in_loop(reply: str, ends_on_answer: bool) -> bool:
     """Whether the reply ends in one passage over and over, or only just gets out of one."""
     text = reply.rstrip()
     if _repeats(text, TURNS, LOOP) or _repeats(text[:-LOOP], LONG_TURNS // 2, LONG_LOOP):
         return True
+    if ends_on_answer:
+        return False
     if len(reply) - len(text) > LONG_LOOP:  # white space without end
-        return ending(text) is not Ending.ANSWER
-    if len(text) < 2 * LONG_LOOP or _MARKED.search(text[-TAIL:]):
+        return True
+    if len(text) < 2 * LONG_LOOP:
         return False
     # Without an answer, a loop may also be one whose turns differ, or whose numbers change.
     counting = re.sub(r"\d+", "0", text[-8000:])[:-5]

@@ -1,10 +1,13 @@
 """Decide whether an answer is the gold answer, by the rules of the gold answer's kind."""
 
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 
 from brittlemap.grading.answers import stated_answer
+from brittlemap.grading.doubts import cannot_compare, unqualified
+from brittlemap.grading.grades import Grade, all_right
 from brittlemap.grading.kinds import (
     Kind,
     clock,
@@ -20,7 +23,7 @@ from brittlemap.grading.marks import bare, last_box
 from brittlemap.grading.results import spelt_fraction
 from brittlemap.text.numbers import read_quantity
 
-_SAME = {
+_SAME: dict[Kind, Callable[[str, str, str], Grade]] = {
     "number": number.same,
     "formula": formula.same,
     "option": option.same,
@@ -45,7 +48,7 @@ def split_gold(gold: str) -> tuple[str, str]:
     if mark and final.strip():
         return final.strip(), gold if solution.strip() else ""
     if box := last_box(gold):
-        return box[0], gold if len(gold) > len(box[0]) + len(r"$$\boxed{}$$.") else ""
+        return box.content, gold if len(gold) > len(box.content) + len(r"$$\boxed{}$$.") else ""
     if last := _LAST_LINE.search(gold):
         return bare(last[1]), gold if last.start() > len("Therefore, ") else ""
     return gold.removeprefix("# ").strip(), ""
@@ -63,23 +66,36 @@ def as_kind(gold: str, question: str = "", kind: Kind | None = None) -> tuple[st
 
 
 @lru_cache(maxsize=4096)
-def same_answer(answer: str, gold: str, question: str = "", kind: Kind | None = None) -> bool:
+def same_answer(answer: str, gold: str, question: str = "", kind: Kind | None = None) -> Grade:
     """Compare numbers by value, formulas by algebra, options by letter, and so on.
 
-    >>> same_answer("$1,250.00", gold="1250"), same_answer("12 or 13", gold="12")
-    (True, False)
+    >>> [same_answer(answer, gold="12") for answer in ("$12.00", "12 or 13", "nearly 12")]
+    [True, False, None]
     """
+    is_verbatim = kind in ("text", "exact")  # the user has asked for the gold's very words
     gold, kind = as_kind(split_gold(gold)[0], question, kind)
     answer = stated_answer(answer, question, kind)
-    if not answer or not gold or answer == gold:
-        return bool(answer and gold)
+    if not answer or not gold:
+        return False
+    grade = _equal(answer, gold, question, kind)
+    if grade is not False or is_verbatim or kind == "literal":
+        return grade
+    if (core := unqualified(answer)) != answer:
+        return False if same_answer(core, gold, question) is False else None
+    return None if cannot_compare(answer, gold, question, kind) else False
+
+
+def _equal(answer: str, gold: str, question: str, kind: Kind) -> Grade:
+    if answer == gold:
+        return True
     if kind == "several":
         return several.same(answer, gold, question, same_answer)
-    if _SAME[kind](answer, gold, question):
+    if grade := _SAME[kind](answer, gold, question):
         return True
     forms = several.items(answer) if kind in ("number", "formula", "time") else []
-    is_listed = 1 < len(forms) < 4 and bool(re.search(r", |\bor\b", answer))  # `1/2, or 0.5`
-    return is_listed and all(_SAME[kind](form, gold, question) for form in forms)
+    if 1 < len(forms) < 4 and re.search(r", |\bor\b", answer):  # `1/2, or 0.5`
+        return all_right(_SAME[kind](form, gold, question) for form in forms)
+    return grade
 
 
 def answer_key(answer: str) -> str:

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import cast
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.grading.answers import stated_answer
+from brittlemap.grading.endings import Ending
 from brittlemap.grading.equality import answer_key, as_kind, same_answer
+from brittlemap.grading.grades import any_right
 from brittlemap.grading.kinds import Kind, formula, literal, option, text
-from brittlemap.grading.replies import Reply, parse_reply
+from brittlemap.grading.replies import Reply
 
 KINDS = ("number", "formula", "option", "time", "literal", "text", "exact")
+_LIMITS = "length max_tokens max_output_tokens model_length max_length limit"
+_FILTERS = "content_filter refusal safety recitation prohibited_content blocklist"
+# The status of a reply that the server stopped, by its finish reason.
+_STOPPED = dict.fromkeys(_LIMITS.split(), "truncated") | dict.fromkeys(_FILTERS.split(), "refused")
 _ASKS_FOR_LIST = re.compile(r"\b(?:list|array|sort|order|split|returns?|output|all)\b", re.I)
 
 
@@ -42,32 +47,48 @@ class Gold:
             self.kind == "text" or self.aliases or formula.is_antiderivative(self.answers[0])
         )
 
-    def read(self, response: str, *, thinking: str = "", answer: str = "") -> Reply:
-        """The reply's steps and answer. An `answer` that the log gives replaces the one found."""
-        reply = parse_reply(response, self.question, self.kind, thinking=thinking)
-        if answer:
-            stated = stated_answer(answer, self.question, self.kind)
-            reply = replace(reply, answer=stated, closed=False)
-        elif reply.cut_off:
-            return reply
-        elif self.aliases and not isinstance(literal.read(reply.answer), list):
-            return Gold(self.aliases, self.question).read(response, thinking=thinking)
-        elif self.kind == "exact" and not reply.answer:
-            return Gold(self.answers, self.question).read(response, thinking=thinking)
-        if not self.options or self.kind != "option":
-            return reply
-        letter = self._by_letter(reply.answer)
-        if (
-            not letter and not reply.closed and not answer
-        ):  # it may conclude with the option's value
-            value = parse_reply(response, self.question).answer
-            words = parse_reply(response, self.question, "text").answer
-            letter = self._by_letter(words) or self._by_letter(value) or reply.answer or value
-        return replace(reply, answer=letter or reply.answer)
-
-    def accepts(self, answer: str) -> bool:
+    def judge(self, reply: Reply, finish_reason: str = "", given: str = "") -> tuple[str, str]:
+        """The reply's answer and its status. An answer that the log gives replaces its own."""
+        answer = self._stated(given) if given else self._answer_in(reply)
+        reason = finish_reason.lower().partition(":")[0]
+        if reason in _STOPPED and (given or not answer or not self._is_complete(reply)):
+            return answer, _STOPPED[reason]
         golds = [*self.answers, *self.aliases]
-        return any(same_answer(answer, gold, self.question, self.forced) for gold in golds)
+        grade = any_right(same_answer(answer, gold, self.question, self.forced) for gold in golds)
+        if grade:
+            return answer, "correct"
+        if reply.is_cut_off and not answer and not reason:
+            return answer, "truncated"
+        if reply.declines(answer):
+            return answer, "refused"
+        # What a reply says as it breaks off or loops is no answer that could be right.
+        if grade is None and reply.ending is not Ending.BROKEN and not reply.loops:
+            return answer, "unknown"
+        return answer, "wrong" if answer else "no_answer"
+
+    def _stated(self, given: str) -> str:
+        answer = stated_answer(given, self.question, self.kind)
+        return self._by_letter(answer) or answer if self.kind == "option" else answer
+
+    def _answer_in(self, reply: Reply) -> str:
+        answer = reply.answer(self.question, self.kind)
+        if reply.is_cut_off:
+            return answer
+        if self.aliases and not isinstance(literal.read(answer), list):
+            return Gold(self.aliases, self.question)._answer_in(reply)
+        if self.kind == "exact" and not answer:
+            return Gold(self.answers, self.question)._answer_in(reply)
+        if not self.options or self.kind != "option":
+            return answer
+        if (letter := self._by_letter(answer)) or (answer and self._is_complete(reply)):
+            return letter or answer
+        # It may conclude with the option's text or value.
+        words, value = reply.answer(self.question, "text"), reply.answer(self.question)
+        return self._by_letter(words) or self._by_letter(value) or answer or value
+
+    def _is_complete(self, reply: Reply) -> bool:
+        """Whether no more of the answer can follow. A letter is all that one token can say."""
+        return reply.is_closed or (self.kind == "option" and len(reply.said.strip()) == 1)
 
     def _aliases(self) -> list[str]:
         """A list of texts that a CSV holds as one text, where no list was asked for."""

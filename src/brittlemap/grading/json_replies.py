@@ -68,6 +68,7 @@ def read_fields(text: str) -> Fields | None:
         fields = _strict(text, start.start())
     except (ValueError, RecursionError):
         fields = _loose(text[start.start() :])
+    fields.reasoning = [part.strip() for part in fields.reasoning if part.strip()]
     fields.before = "" if is_whole else text[: start.start()]
     return fields
 

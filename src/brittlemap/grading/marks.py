@@ -1,7 +1,9 @@
-"""How an answer is set apart from the text around it: boxes, tags and emphasis."""
+"""How an answer is set apart from the text around it: boxes, tags, words and emphasis."""
 
 import re
+from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 LONGEST = 4000  # characters in an answer
 
@@ -9,6 +11,31 @@ _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(?:\{|(?<=\s)([^\s${}]{1,40}
 _TAGGED = re.compile(
     rf"[<\[](answer|final_answer)[>\]]((?:(?![<\[]\1[>\]]).){{0,{LONGEST}}}?)[<\[]/\1[>\]]",
     re.S | re.I,
+)
+ANNOUNCEMENT = re.compile(
+    r"""(?: \banswer(?:\ to\ [\w ]{1,30}?)?[*_]{0,2}\ ?
+            (?:(?:is|(?:would|should|must|will)\ be)\b(?!\ not\b|n't)
+               (?:,?\ (?:therefore|thus|then|indeed|clearly)\b,?)?[*_]{0,2}\ ?:?|[:=：]
+              |[-–](?=\ \(?(?-i:[A-Z])\b))
+          | \b(?:correct|right|best)\ (?:option|choice)(?:\ is\b:?|:)
+          | \b(?:answers|(?:correct|right)\ (?:options|choices))(?:\ are\b:?|:)
+          | \b(?:antwort|respuesta|réponse|resposta|risposta|antwoord|jawaban|jibu|ответ|उत्तर)
+            (?:\ (?:final|correct)[ae]?)?[*_]{0,2}\s?(?:(?:ist|lautet|es|est|é|è|is|ni)\b\ ?:?|:)
+          | (?:答案|答え|正解|정답|답)[*_]{0,2}\ ?(?:[是为為は은]\ ?[:：]?|[:：])
+          | ^[\#*\ ]{1,8}(?:final\ )?answer[*\ ]{0,3}$
+          | \#{4}(?=\ ?(?:-?\$?\d[\d,./]*+[^\n.:]{0,15}|[A-J])\s*+$) )
+        (?:[*_]{1,2}(?=\s))?\s*+""",
+    re.I | re.X | re.M,
+)
+# Any mark, even one that is still open.
+ANSWERED = re.compile(
+    r"^#### ?\S+$|\\boxed(?!\{\})|</answer>|\b(?:final |the )answer is"
+    r"|^\W{0,3}(?:answer|A):[^\n]{1,30}$|答案[是为:：]",
+    re.M | re.I,
+)
+_TAG = re.compile(r"</?(?i:answer|final_answer|solution|output)>|\[/?(?:ANSWER|THOUGHT)\]")
+_BARE_ANSWER = re.compile(
+    r"^#### ?-?\$?[\d,./]+[ \t\r]*$|<answer>\s*+[^\s<]{1,40}\s*(?:</answer>|\Z)", re.M
 )
 _AND = re.compile(
     r"(?:[\s$,]|\\[][(),]|\\q?quad|\\text|[{}]|\b(?:and|or|maybe|possibly|perhaps)\b|\b[a-z] ?=)+"
@@ -22,6 +49,20 @@ _WRAPPERS = [(mark, mark) for mark in ("**", "`", '"', "$$", "$")] + [
     (r"\(", r"\)"),
     (r"\[", r"\]"),
 ]
+
+
+class Mark(Enum):
+    FIELD = auto()  # of a reply in JSON
+    BOX = auto()
+    TAG = auto()
+    HASHES = auto()  # GSM8K's `#### 18`
+    WORDS = auto()  # such as `the answer is`
+
+
+class Marked(NamedTuple):
+    mark: Mark
+    content: str
+    end: int  # where the mark ends in its text
 
 
 @lru_cache(maxsize=4096)
@@ -40,8 +81,8 @@ def is_placeholder(answer: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(answer.strip()))
 
 
-def last_box(text: str, *, several: bool = False) -> tuple[str, int] | None:
-    """The content of the last \\boxed{}, with those in a list with it, and where it ends.
+def last_box(text: str, *, several: bool = False) -> Marked | None:
+    """The last \\boxed{}, with the contents of those in a list with it.
 
     Where `several` values were asked for, words may stand between their boxes.
     """
@@ -56,16 +97,32 @@ def last_box(text: str, *, several: bool = False) -> tuple[str, int] | None:
             break
         content, start, _ = boxes.pop()
         contents.insert(0, content)
-    return ", ".join(dict.fromkeys(contents)), end
+    return Marked(Mark.BOX, ", ".join(dict.fromkeys(contents)), end)
 
 
-def marked_answer(text: str, *, several: bool = False) -> tuple[str, int] | None:
-    """The last answer in a box or in <answer> tags, and where it ends."""
-    marked = [(tag[2].strip(), tag.end()) for tag in _TAGGED.finditer(text)]
-    marked = [found for found in marked if not is_placeholder(found[0])]
+def enclosed(text: str, *, several: bool = False) -> Marked | None:
+    """The last answer in a box or in <answer> tags."""
+    marked = [Marked(Mark.TAG, tag[2].strip(), tag.end()) for tag in _TAGGED.finditer(text)]
+    marked = [found for found in marked if not is_placeholder(found.content)]
     if box := last_box(text, several=several):
         marked.append(box)
-    return max(marked, key=lambda found: found[1], default=None)
+    return max(marked, key=lambda found: found.end, default=None)
+
+
+def announced(text: str) -> Marked | None:
+    """The last announcement of an answer, with the rest of its line."""
+    *_, last = [None, *ANNOUNCEMENT.finditer(text)]
+    if not last:
+        return None
+    mark = Mark.HASHES if last[0].strip() == "####" else Mark.WORDS
+    return Marked(mark, text[last.end() :].partition("\n")[0], last.end())
+
+
+def unmarked(text: str) -> str:
+    """Without its tags, and without a bare answer after `####` or in tags, which is no step."""
+    if "####" in text or "<answer>" in text:
+        text = _BARE_ANSWER.sub("", text)
+    return _TAG.sub("\n", text)
 
 
 def _box(start: re.Match[str]) -> tuple[str, int, int] | None:

@@ -1,19 +1,17 @@
-"""Turn a model's reply into steps and a final answer."""
+"""A model's reply, parsed once: its thinking, its visible text, its steps and its answer."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
+from brittlemap.grading import endings, marks, turns
 from brittlemap.grading.answers import find_answer, stated_answer
+from brittlemap.grading.endings import Ending
 from brittlemap.grading.json_replies import Fields, read_fields
 from brittlemap.grading.kinds import Kind
-from brittlemap.grading.marks import marked_answer
-from brittlemap.grading.turns import Turn, read_turn
+from brittlemap.grading.marks import Mark
 from brittlemap.text.sentences import split_sentences
 
-_TAG = re.compile(r"</?(?i:answer|final_answer|solution|output)>|\[/?(?:ANSWER|THOUGHT)\]")
-_BARE_ANSWER = re.compile(
-    r"^#### ?-?\$?[\d,./]+[ \t\r]*$|<answer>\s*+[^\s<]{1,40}\s*(?:</answer>|\Z)", re.M
-)
 _REFUSAL = re.compile(
     r"""(?!.*\b(?:without|enough|given|provided|missing|exact|definitive)\b) .*?
         (?: \bI(?:\ can\ ?not|\ can['’]t|\ (?:won['’]t|will\ not)(?:\ be\ able\ to)?
@@ -26,75 +24,97 @@ _REFUSAL = re.compile(
 )
 
 
+def parse_reply(text: str) -> "Reply":
+    """Read a reply in JSON, Markdown, LaTeX or free text."""
+    turn, is_over = turns.own_turn(text)
+    return Reply(turn, is_over, *turns.split_thinking(turn))
+
+
 @dataclass(frozen=True)
 class Reply:
-    steps: list[str]
-    answer: str  # "" when there is none
-    closed: bool = False  # the answer stands in a finished JSON value, box, tag or turn
-    cut_off: bool = False  # the reply stops inside its JSON or its thinking, before any answer
-    thinking: str = ""
-    thinking_steps: int = 0  # how many leading steps are thinking
+    """What follows from these fields is worked out when it is first asked for."""
+
+    turn: str  # all that the model wrote in its own turn
+    is_over: bool  # an end token or another turn follows it
+    thinking: str
+    said: str  # the visible text
+    still_thinking: bool  # it stops inside its thinking
+
+    @cached_property
+    def thoughts(self) -> list[str]:
+        return _sentences(self.thinking)
+
+    @cached_property
+    def steps(self) -> list[str]:
+        """The thoughts, and then the steps that it lists or else its sentences."""
+        if not (fields := self._fields):
+            return self.thoughts + _sentences(self.said)
+        if fields.is_list and fields.reasoning:
+            return self.thoughts + fields.reasoning
+        return self.thoughts + _sentences("\n".join(fields.reasoning) or fields.before)
+
+    def answer(self, question: str = "", kind: Kind | None = None) -> str:
+        """The final answer, or "". It is never taken from the thinking.
+
+        The question and the kind of answer expected help to pick it out of a sentence that holds
+        several candidates.
+        """
+        if not (fields := self._fields):
+            is_preface = self.still_thinking and not turns.closes_thinking(self.turn)
+            return "" if is_preface else find_answer(self.said, question, kind)
+        if kind == "literal" and fields.literal is not None:
+            answer = stated_answer(fields.literal, question, kind)
+            return answer if answer and answer == answer.strip() else repr(answer)
+        if fields.answer is not None:
+            return stated_answer(fields.answer, question, kind)
+        if fields.cut_off:
+            return ""
+        answer = find_answer(fields.after, question, kind)
+        return answer or find_answer("\n".join(fields.reasoning), question, kind)
 
     @property
-    def declines(self) -> bool:
+    def mark(self) -> Mark | None:
+        """How it sets its answer apart, if it does."""
+        return self._marked.mark if self._marked else None
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether its answer stands in a finished JSON value, box, tag or turn."""
+        return self.is_over or self.mark in (Mark.FIELD, Mark.BOX, Mark.TAG)
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether it stops inside its JSON, before any answer, or inside its thinking."""
+        return self._fields.cut_off if self._fields else self.still_thinking
+
+    @cached_property
+    def ending(self) -> Ending:
+        return Ending.BROKEN if self.still_thinking else endings.ending(self.said, self._marked)
+
+    @property
+    def loops(self) -> bool:
+        marked = self._marked
+        ends_on_answer = bool(marked and len(self.said[marked.end :].strip()) < endings.TAIL)
+        return endings.ends_in_loop(self.turn, ends_on_answer)
+
+    def declines(self, answer: str) -> bool:
         """It opens by refusing, or gives that for its answer. To lack the facts is no refusal."""
-        said = self.steps[self.thinking_steps :]
-        is_worked = self.closed or any(re.search("=|[Aa]nswer(?: is|:)", step) for step in said)
-        return any(map(_REFUSAL.match, [self.answer, *([] if is_worked else said[:3])]))
+        said = self.steps[len(self.thoughts) :]
+        if not any(map(_REFUSAL.match, said[:3])):
+            return bool(_REFUSAL.match(answer))
+        is_worked = (answer and self.mark) or any("=" in step for step in said)
+        return not is_worked or bool(_REFUSAL.match(answer))
 
+    @cached_property
+    def _fields(self) -> Fields | None:
+        return read_fields(self.said)
 
-def parse_reply(
-    text: str, question: str = "", kind: Kind | None = None, *, thinking: str = ""
-) -> Reply:
-    """Read a reply in JSON, Markdown, LaTeX or free text.
-
-    A list of steps is kept as given; otherwise each sentence is a step. Thinking gives steps but
-    never the answer. The question and the kind of answer expected help to pick the answer out of
-    a sentence that holds several candidates.
-    """
-    turn = read_turn(text)
-    if thinking.strip() in turn.thinking:
-        thinking = turn.thinking
-    elif turn.thinking:
-        thinking = f"{thinking}\n{turn.thinking}"
-    fields = read_fields(turn.said)
-    reply = _from_json(fields, question, kind) if fields else _from_text(turn, question, kind)
-    steps = _sentences(thinking)
-    return replace(
-        reply, steps=steps + reply.steps, thinking=thinking.strip(), thinking_steps=len(steps)
-    )
-
-
-def _from_text(turn: Turn, question: str, kind: Kind | None) -> Reply:
-    has_spoken = turn.has_thought or not turn.still_thinking
-    answer = find_answer(turn.said, question, kind) if has_spoken else ""
-    is_letter = kind == "option" and len(turn.said.strip()) == 1  # all that one token can say
-    closed = bool(answer and (turn.is_over or is_letter or marked_answer(turn.said)))
-    return Reply(_sentences(turn.said), answer, closed, turn.still_thinking)
-
-
-def _from_json(fields: Fields, question: str, kind: Kind | None) -> Reply:
-    reasoning = [part.strip() for part in fields.reasoning if part.strip()]
-    steps = (
-        reasoning
-        if fields.is_list and reasoning
-        else _sentences("\n".join(reasoning) or fields.before)
-    )
-    if kind == "literal" and fields.literal is not None:
-        answer = stated_answer(fields.literal, question, kind)
-        return Reply(
-            steps, answer if answer and answer == answer.strip() else repr(answer), closed=True
-        )
-    if fields.answer is not None:
-        answer = stated_answer(fields.answer, question, kind)
-        return Reply(steps, answer, closed=bool(answer))
-    if fields.cut_off:
-        return Reply(steps, "", cut_off=True)
-    answer = find_answer(fields.after, question, kind)
-    return Reply(steps, answer or find_answer("\n".join(reasoning), question, kind))
+    @cached_property
+    def _marked(self) -> marks.Marked | None:
+        if self._fields and self._fields.answer is not None:
+            return marks.Marked(Mark.FIELD, self._fields.answer, len(self.said))
+        return marks.enclosed(self.said) or marks.announced(self.said)
 
 
 def _sentences(text: str) -> list[str]:
-    if "####" in text or "<answer>" in text:
-        text = _BARE_ANSWER.sub("", text)
-    return split_sentences(_TAG.sub("\n", text)) if text else []
+    return split_sentences(marks.unmarked(text)) if text else []

@@ -41,7 +41,7 @@ _FRACTION = re.compile(
     rf"(?:({_COUNT}|\d+) and )?(?:(an?|{_COUNT})[ -])?({'|'.join(PARTS)})s?"
     rf"(?: (?:of )?an? (?!dozen|{'|'.join(SCALES)})\w+)?"
 )
-_DENIAL = re.compile(r"(?<= )(?:not|(?:more|less|fewer) than) \Z")
+_DENIAL = re.compile(r"(?<= )(?:not|nearly|almost|(?:more|less|fewer) than) \Z")
 
 _MEASURE = (
     r"(?:h|hr|hour|min|minute|second|day|week|month|year|f[eo]{2}t|ft|inche?|pound|ounce)s?\b"
@@ -49,7 +49,7 @@ _MEASURE = (
 # What makes another value of the number before it.
 _ALTERED = re.compile(
     rf"(?: [a-z]+)? (?:and an? (?:half|third|quarter)|or (?:more|less|fewer))\b"
-    rf"| (?:dozen|halves|thirds|fourths|fifths|squared|cubed)\b"
+    rf"| (?:dozen|halves|thirds|fourths|fifths|squared|cubed)\b|[十百千万萬亿億]"
     rf"| {_MEASURE},? (?:and )?[1-9]\d? {_MEASURE}"
 )
 

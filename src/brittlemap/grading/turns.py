@@ -1,7 +1,8 @@
 """The reply proper: what is left without thinking, end tokens and an invented next turn."""
 
 import re
-from dataclasses import dataclass
+
+from brittlemap.grading.marks import ANSWERED
 
 # Each branch of these patterns opens with a sign, not a letter, which makes the search fast.
 _THINKING = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|scratchpad)"
@@ -26,11 +27,6 @@ _END = re.compile(
 _PROMPT = re.compile(r"(?:<\|im_start\|>(?:system|user)\b.*?)?<\|im_start\|>assistant\s", re.S)
 _TOKEN = re.compile(r"<(?:[|｜][\w▁]{1,30}[|｜]|bos|(?<![\s\S]<)s)>")
 _LAST_TAG = re.compile(r"<answer>(?:(?!<answer>).)*</answer>\s*\Z", re.S | re.I)
-_FINISHED = re.compile(
-    r"^#### ?\S+$|\\boxed(?!\{\})|</answer>|\b(?:final |the )answer is"
-    r"|^\W{0,3}(?:answer|A):[^\n]{1,30}$|答案[是为:：]",
-    re.M | re.I,
-)
 _SPEAKERS = "uman User user USER Q Problem Exercise Instruction INST 问题 AI"  # quicker to see
 _NEXT_TURN = re.compile(
     r"""(?:^[#*< ]{0,6}|(?<=[>.}$]))
@@ -40,27 +36,31 @@ _NEXT_TURN = re.compile(
           | \[(?:Question|Problem|INST)\])""",
     re.M | re.X,
 )
+_IN_JSON = re.compile(r'\s*(?:```json\s*)?\{\s*"[^}]*')
 _ASSISTANT = re.compile(r"^[#*< ]{0,6}(?:assistant|AI|bot)[*>]{0,2}(?::|$)", re.M | re.I)
 
 
-@dataclass(frozen=True)
-class Turn:
-    thinking: str
-    said: str
-    still_thinking: bool  # it stops inside its thinking
-    has_thought: bool  # some thinking came to its end
-    is_over: bool  # an end token or another turn follows it
-
-
-def read_turn(text: str) -> Turn:
-    text, is_over = own_turn(text)
-    *thoughts, said = _CLOSES.split(text)
+def split_thinking(turn: str) -> tuple[str, str, bool]:
+    """The thinking, the visible text, and whether the turn stops inside its thinking."""
+    *thoughts, said = _CLOSES.split(turn)
     said, *unfinished = _OPENS.split(said)
     if unfinished and (last := _LAST_TAG.search(unfinished[-1])):  # it forgot to close its thinking
         thoughts += [*unfinished[:-1], last.string[: last.start()]]
         unfinished, said = [], said + last[0]
     thinking = _TOKEN.sub("", _OPENS.sub("\n", "\n".join([*thoughts, *unfinished])))
-    return Turn(thinking.strip(), _TOKEN.sub("", said), bool(unfinished), bool(thoughts), is_over)
+    return thinking.strip(), _TOKEN.sub("", said), bool(unfinished)
+
+
+def closes_thinking(text: str) -> bool:
+    return bool(_CLOSES.search(text))
+
+
+def continued(prompt: str, text: str) -> str:
+    """A reply with the marker of thinking that its prompt ends in, unless it has its own."""
+    opener = _OPENS.search(end := prompt.rstrip()[-60:])
+    if opener and end.endswith(opener[0]) and not _OPENS.search(text):
+        return opener[0] + text
+    return text
 
 
 def own_turn(text: str) -> tuple[str, bool]:
@@ -85,9 +85,11 @@ def _next_turn(text: str, start: int) -> int | None:
 
     A reply may also quote the user in the middle of its work, and answer only afterwards.
     """
-    finished = _FINISHED.search(text, start)
+    finished = ANSWERED.search(text, start)
     reply = _ASSISTANT.search(text, start)
     for turn in _NEXT_TURN.finditer(text, start):
+        if _IN_JSON.fullmatch(text, start, turn.start()):
+            continue
         is_invented = turn["person"] and (not finished or (reply and reply.start() > turn.end()))
         has_answered = is_invented and re.search(r"\d", text[start : turn.start()])
         if has_answered or (finished and turn.start() >= finished.end()):

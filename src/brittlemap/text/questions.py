@@ -3,9 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from contextlib import suppress
 
-_FOREIGN = re.compile(r"[^\x00-\x7f]{2,}")
 # A question mark inside a word is a quote that some encoding could not hold.
 _IGNORED = re.compile(r"[\"`´‚‛“”„‟«»\ufffd\u200b-\u200d\ufeff]|\?(?<=[a-z]\?)(?=[a-z])")
 # An apostrophe after a lone letter may be a prime: f'(x) is not f(x).
@@ -30,14 +28,6 @@ def problem_id(question: str) -> str:
 
 def ungarbled(text: str) -> str:
     """Undo UTF-8 that was read in an older encoding before it was saved, as in `7 Ã— 8`."""
-    return _FOREIGN.sub(_ungarble, text)
+    from ftfy import fix_encoding  # slow to import, and most logs are in ASCII
 
-
-def _ungarble(run: re.Match[str]) -> str:
-    for encoding in ("cp1252", "mac_roman", "latin-1"):
-        with suppress(UnicodeError):
-            return b"".join(
-                bytes([ord(char)]) if "\x80" <= char <= "\x9f" else char.encode(encoding)
-                for char in run[0]
-            ).decode()
-    return run[0]
+    return fix_encoding(text)

@@ -1,25 +1,24 @@
 """Grade one row: from values under our column names to traces."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
+from brittlemap.grading.demands import format_fault
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
 from brittlemap.grading.json_replies import as_text
 from brittlemap.grading.kinds.option import written_options
 from brittlemap.grading.replies import Reply, parse_reply
+from brittlemap.grading.turns import continued
 from brittlemap.text.questions import problem_id
 from brittlemap.traces import cells, chats
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.choices import listed_options, with_options
-from brittlemap.traces.demands import format_fault
 from brittlemap.traces.paths import leaves
 
-_TRUNCATED = {"length", "max_tokens", "max_output_tokens", "model_length", "max_length", "limit"}
-_REFUSED = {"content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist"}
 _DATE = re.compile(r"\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|[A-Z][a-z]{2}-\d\d")
 _ACCOUNTING = re.compile(r"\(\$?(?:\d+|\d{1,3}(?:,\d{3})*\.\d+)\)|\$?\d[\d,.]*-")
 _PER_REPLY = ("thinking", "finish_reason", "answer", "correct", "log_correct")
@@ -27,7 +26,7 @@ _PER_REPLY = ("thinking", "finish_reason", "answer", "correct", "log_correct")
 
 @dataclass
 class Trace:
-    """A row of the trace table."""
+    """A row of the trace table. One whose status is `unknown` is counted apart instead."""
 
     trace_id: str
     problem_id: str
@@ -46,7 +45,7 @@ class Trace:
     thinking: str = ""  # reasoning that is set apart from the reply proper
     thinking_steps: int = 0  # how many of the first steps are thinking
     log_correct: bool | None = None  # the log's own grade
-    our_correct: bool | None = None  # None where our grader does not know the kind of answer
+    our_correct: bool | None = None  # None where we cannot tell, or words could be right
     format_fault: str = ""  # a form that the prompt demanded and the reply lacks
 
     @property
@@ -58,6 +57,10 @@ class Trace:
         """The answer is right, and the log fails it for the form that it lacks."""
         return bool(self.format_fault and self.our_correct and self.log_correct is False)
 
+    @property
+    def why_unknown(self) -> str:
+        return f"cannot tell whether {self.answer[:60]!r} is the gold answer {self.gold[:60]!r}"
+
 
 def grade_row(
     row: dict[str, Any], answer_kind: str | None = None, thinks: bool = False
@@ -65,8 +68,8 @@ def grade_row(
     """A trace for each reply in the row. Raises UnusableRow.
 
     A `correct` cell decides. Without one our grade does, unless the log has a grade and either we
-    do not know the kind of answer or the log fails a reply that lacks the form asked for.
-    If the log keeps its model's thinking (`thinks`), a prompt that opens <think> opens the reply's.
+    cannot tell or the log fails a reply that lacks the form asked for.
+    If the log keeps its model's thinking (`thinks`), a prompt may have opened the reply's.
     """
 
     def cell(name: str) -> str:
@@ -84,22 +87,25 @@ def grade_row(
     for number, said in enumerate(replies):
         own = {name: _share(row, name, number, len(replies)) for name in _PER_REPLY}
         response = chats.with_thinking(chats.words(own["thinking"]), said.text)
-        if thinks and prompt.rstrip().endswith("<think>") and "<think>" not in response:
-            response = f"<think>{response}"
+        response = continued(prompt, response) if thinks else response
         reason = cells.text(own["finish_reason"]).strip() or said.finish_reason
-        reply = _reply(response, row.get("steps"), cells.text(own["answer"]), gold)
-        fault = cell("format_fault") or format_fault(prompt, response)
+        reply, steps = _read(response, row.get("steps"))
+        given = cells.text(own["answer"])
+        answer, status = gold.judge(reply, reason, "" if cells.is_missing(given) else given)
+        is_sure = status == "correct" or (gold.known and status != "unknown")
+        ours = status == "correct" if is_sure else None
+        fault = cell("format_fault") or format_fault(prompt, reply)
         verdict = cells.truth(own["correct"])
         logged = cells.passed(own["log_correct"]) if "log_correct" in row else verdict
-        is_gold = bool(reply.answer) and gold.accepts(reply.answer)
-        ours = _status(reply, reason, is_gold)
-        if verdict is None and (not gold.known or (fault and logged is False)):
+        if verdict is None and (ours is None or not gold.known or (fault and logged is False)):
             verdict = logged
-        if verdict is None and not gold.answers:
+        if verdict is not None:
+            status = _overruled(status, verdict, bool(steps))
+        elif not gold.answers:
             raise UnusableRow(
                 "no gold answer" + (", and 'correct' is empty" if "correct" in row else "")
             )
-        status = ours if verdict is None else _overruled(ours, verdict, reply)
+        thoughts = list(takewhile(set(reply.thoughts).__contains__, steps[: len(reply.thoughts)]))
         parts = [cell("id"), cell("epoch"), str(number + 1) if len(replies) > 1 else ""]
         traces.append(
             Trace(
@@ -108,8 +114,8 @@ def grade_row(
                 model=cell("model"),
                 question=gold.question,
                 response=response,
-                steps=reply.steps,
-                answer=reply.answer if status in ("correct", "wrong") else "",
+                steps=steps,
+                answer=answer if status in ("correct", "wrong", "unknown") else "",
                 gold=gold.answers[0] if gold.answers else "",
                 reference=reference,
                 group=cell("group") or identifier,
@@ -118,9 +124,9 @@ def grade_row(
                 status=status,
                 correct=status == "correct",
                 thinking=reply.thinking,
-                thinking_steps=reply.thinking_steps,
+                thinking_steps=len(thoughts),
                 log_correct=logged,
-                our_correct=ours == "correct" if gold.known or ours == "correct" else None,
+                our_correct=ours,
                 format_fault=fault,
             )
         )
@@ -191,35 +197,18 @@ def _share(row: dict[str, Any], name: str, number: int, n_replies: int) -> Any:
     )
 
 
-def _reply(response: str, given_steps: Any, given_answer: str, gold: Gold) -> Reply:
+def _read(response: str, given_steps: Any) -> tuple[Reply, list[str]]:
+    """The reply and its steps. Steps that the log gives are kept, and stand in for a response."""
+    if given_steps is None:
+        return (reply := parse_reply(response)), reply.steps
     listed = cells.as_list(given_steps)
     steps = [cells.text(as_text(step) if isinstance(step, dict) else step) for step in listed or []]
-    written = "\n".join(steps) if listed is not None else cells.text(given_steps)
-    answer = "" if cells.is_missing(given_answer) else given_answer
-    reply = gold.read(response if response.strip() else written, answer=answer)
-    if listed is None and written.strip():
-        steps = parse_reply(written).steps
-    if not steps or steps == reply.steps:
-        return reply
-    thoughts = takewhile(reply.steps[: reply.thinking_steps].__contains__, steps)
-    return replace(reply, steps=steps, thinking_steps=len(list(thoughts)))
+    written = parse_reply("\n".join(steps) if listed is not None else cells.text(given_steps))
+    reply = parse_reply(response) if response.strip() else written
+    return reply, steps or written.steps or reply.steps
 
 
-def _status(reply: Reply, finish_reason: str, is_gold: bool) -> str:
-    """The status by our own grading."""
-    reason = finish_reason.lower().partition(":")[0]
-    if reason in _REFUSED and not reply.closed:
-        return "refused"
-    if reason in _TRUNCATED and not reply.closed:
-        return "truncated"
-    if is_gold:
-        return "correct"
-    if reply.cut_off and not reply.answer and not reason:
-        return "truncated"
-    return "refused" if reply.declines else "wrong" if reply.answer else "no_answer"
-
-
-def _overruled(status: str, verdict: bool, reply: Reply) -> str:
+def _overruled(status: str, verdict: bool, has_steps: bool) -> str:
     # A task that is graded elsewhere, such as a proof, need not end in a short answer.
-    is_wrong = status == "correct" or (status == "no_answer" and bool(reply.steps))
+    is_wrong = status in ("correct", "unknown") or (status == "no_answer" and has_steps)
     return "correct" if verdict else "wrong" if is_wrong else status

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 
+from brittlemap.grading import symbolic
+from brittlemap.grading.grades import Grade
 from brittlemap.grading.kinds import units
 from brittlemap.grading.sampling import sampled_equal
-from brittlemap.grading.symbolic import equivalent
 
 _SYMBOLS = {"π": r"\pi ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "÷": "/", "−": "-"}
 _SYMBOLS |= {"≤": r"\le ", "≥": r"\ge ", "∪": r"\cup ", "±": r"\pm ", "²": "^2", "³": "^3"}
@@ -40,7 +41,7 @@ def is_antiderivative(gold: str) -> bool:
     return bool(_CONSTANT.search(gold))
 
 
-def same(answer: str, gold: str, question: str) -> bool:
+def same(answer: str, gold: str, question: str) -> Grade:
     (answer, given), (gold, wanted) = units.without_unit(answer), units.without_unit(gold)
     if units.conflict(given, wanted) or units.differ_in_dimension(given, wanted):
         return False
@@ -67,7 +68,8 @@ def same(answer: str, gold: str, question: str) -> bool:
     for pair in [] if places else [(answer, gold), in_latex]:
         if (verdict := sampled_equal(*pair, up_to_constant)) is not None:
             return verdict
-    return equivalent(*_case_kept(*in_latex), places, up_to_constant)
+    grade = symbolic.equivalent(*_case_kept(*in_latex), places, up_to_constant)
+    return grade if fits(answer) else bool(grade)  # words that cannot be parsed are no formula
 
 
 def _is_unfinished(answer: str, gold: str, question: str) -> bool:

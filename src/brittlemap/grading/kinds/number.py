@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from math import gcd
 
+from brittlemap.grading.grades import Grade
 from brittlemap.grading.kinds import formula, numeral, units
 from brittlemap.text.numbers import CARDINALS, NUMBER, Quantity, plain_numbers, read_quantity
 
@@ -16,14 +17,14 @@ _LOWEST_TERMS = re.compile(
 _PRECISION = re.compile(r"\bto (?:a maximum of )?(\w+) (significant|decimal)")
 _DOTS_THOUSANDS = re.compile(r"\b(?:wie ?viel|cuánt[oa]|quant[oaie]s?\b|hoeveel|berapa)", re.I)
 _UNKNOWN = re.compile(r"(?i:solve for|find|value of|what is) \$?([a-z])\$?(?:[.?:,]|\Z| if | in )")
-_SCALE = re.compile(r"\b(?:dozen|hundred|thousand|[mb]illion|trillion)", re.I)
+_SCALE = re.compile(r"\b(?:dozen|hundred|thousand|[mb]illion|trillion|[十百千万萬亿億])", re.I)
 
 
 def fits(gold: str) -> bool:
     return read_quantity(gold) is not None
 
 
-def same(answer: str, gold: str, question: str) -> bool:
+def same(answer: str, gold: str, question: str) -> Grade:
     if numeral.fits(gold, question) or numeral.fits(answer, question):
         return numeral.same(answer, gold, question)
     if not (wanted := read_quantity(gold)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from brittlemap.grading.grades import Grade, all_right, any_right
 from brittlemap.grading.kinds import formula, number
 from brittlemap.grading.marks import bare
 
@@ -39,7 +40,7 @@ def items(text: str) -> list[str]:
     return [item.strip() for item in found]
 
 
-def same(answer: str, gold: str, question: str, equal: Callable[[str, str], bool]) -> bool:
+def same(answer: str, gold: str, question: str, equal: Callable[[str, str], Grade]) -> Grade:
     """`equal` compares one value with one of the gold answer's."""
     wanted, given = items(gold), items(answer)
     inside = re.fullmatch(r"(?:\\left)?(?:\\?\{|([(\[]))(.*?)(?:\\right)?(?:\\?\}|[)\]])", answer)
@@ -48,19 +49,20 @@ def same(answer: str, gold: str, question: str, equal: Callable[[str, str], bool
     if len(given) != len(wanted) or len(given) > _MOST:
         return False
 
-    def pairs(one: str, other: str) -> bool:
+    def pairs(one: str, other: str) -> Grade:
         return len({_name(one), _name(other)} - {""}) < 2 and equal(one, other)
 
     by_name = len(set(map(_name, wanted))) > 1
-    if all(map(pairs, given, wanted)):
-        return True
-    if not all(map(_name, given)) if by_name else _ORDERED.search(question):
-        return False
+    in_order = all_right(map(pairs, given, wanted))
+    if in_order or (not all(map(_name, given)) if by_name else _ORDERED.search(question)):
+        return in_order
+    unmatched = []
     for item in wanted:
         if (match := next((one for one in given if pairs(one, item)), None)) is None:
-            return False
-        given.remove(match)
-    return True
+            unmatched.append(item)
+        else:
+            given.remove(match)
+    return all_right(any_right(pairs(one, item) for one in given) for item in unmatched)
 
 
 def _name(item: str) -> str:

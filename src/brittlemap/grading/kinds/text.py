@@ -10,8 +10,8 @@ _PIECE = re.compile(r"(?:(?<!\w)-)?\d+(?:[-.:]\d+)*|[^\W\d_]+|[^\w\s.,;:!?'\"“
 _YES_NO = re.compile(
     r"\W{0,3}(yes|no|true|false)\W{0,2}?(?:[.,;:!)]|\s*\Z|\s[-–—]|\s+(?:because|since|as)\b)", re.I
 )
-_HEDGE = re.compile(r"\b(?:or|maybe|possibly|perhaps|either)\b", re.I)
-_DENIAL = re.compile(r"\b(?:not|no|neither|never|none|nobody)\b|n't", re.I)
+HEDGE = re.compile(r"\b(?:or|maybe|possibly|perhaps|either)\b", re.I)
+DENIAL = re.compile(r"\b(?:not|no|neither|never|none|nobody)\b|n't", re.I)
 _COMMENT = re.compile(
     r",? (?:because|since|which)\b|[,;:] (?:as|it|not|the one)\b|\. |\n| [-–—] (?=[a-z])"
     r"| \((?=[a-z][^()]*\)\Z)"
@@ -34,11 +34,11 @@ def same(answer: str, gold: str, question: str) -> bool:
     if key(answer) == wanted:
         return True
     claim = _COMMENT.split(answer)[0]
-    if _HEDGE.search(answer):
+    if HEDGE.search(answer):
         return False
     subject, *said = re.split(r"\b(?:is|are|was|were|equals|be)\b:? ", claim)
-    if len(said) == 1 and not _DENIAL.search(subject):
-        is_asked = f" {key(said[0])} " in f" {key(question)} " and not _DENIAL.match(said[0])
+    if len(said) == 1 and not DENIAL.search(subject):
+        is_asked = f" {key(said[0])} " in f" {key(question)} " and not DENIAL.match(said[0])
         if key(bare(said[0])) == wanted or (is_asked and key(bare(subject)) == wanted):
             return True
     return key(bare(claim)) == wanted and not re.search(r"\. |\n", gold)

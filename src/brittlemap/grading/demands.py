@@ -2,6 +2,8 @@
 
 import re
 
+from brittlemap.grading.replies import Reply
+
 _TAG = re.compile(r"<((?:final_)?answer|solution)>", re.I)
 # A blank to fill in, as in `$LETTER`, `<number>` or a quoted `X`. A worked example has none.
 _BLANK = r""" *(?:\$(?:ANSWER|LETTER|Answer)|[<\[][A-Za-z_ ]{4,30}[>\]]|\(?X\)?\.?["'`])"""
@@ -16,9 +18,9 @@ _FORMS = [
 ]
 
 
-def format_fault(prompt: str, response: str) -> str:
-    """The first demand of the prompt that the reply, after its thinking, does not meet; or ""."""
-    said, lowered = response.split("</think>", 1)[-1].lower(), prompt.lower()
+def format_fault(prompt: str, reply: Reply) -> str:
+    """The first demand of the prompt that the reply's visible text does not meet; or ""."""
+    said, lowered = reply.said.lower(), prompt.lower()
     if tag := _TAG.search(prompt):
         _, opening, rest = said.rpartition(tag[0].lower())
         if not opening:
