@@ -1,13 +1,55 @@
-"""Logs drawn from a made-up model, as tables and modes, so that the truth of a check is known."""
+"""Made-up traces and modes, so that the truth of a verdict or of a check is known."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import expit, logit
 
+import brittlemap as bm
 from brittlemap.stats.check.change import NONE_SHOWN, Change
+from brittlemap.stats.units import Units
+
+
+class GivenMap(bm.ModeMap):
+    """A map whose modes are given by name: a mask over the traces, or a word of the sentences."""
+
+    def __init__(self, modes, **columns):
+        self.modes = list(modes.values())
+        table = {"mode_id": range(len(modes)), "label": list(modes), "parent_id": None}
+        self.table = pd.DataFrame(table | {"kind": "notation", "measure": "presence"} | columns)
+
+    def place(self, traces, quiet=False):
+        sentences = bm.sentences(traces)
+        row = pd.Index(traces["trace_id"]).get_indexer(sentences["trace_id"])
+        holds = np.zeros((len(sentences), len(self.modes)), bool)
+        members = np.zeros((len(traces), len(self.modes)), bool)
+        for at, mode in enumerate(self.modes):
+            if isinstance(mode, str):
+                holds[:, at] = sentences["text"].str.contains(mode)
+                members[row[holds[:, at]], at] = True
+            else:
+                members[:, at] = mode
+        matrices = {"holds": sparse.csc_array(holds), "members": sparse.csr_array(members)}
+        return SimpleNamespace(sentences=sentences, **matrices)
+
+
+def traces_of(failed, length=None, **columns):
+    """`length` is the standardised logarithm of each question's length."""
+    if length is not None:
+        columns["question"] = ["?" * int(size) for size in np.exp(6 + 0.5 * length)]
+    each = [f"{row:05}" for row in range(len(failed))]
+    return pd.DataFrame(
+        {"correct": ~np.asarray(failed), "trace_id": each, "problem_id": each} | columns
+    )
+
+
+def members_of(traces, masks):
+    """A run's table `members`, from traces by modes."""
+    row, mode = np.nonzero(masks)
+    return traces.iloc[row][["model", "trace_id"]].assign(mode_id=mode)
 
 
 @dataclass
@@ -53,12 +95,13 @@ class World:
 def change(before, after, permutations=999, seed=0):
     traces = pd.concat([before[0], after[0]], ignore_index=True)
     members = sparse.vstack([sparse.csr_array(log[1]) for log in (before, after)], format="csr")
-    return Change(traces, np.arange(len(traces)) >= len(before[0]), members, permutations, seed)
+    pair = Units.of(traces.assign(after=traces.index >= len(before[0])), members)
+    return Change(pair, permutations, seed)
 
 
 def sets(found):
     """Every mode is taken as a finding, so that no claim goes unlisted."""
-    everything = np.full(found.members.shape[1], True)
+    everything = np.full(found.pair.members.shape[1], True)
     return found.sets(everything, ~everything)
 
 

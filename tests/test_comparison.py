@@ -1,22 +1,38 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, special, stats
+from drawn import members_of, traces_of
+from scipy import special, stats
 
-from brittlemap.modes.members import membership
-from brittlemap.stats import comparison, paired
-from brittlemap.stats.evidence import Evidence
+import brittlemap as bm
+from brittlemap.stats.paired import difference
 
 N = 800
+
+
+def tree_of(count):
+    table = {"label": range(count), "parent_id": None, "kind": "operation", "measure": "presence"}
+    return pd.DataFrame(table)
+
+
+def panel_from(traces, masks, **options):
+    sentences = bm.sentences(traces.assign(steps=[[]] * len(traces)))
+    tables = traces, sentences, members_of(traces, masks), tree_of(masks.shape[1])
+    return bm.compare.panel(*tables, **options)
 
 
 def panel_of(failed, modes):
     models = failed.shape[1]
     problem = np.tile([f"{number:04}" for number in range(N)], models)
-    traces = pd.DataFrame({"model": np.repeat(list("abcdef")[:models], N), "problem_id": problem})
-    traces = traces.assign(group=problem, correct=~failed.T.ravel())
-    members = sparse.csr_array(np.tile(modes, (models, 1)))
-    return comparison.Panel.of(traces, members, np.ones((len(traces), 1)))
+    model = np.repeat(list("abcdef")[:models], N)
+    traces = traces_of(failed.T.ravel(), model=model, problem_id=problem)
+    return panel_from(traces, np.tile(modes, (models, 1)))
+
+
+def weaknesses(panel):
+    profile = bm.compare.profiles(panel, 499, 0)
+    found = bm.compare.weaknesses(panel, profile, tree_of(profile["mode_id"].max() + 1), 499, 0)
+    return found[["scope", "model", "mode_id", "reported"]].to_numpy().tolist()
 
 
 @pytest.fixture
@@ -35,45 +51,37 @@ def test_a_model_that_is_weaker_everywhere_has_no_weakness_of_its_own(world, wea
     ours, mcnemar = [], []
     for _ in range(100):
         failed = rng.random(risk.shape) < risk
-        ours.append(comparison.own_tests(panel.with_outcomes(failed * 1.0), 99, rng)["own"].any())
+        drawn = {
+            name: panel[name].with_outcomes(x) for name, x in zip(panel, failed.T, strict=True)
+        }
+        ours.append(bm.compare.own_tests(drawn, 99, rng)["own"].any())
         disagree = modes[:, 0] & (failed[:, 0] != failed[:, -1])
-        mcnemar.append(
-            stats.binomtest(failed[disagree, -1].sum(), disagree.sum()).pvalue < 0.05 / 30
-        )
-    assert np.mean(mcnemar) > 0.9
+        mcnemar.append(stats.binomtest(failed[disagree, -1].sum(), disagree.sum()).pvalue)
+    assert np.mean(np.array(mcnemar) < 0.05 / 30) > 0.9
     assert np.mean(ours) <= 0.08
 
 
-def test_a_shared_weakness_and_an_own_one_are_told_apart(world):
+def test_a_shared_weakness_and_an_own_one_are_told_apart_and_each_reported_once(world):
     rng, modes, _ = world
     logit = rng.normal(size=(N, 1)) - 2 + np.array([0, 0.5, 1, -0.5]) + 2 * modes[:, [3]]
     logit[:, 1] += 3 * modes[:, 20]
-    panel = panel_of(rng.random(logit.shape) < special.expit(logit), modes)
-    profile = comparison.profiles(panel, 499, 0)
-    nodes = pd.DataFrame({"parent_id": [None] * 30, "kind": "operation"})
-    found = comparison.weaknesses(
-        panel, profile, comparison.shared_tests(panel, profile, 499, 0), nodes, 499, 0
-    )
-    assert found[["scope", "model", "mode_id"]].to_numpy().tolist() == [
-        ["shared", "all", 3],
-        ["own", "b", 20],
-    ]
-    assert comparison.still_hold(found, panel, 499, 0) == [True, True]
-    mended = panel.failed.copy()
-    mended[modes[:, 20], 1] = mended[modes[:, 20], 0]
-    assert comparison.still_hold(found, panel.with_outcomes(mended), 499, 0) == [True, False]
-    shuffled = panel.with_outcomes(rng.permutation(panel.failed))
-    assert comparison.still_hold(found, shuffled, 499, 0) == [False, False]
-    pairs = comparison.paired_tests(panel, 499, 0).query("p_adjusted <= 0.05")
+    failed = rng.random(logit.shape) < special.expit(logit)
+    modes[:, [4, 21]] = modes[:, [3, 20]] & (rng.random((N, 1)) < 0.7)
+    panel = panel_of(failed, modes)
+    shared = [["shared", "all", 3, True], ["shared", "all", 4, False]]
+    assert weaknesses(panel) == [*shared, ["own", "b", 20, True], ["own", "b", 21, False]]
+    pairs = bm.compare.paired_tests(panel, 499, 0).query("p_adjusted <= 0.05")
     assert pairs[["model", "mode_id"]].to_numpy().tolist() == [["b", 20]] * 3
+    assert pairs["correct_rate"].tolist() == pytest.approx([1 - failed[modes[:, 20], 1].mean()] * 3)
+    assert weaknesses(bm.compare.ability_only(panel, rng))[-1][0] == "shared"
+    assert weaknesses(panel_of(rng.permutation(failed), modes)) == []
 
 
 def test_models_share_a_modes_problems_and_one_models_style_is_no_mode():
-    traces = pd.DataFrame({"model": np.repeat(list("abc"), 2), "trace_id": ["p", "q"] * 3})
-    traces["problem_id"] = traces["trace_id"]
-    holds = sparse.csr_array(np.array([[1, 0, 1, 0, 0, 1], [1, 1, 0, 0, 0, 0]], dtype=bool).T)
-    members = membership(traces, traces, holds).toarray()
-    assert members.T.tolist() == [[True, False] * 3, [False] * 6]
+    model, problem = np.repeat(list("abc"), 10), np.tile(np.arange(10), 3)
+    masks = np.column_stack([(problem < 4) & (model != "c"), model == "a"])
+    panel = panel_from(traces_of(problem < 5, model=model, problem_id=problem), masks)
+    assert bm.compare.profiles(panel, 99, 0)["n_problems"].tolist() == [4, 0] * 3
 
 
 def test_doubtful_gold_needs_nearly_every_model_to_give_one_answer():
@@ -83,7 +91,7 @@ def test_doubtful_gold_needs_nearly_every_model_to_give_one_answer():
         gold="7", question="?"
     )
     traces["status"] = np.where(traces["answer"] == "7", "correct", "wrong")
-    found = comparison.doubtful_gold(traces)
+    found = bm.compare.doubtful_gold(traces)
     assert found[["problem_id", "agreeing", "models"]].to_numpy().tolist() == [["agree", 4, 5]]
 
 
@@ -92,7 +100,7 @@ def test_one_stray_sample_of_each_model_does_not_make_the_gold_doubtful():
         answers = (["12"] * wrong + ["7"] * (16 - wrong)) * 3
         traces = pd.DataFrame({"model": np.repeat(list("abc"), 16), "answer": answers})
         status = np.where(traces["answer"] == "7", "correct", "wrong")
-        return comparison.doubtful_gold(
+        return bm.compare.doubtful_gold(
             traces.assign(problem_id="p", gold="7", question="?", status=status)
         )
 
@@ -109,7 +117,7 @@ def two_checkpoints(fixed, broken, same=1200, group=None):
 
 
 def test_the_overall_difference_is_paired():
-    row = paired.differences(pd.concat(two_checkpoints(63, 56))).iloc[0]
+    row = bm.compare.differences(pd.concat(two_checkpoints(63, 56))).iloc[0]
     assert row[["model", "rival", "fixed", "broken"]].tolist() == ["after", "before", 63, 56]
     assert row["p"] == pytest.approx(0.58, abs=0.005)
     assert row["low"] < 0 < row["difference"] == pytest.approx(7 / 1319)
@@ -117,17 +125,32 @@ def test_the_overall_difference_is_paired():
 
 
 def test_a_change_in_three_groups_is_three_observations():
-    assert paired.difference(*two_checkpoints(50, 0))["p"] < 1e-9
-    grouped = paired.difference(*two_checkpoints(50, 0, group=20))
+    assert bm.compare.differences(pd.concat(two_checkpoints(50, 0)))["p"][0] < 1e-9
+    grouped = bm.compare.differences(pd.concat(two_checkpoints(50, 0, group=20))).iloc[0]
     assert grouped["p"] == pytest.approx(0.25, abs=0.02)
     assert grouped["low"] < 0
 
 
-def test_a_right_answer_in_the_wrong_format_is_no_weakness_and_one_model_no_comparison(capsys):
+def test_training_runs_that_differ_widen_the_interval_to_welchs():
+    before = two_checkpoints(0, 0, same=5000)[0]
+    rates = [0.5, 0.52, 0.51], [0.5, 0.6, 0.7]
+    sides = [
+        pd.concat(
+            before.assign(seed=seed, correct=before["problem_id"] < 5000 * rate)
+            for seed, rate in enumerate(side)
+        )
+        for side in rates
+    ]
+    found, welch = difference(*sides, runs="seed"), stats.ttest_ind(*rates[::-1], equal_var=False)
+    assert [found["low"], found["high"]] == pytest.approx(welch.confidence_interval(), abs=0.002)
+    assert found["p"] == pytest.approx(welch.pvalue, abs=0.002)
+
+
+def test_a_right_answer_in_the_wrong_format_is_no_weakness_and_one_model_no_comparison():
     traces = pd.concat(two_checkpoints(10, 0, same=30), ignore_index=True)
     traces["cause"] = np.where(traces.index < 5, "format", "unfinished")
-    panel = comparison.reasoning_panel(Evidence.of(traces, {"all": traces.index >= 0}))
-    assert panel.failed.shape == (35, 2)
-    assert not panel.failed.any()
-    assert comparison.reasoning_panel(Evidence.of(traces[:40], {"all": [True] * 40})) is None
-    assert "at least two models" in capsys.readouterr().err
+    traces["trace_id"], masks = traces.index.astype(str), np.ones((80, 1), bool)
+    profile = bm.compare.profiles(panel_from(traces, masks), 99, 0)
+    assert profile[["n_problems", "correct_rate"]].to_numpy().tolist() == [[35, 1]] * 2
+    assert len(panel_from(traces, masks, without=["0", "1"])["after"]) == 33
+    assert not panel_from(traces[:40], masks[:40])

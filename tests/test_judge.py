@@ -1,14 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, special
+from drawn import GivenMap, traces_of
+from scipy import special
 
-from brittlemap import BrittlemapError
-from brittlemap.modes.map import ModeMap, Placement
-from brittlemap.modes.members import own_members
-from brittlemap.modes.sentences import sentences as sentences_of
-from brittlemap.stats import timing, verdicts
-from brittlemap.stats.judge import by_skill, judge
+import brittlemap as bm
 
 
 @pytest.fixture
@@ -16,42 +12,17 @@ def rng():
     return np.random.default_rng(0)
 
 
-def traces_of(failed, **columns):
-    return pd.DataFrame({"correct": ~np.asarray(failed), **columns})
-
-
 def judged(traces, modes, **options):
-    return judge(traces, modes, permutations=199, **options).set_index("label")
+    return bm.judge(traces, modes, permutations=199, **options).set_index("label")
 
 
 def power_of(table):
     return table.attrs["power"]["unnamed"]
 
 
-class WordMap(ModeMap):
-    """A map whose modes are the sentences that hold a word."""
-
-    def __init__(self, *words):
-        nodes = {"mode_id": range(len(words)), "parent_id": None, "label": words}
-        self.table = pd.DataFrame(nodes).assign(kind="wording", measure="presence")
-
-    def place(self, traces):
-        sentences = sentences_of(traces)
-        found = [sentences["text"].str.contains(word) for word in self.table["label"]]
-        holds = sparse.csc_array(np.column_stack(found))
-        return Placement(sentences, holds, None, own_members(traces, sentences, holds), 0)
-
-
-def with_steps(failed, steps):
-    ids = [str(number) for number in range(len(failed))]
-    return traces_of(failed, model="unnamed", trace_id=ids, problem_id=ids, steps=steps)
-
-
 def test_a_hypothesis_is_matched_by_index_whatever_the_order(rng):
     weak = rng.random(300) < 0.2
-    traces = traces_of(
-        rng.random(300) < 0.1 + 0.5 * weak, trace_id=range(300), problem_id=range(300)
-    )
+    traces = traces_of(rng.random(300) < 0.1 + 0.5 * weak)
     mine = {"weak": pd.Series(weak), "noise": pd.Series(rng.random(300) < 0.2)}
     table = judged(traces, mine)
     assert table["verdict"].tolist() == ["brittle", "inconclusive"]
@@ -60,7 +31,47 @@ def test_a_hypothesis_is_matched_by_index_whatever_the_order(rng):
     assert table["p_adjusted"]["weak"] == table["p_floor"]["weak"] == 1 / 200
     assert table[["held_out_rate", "p_skill_adjusted", "p_within_problem"]].isna().all(axis=None)
     pd.testing.assert_frame_equal(judged(traces.sample(frac=1, random_state=0), mine), table)
-    assert judged(traces[:100], mine)["n_problems"]["weak"] == weak[:100].sum()
+    assert judged(traces[100:], mine)["n_problems"]["weak"] == weak[100:].sum()
+
+
+def test_row_numbers_do_not_match_a_series_of_another_length(rng):
+    traces = traces_of(rng.random(60) < 0.3, model="m", steps=[["Add.", "Halve."]] * 60)
+    of_sentences = bm.sentences(traces)["text"].str.contains("Add")
+    renumbered = traces[::2].reset_index(drop=True)
+    for table, series in [
+        (traces, of_sentences),
+        (renumbered, traces["correct"]),
+        (renumbered.sample(frac=1, random_state=0), traces["correct"]),
+    ]:
+        with pytest.raises(bm.BrittlemapError, match="row numbers"):
+            bm.judge(table, {"h": series})
+
+
+def test_a_hypothesis_has_an_id_that_no_map_has_and_that_brings_its_traces():
+    traces = traces_of([True, False] * 3, model=list("aaabbb"))
+    table = bm.judge(traces, {"one": traces.index == 4, "none": [False] * 6}, permutations=99)
+    assert table["mode_id"].tolist() == [-1, -2] * 2
+    assert [mode.traces for mode in table["mode_id"][:2]] == [(("b", "00004"),), ()]
+    assert next(table.itertuples()).mode_id.label == table.iloc[0].mode_id.label == "one"
+
+
+def test_jupyter_shows_the_verdict():
+    shown = bm.judge(traces_of([True, False]), {"h": [True, False]}).columns[:10]
+    assert {"label", "n_problems", "correct_rate", "p_adjusted", "verdict"} <= set(shown)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("seed", value) for value in (-1, 0.5, None, "0")],
+        *[("permutations", value) for value in (10, 999.5, None)],
+        *[("holdout", value) for value in (-0.1, 1, 0.01, None, "0.3", np.nan)],
+        *[("diagnoses", value) for value in (pd.DataFrame({"step": [1]}), "model trace_id step")],
+    ],
+)
+def test_a_bad_setting_is_refused(name, value):
+    with pytest.raises(bm.BrittlemapError):
+        bm.judge(traces_of([True, False] * 2), {"h": [True] * 4}, **{name: value})
 
 
 @pytest.mark.parametrize(
@@ -77,8 +88,8 @@ def test_a_hypothesis_is_matched_by_index_whatever_the_order(rng):
     ],
 )
 def test_a_bad_hypothesis_is_named(modes, message):
-    with pytest.raises(BrittlemapError, match=message):
-        judge(traces_of([True, False] * 2), modes)
+    with pytest.raises(bm.BrittlemapError, match=message):
+        bm.judge(traces_of([True, False] * 2), modes)
 
 
 def test_held_out_problems_have_no_part_in_the_verdict(rng):
@@ -109,9 +120,10 @@ def test_two_groups_are_a_message_and_no_all_clear(rng, capsys):
 
 
 def test_replies_without_steps_are_said_to_be_that(rng):
-    table = judged(with_steps(rng.random(200) < 0.3, [["55"], []] * 100), WordMap("55"))
+    table = judged(
+        traces_of(rng.random(200) < 0.3, steps=[["55"], []] * 100), GivenMap({"h": "55"})
+    )
     assert power_of(table)["limit"] == "no steps"
-    assert "too few" not in power_of(table)["statement"]
 
 
 @pytest.mark.parametrize(
@@ -154,15 +166,15 @@ def test_a_finding_that_restates_a_task_is_told_from_one_beyond_it(rng):
     table = judged(traces, {"the task": hard, "mostly": mostly, "weak": weak, "few": few})
     assert (table["verdict"] == "brittle").all()
     assert table["task"].tolist() == [
-        *[verdicts.RESTATES] * 2,
-        verdicts.BEYOND_TASK,
-        verdicts.TASK_UNDECIDED,
+        *["restates a task"] * 2,
+        "beyond task",
+        "task not ruled out",
     ]
     assert table["task_names"].tolist() == ["mazes", "mazes", "", ""]
-    worst = by_skill(traces).iloc[0]
+    worst = bm.by_skill(traces).iloc[0]
     assert worst[["skill", "problems"]].tolist() == ["mazes", 300]
     assert worst["low"] < worst["correct_rate"] == pytest.approx(traces["correct"][hard].mean())
-    assert by_skill(traces.drop(columns="skill")).empty
+    assert bm.by_skill(traces.drop(columns="skill")).empty
 
 
 def test_a_step_that_harms_is_told_from_one_that_marks_hard_problems(rng):
@@ -176,8 +188,12 @@ def test_a_step_that_harms_is_told_from_one_that_marks_hard_problems(rng):
     table = judged(traces, {"marks": marks, "harms": harms, "of the problem": hardness > 1})
     assert (table["verdict"] == "brittle").all()
     assert table["reported"]["harms"]
-    assert table["within"].tolist() == [verdicts.MARKS, verdicts.WORSE, verdicts.WITHIN_UNDECIDED]
-    assert table["basis"].tolist() == [verdicts.ACROSS, verdicts.WITHIN, verdicts.ACROSS]
+    assert table["within"].tolist() == [
+        "only marks the problems",
+        "worse on the same problem",
+        "not shown within problems",
+    ]
+    assert table["basis"].tolist() == ["across problems", "within problems", "across problems"]
     assert table["p_within_problem"]["marks"] > 0.05 >= table["p_within_problem"]["harms"]
     assert np.isnan(table["p_within_problem"]["of the problem"])
     truth = (special.expit(hardness - 1) - special.expit(hardness + 0.2)).mean()
@@ -197,19 +213,27 @@ def test_a_step_of_long_samples_is_not_blamed_for_their_length(rng):
     failed = rng.random(1200) < special.expit(rng.normal(size=100)[problem] + (sentences - 11) / 3)
     traces = traces_of(failed, problem_id=problem, steps=[["Go on."] * n for n in sentences])
     row = judged(traces, {"h": rng.random(1200) < (sentences / 20) ** 2}).iloc[0]
-    assert (row["within"], row["length"]) == (verdicts.WORSE, verdicts.LONG)
+    assert (row["within"], row["length"]) == ("worse on the same problem", "hard because long")
 
 
-def test_an_early_sign_is_told_from_a_late_symptom(rng):
-    guesses = rng.random(300) < 0.3
-    failed = rng.random(300) < 0.15 + 0.5 * guesses
-    steps = [
-        ["I guess." if guess else "I plan.", *["Go on."] * 6, "I give up." if lost else "Done."]
-        for guess, lost in zip(guesses, failed & (rng.random(300) < 0.6), strict=True)
-    ]
-    table = judged(with_steps(failed, steps), WordMap("guess", "give up"))
-    assert table["timing"].tolist() == [timing.EARLY, timing.NOT_EARLY]
-    assert table["position"].tolist() == [0.5 / 8, 7.5 / 8]
-    assert table["early_rate"]["guess"] == table["correct_rate"]["guess"]
-    assert table["first_error_rate"].isna().all()
-    assert table["role"].tolist() == ["", ""]
+def test_the_order_of_unnamed_samples_changes_nothing(rng):
+    steps = [[f"Add {number}."] for number in rng.integers(1000, size=240)]
+    traces = traces_of(rng.random(240) < 0.4, problem_id=np.arange(240) // 6, steps=steps)
+    traces = traces.drop(columns="trace_id")
+    modes = {digit: traces["steps"].str[0].str.contains(digit) for digit in "123"}
+    table = judged(traces, modes)
+    assert table["p_within_problem"].notna().all()
+    pd.testing.assert_frame_equal(judged(traces[::-1], modes), table, check_exact=True)
+
+
+def test_the_first_error_rate_counts_the_steps_that_were_reached():
+    # Forty traces go wrong at step 1, and one error is not located.
+    traces = traces_of(np.arange(101) < 41, model="m", steps=[["Plan.", "Add.", "Check."]] * 101)
+    diagnoses = traces[:41].assign(step=[1] * 40 + [None])
+    modes = GivenMap({word: word for word in ("Plan", "Add", "Check")})
+    table = judged(traces, modes, diagnoses=diagnoses)
+    assert table["first_errors"].tolist() == [0, 40, 0]
+    assert table["first_error_rate"].tolist() == [0, 0.4, 0]
+    assert table["first_error_baseline"]["Add"] == pytest.approx(40 / 260)
+    unlocated = judged(traces, modes, diagnoses=diagnoses[:5])
+    assert unlocated[["first_error_rate", "first_error_high"]].isna().all(axis=None)

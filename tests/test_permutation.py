@@ -99,12 +99,14 @@ def test_many_covariates_leave_the_family_wise_error_at_five_percent():
     assert 0.025 < np.mean(alarms) < 0.075
 
 
-def test_a_family_too_large_to_hold_dense_gets_the_same_scores():
+def test_the_last_digits_of_a_sum_change_no_score_and_no_p_value():
     rng = np.random.default_rng(0)
-    modes = sparse.random_array((20_000, 1600), density=0.01, rng=rng, format="csc")
-    failure, strata = (rng.random(20_000) < 0.2) * 1.0, np.zeros(20_000)
-    found = max_test(modes, failure, strata, 39, rng).score
-    np.testing.assert_allclose(found, scores(modes, failure, strata), atol=1e-3)
+    modes, failure = columns(*(rng.random((200, 300)) < 0.1)), rng.integers(4, size=300) / 3
+    exact, noisy = (
+        max_test(modes, outcome, np.zeros(300), 999, np.random.default_rng(1))
+        for outcome in (failure, failure + rng.normal(0, 1e-14, 300))
+    )
+    assert (exact.score == noisy.score).all() and (exact.p == noisy.p).all()
 
 
 def test_constant_outcomes_and_constant_modes_give_p_of_one():

@@ -1,43 +1,16 @@
 """The steps of 06_compare: several models on the same problems, with their tables and figure."""
 
-from brittlemap.report.comparison import (
-    differences_table,
-    doubtful_table,
-    paired_table,
-    plot_profiles,
-    weaknesses_table,
-)
-from brittlemap.stats.comparison import (
-    ability_only,
-    doubtful_gold,
-    own_tests,
-    paired_tests,
-    profiles,
-    reasoning_panel,
-    shared_tests,
-    still_hold,
-    telling_modes,
-    weaknesses,
-)
-from brittlemap.stats.evidence import Evidence
-from brittlemap.stats.paired import differences
-
-__all__ = [
-    "Evidence",
-    "ability_only",
-    "differences",
-    "differences_table",
-    "doubtful_gold",
-    "doubtful_table",
-    "own_tests",
-    "paired_table",
-    "paired_tests",
-    "plot_profiles",
-    "profiles",
-    "reasoning_panel",
-    "shared_tests",
-    "still_hold",
-    "telling_modes",
-    "weaknesses",
-    "weaknesses_table",
-]
+from brittlemap.report.comparison import differences_table as differences_table
+from brittlemap.report.comparison import doubtful_table as doubtful_table
+from brittlemap.report.comparison import paired_table as paired_table
+from brittlemap.report.comparison import plot_profiles as plot_profiles
+from brittlemap.report.comparison import weaknesses_table as weaknesses_table
+from brittlemap.stats.comparison import ability_only as ability_only
+from brittlemap.stats.comparison import differences as differences
+from brittlemap.stats.comparison import doubtful_gold as doubtful_gold
+from brittlemap.stats.comparison import own_tests as own_tests
+from brittlemap.stats.comparison import paired_tests as paired_tests
+from brittlemap.stats.comparison import panel as panel
+from brittlemap.stats.comparison import profiles as profiles
+from brittlemap.stats.comparison import telling_modes as telling_modes
+from brittlemap.stats.comparison import weaknesses as weaknesses

@@ -1,18 +1,16 @@
 """The tables and figures of the validation."""
 
-from typing import Any
-
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from brittlemap.core.phrasing import number, percent
+from brittlemap.core.phrasing import intervals, number, percent
 from brittlemap.report.style import BRITTLE, GREY, INK, ROBUST, as_percent, canvas, empty, saved_as
 from brittlemap.report.table import Table
-from brittlemap.stats.validation import calibration, checks, claims, plants
-from brittlemap.stats.verdicts import SPLITS
+from brittlemap.report.words import paragraphs
+from brittlemap.stats.validation import claims, plants
+from brittlemap.stats.validation.checks import PLANT_DRAWS
 
 METHODS = {
     "modes": "Modes",
@@ -25,76 +23,36 @@ METHODS = {
 def summary(
     alarms: dict[str, pd.DataFrame], planted: pd.DataFrame, lifts: pd.DataFrame, model: str
 ) -> Table:
-    rows: list[tuple] = []
+    """`alarms` has the result of `false_alarms` for each kind of draw, the shuffles first."""
+    data, shown = [], []
     for name, table in alarms.items():
-        hits = int((table["verdicts"] > 0).sum())
-        low, high = stats.binomtest(hits, len(table)).proportion_ci(method="wilson")
-        theirs, ours = (table["stars"] > 0).mean(), hits / len(table)
-        rows.append(
-            (
-                f"Any verdict, {name} ({len(table):,} draws)",
-                theirs,
-                ours,
-                f"{percent(theirs, 0)}, with {table['stars'].mean():.1f} stars a draw",
-                f"{percent(ours)} ({100 * low:.1f}–{100 * high:.1f})",
-            )
+        check = f"Any verdict, {name} ({len(table):,} draws)"
+        theirs, test = (
+            (table["stars"] > 0).mean(),
+            stats.binomtest((table["verdicts"] > 0).sum(), len(table)),
         )
-    for name, table in (
+        low, high = test.proportion_ci(method="wilson")
+        stars = f"{percent(theirs, 0)}, with {table['stars'].mean():.1f} stars a draw"
+        data.append((check, theirs, test.statistic))
+        shown.append(
+            (check, stars, f"{percent(test.statistic)} ({100 * low:.1f}–{100 * high:.1f})")
+        )
+    for check, table in (
         (f"F1 on {len(planted)} planted weak operations", planted),
-        (f"Held-out lift of the top brittle set of steps ({SPLITS} splits)", lifts),
+        (f"Held-out lift of the top brittle set of steps ({len(lifts)} splits)", lifts),
     ):
-        if table.empty:
-            continue
-        means = table[["clusters", "modes"]].astype(float).mean()
-        rows.append((name, *means, *map(number, means)))
-    both = pd.DataFrame(rows, columns=["check", "paper", "modes", "Paper's method", "Modes"])
-    shown = both[["check", "Paper's method", "Modes"]].rename(columns={"check": "Check"})
-    notes = [
-        f"On the traces of {model}. In the first rows there is nothing to find, so a verdict is a "
-        "false alarm, and a sound test gives one in 5% of draws; brackets hold 95% intervals. "
-        "Where failure follows length, the modes use their length-adjusted test. With outcomes "
-        "shuffled, a two-sided Fisher test stars "
-        f"{next(iter(alarms.values()))['two_sided_stars'].mean():.1f} clusters a draw.",
-        "Lift is the failure rate, on one half of the problems, of the set chosen on the other "
-        "half, over that half's overall rate. The top cluster had no problem in the other half "
-        f"in {lifts['clusters'].isna().sum()} of the splits, which its mean leaves out.",
-    ]
+        if len(table):
+            means = table[["clusters", "modes"]].astype(float).mean()
+            data.append((check, *means))
+            shown.append((check, *map(number, means)))
+    two_sided, absent = next(iter(alarms.values()))["two_sided_stars"], lifts["clusters"].isna()
+    facts = {"model": model, "two_sided": two_sided.mean(), "absent": absent.sum()}
     return Table(
-        "validation", "Both methods, measured", both[["check", "paper", "modes"]], shown, notes
-    )
-
-
-def calibration_table(errors: pd.DataFrame, claim: dict[str, Any], found: float) -> Table:
-    shown = pd.DataFrame(
-        {
-            "Findings": errors["kind"],
-            "Simulated": errors["findings"],
-            "Error of the rate seen": [f"{100 * x:+.1f}" for x in errors["seen_error"]],
-            "Error of the expected rate": [f"{100 * x:+.1f}" for x in errors["expected_error"]],
-            "Interval covers": [percent(share, 0) for share in errors["coverage"]],
-        }
-    )
-    weak, strong = (100 * calibration.DROPS[kind] for kind in ("weak", "strong"))
-    notes = [
-        "Outcomes are simulated on the real traces, and the top brittle finding is kept whenever "
-        f"there is one. False: no mode matters. Weak and strong: one mode is {weak:.0f} or "
-        f"{strong:.0f} points worse. Errors are means, in points from the finding's true rate."
-        if len(errors)
-        else "No simulation on these traces gave a finding, so the expected rate is not checked.",
-        claim["statement"],
-    ]
-    if not np.isnan(found):
-        notes[1] += (
-            f" Planted {calibration.POWER_DRAWS} times, such a mode was found in "
-            f"{percent(found, 0)}."
-        )
-    title = "The expected rate and the power, checked"
-    return Table("calibration", title, errors.assign(power=found), shown, notes)
-
-
-def _with_scores(shown: pd.DataFrame, data: pd.DataFrame) -> pd.DataFrame:
-    return shown.assign(
-        **{name: data[key].map(number) for key, name in METHODS.items() if key in data}
+        "validation",
+        "Both methods, measured",
+        pd.DataFrame(data, columns=["check", "paper", "modes"]),
+        pd.DataFrame(shown, columns=["Check", "Paper's method", "Modes"]),
+        paragraphs("validation", "summary", **facts),
     )
 
 
@@ -103,55 +61,20 @@ def planted_table(planted: pd.DataFrame) -> Table:
     data = pd.concat([planted, means.assign(plant="mean of the family")], ignore_index=True)
     coverage = [percent(share, 0) for share in data["coverage"]]
     shown = pd.DataFrame({"Plant": data["plant"], "Family": data["family"], "Traces": coverage})
-    note = (
-        f"Simulated outcomes on real traces: success is {plants.SUCCESS}, times {plants.WEAKENED} "
-        "where a sentence matches the plant's pattern. Each cell is the F1 between the top "
-        "brittle set and the planted one, 0 when none is flagged, as a mean of "
-        f"{checks.PLANT_DRAWS} draws. Of {len(plants.REPORTED)} plants, the {len(planted)} that "
-        "cover 3 to 30% of these traces are used."
-    )
-    return Table(
-        "planted", "Recovery of planted weak operations", data, _with_scores(shown, data), [note]
-    )
+    shown = shown.join(data[list(METHODS)].map(number).rename(columns=METHODS))
+    notes = paragraphs("validation", "planted", plants=plants, draws=PLANT_DRAWS, used=len(planted))
+    return Table("planted", "Recovery of planted weak operations", data, shown, notes)
 
 
-def stability_table(reported: pd.DataFrame) -> Table:
-    data = reported.drop_duplicates("mode_id")  # a mode is refitted on all models together
-    shown = pd.DataFrame(
-        {
-            "Mode": data["label"],
-            "Other seeds": data["seeds"].map(number),
-            "Subsamples": data["subsamples"].map(number),
-            "Mark": np.where(data["stable"], "stable", "unstable"),
-        }
+def claims_table(judged: pd.DataFrame) -> Table:
+    rows = zip(judged.itertuples(), intervals(judged, "correct_rate", "low", "high"), strict=True)
+    evidence = [paragraphs("validation", "evidence", row=row, interval=x)[0] for row, x in rows]
+    data = judged[["claim", "verdict"]].assign(evidence=evidence)
+    title, notes = (
+        "The paper's claims, on these traces",
+        paragraphs("validation", "claims", claims=claims),
     )
-    note = (
-        "Mean overlap (Jaccard) of a reported mode's traces with its best match, in maps "
-        f"refitted with {checks.RESEEDS} other seeds and on {checks.SUBSAMPLES} subsamples of "
-        f"{checks.SUBSAMPLE_SHARE:.0%} of the problems. Unstable: either is below "
-        f"{checks.STABLE}. Notation modes use no seed. Modes of the problem are fixed rules, and "
-        "are not refitted."
-    )
-    notes = [note if len(data) else "No mode of steps was reported, so there is none to check."]
-    return Table("stability", "Stability of the reported modes", reported, shown, notes)
-
-
-def skills_table(data: pd.DataFrame) -> Table:
-    mean = data.mean(numeric_only=True).to_frame().T.assign(skill="mean", label="")
-    data = pd.concat([data, mean], ignore_index=True)
-    shown = _with_scores(pd.DataFrame({"Skill": data["skill"]}), data).assign(
-        **{"Best mode": data["label"]}
-    )
-    note = (
-        "The F1 between a skill's traces and each method's best-matching set. No method sees the "
-        "tags."
-    )
-    return Table("skills", "Recovery of the skill tags", data, shown, [note])
-
-
-def claims_table(data: pd.DataFrame) -> Table:
-    shown = data.rename(columns=str.capitalize)
-    return Table("claims", "The paper's claims, on these traces", data, shown, [claims.RULES])
+    return Table("claims", title, data, data.rename(columns=str.capitalize), notes)
 
 
 @saved_as("shuffles")

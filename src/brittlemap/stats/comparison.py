@@ -7,266 +7,210 @@ Rasch model), that answer does not depend on the problem, and so not on its mode
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from numpy.random import Generator, default_rng
+from scipy import special
 
-from brittlemap.core.matrices import averaging
 from brittlemap.core.messages import say
-from brittlemap.core.phrasing import plural
 from brittlemap.grading.equality import answer_key
 from brittlemap.modes.members import agreed_members
-from brittlemap.stats import verdicts
-from brittlemap.stats.evidence import Evidence
+from brittlemap.stats.findings import distinct
+from brittlemap.stats.paired import FLIPS, difference
 from brittlemap.stats.permutation import ALPHA, Test, crossed, max_test, scores
-from brittlemap.stats.units import Units
+from brittlemap.stats.units import LENGTHS, Units, like_counts
+from brittlemap.stats.verdicts import plain_test, verdicts
 
 NEARLY_ALL, FEWEST_MODELS = 0.8, 3
 FEWEST_PROBLEMS = 10
 LEANS = 2.0  # the score from which a model counts towards a shared weakness
+DIFFERENCES = "model rival n_problems fixed broken difference low high p"
+WEAKNESSES = """scope model mode_id n_models n_problems correct_rate low high baseline others_rate
+p_adjusted p_floor length expected_rate expected_low expected_high task task_names label kind
+reported"""
+
+Panel = dict[str, Units]  # the same problems and modes, with each model's mean outcome on them
 
 
-def _why_not(traces: pd.DataFrame, models: int) -> str:
-    """Why there is no comparing that many models on these traces, or "" if there is."""
-    if models < 2:
-        return "There is nothing to compare: that takes the traces of at least two models."
-    common = int((traces.groupby("problem_id")["model"].nunique() == models).sum())
-    if common < FEWEST_PROBLEMS:
-        return (
-            f"There is nothing to compare: the {models} models all finished only "
-            f"{plural(common, 'problem')}, and it takes {FEWEST_PROBLEMS}."
-        )
-    return ""
-
-
-@dataclass(frozen=True)
-class Panel:
-    """The problems that every model answered. `pooled` has a row for each: the mean outcome."""
-
-    pooled: Units
-    failed: np.ndarray  # problems by models
-    models: list[str]
-
-    @classmethod
-    def of(cls, traces: pd.DataFrame, members: sparse.csr_array, lengths: np.ndarray) -> "Panel":
-        """`members` must give each problem the same modes for every model."""
-        if reason := _why_not(traces, traces["model"].nunique()):
-            say(reason)
-        correct = traces.pivot_table("correct", "problem_id", "model").dropna().astype(float)
-        problem = correct.index.get_indexer(traces["problem_id"])
-        rows = np.flatnonzero(problem >= 0)
-        first = rows[np.unique(problem[rows], return_index=True)[1]]
-        problems = traces.iloc[first].assign(correct=correct.mean(axis=1).to_numpy())
-        pooled = Units.of(problems, members[first], averaging(problem[rows]) @ lengths[rows])
-        # Problems that the models sampled unequally often must not be exchanged.
-        counts = traces.groupby(["problem_id", "model"]).size().unstack().loc[correct.index]
-        pooled = replace(pooled, samples=counts.to_numpy())
-        return cls(pooled, 1 - correct.to_numpy(), list(correct.columns))
-
-    def units(self, model: int) -> Units:
-        return self.pooled.with_outcomes(self.failed[:, model])
-
-    def with_outcomes(self, failed: np.ndarray) -> "Panel":
-        return replace(self, pooled=self.pooled.with_outcomes(failed.mean(axis=1)), failed=failed)
-
-
-def reasoning_panel(evidence: Evidence, without: Iterable[str] = ()) -> Panel | None:
-    """The panel of reasoning failures, `without` some problems. If there is none, it says why.
+def panel(
+    traces: pd.DataFrame,
+    sentences: pd.DataFrame,
+    members: pd.DataFrame,
+    tree: pd.DataFrame,
+    without: Iterable[str] = (),
+) -> Panel:
+    """The problems that every model finished, from a run's tables. If too few, it is empty.
 
     A right answer in the wrong format counts as right. Leaving it out would leave out the problem
     for every model, and keep only those that this model got wrong.
     """
-    traces, right = evidence.traces, evidence.right_answer
-    rows = np.flatnonzero((evidence.judged | right) & ~traces["problem_id"].isin(list(without)))
-    kept = traces.assign(correct=traces["correct"] | right).iloc[rows]
-    if reason := _why_not(kept, traces["model"].nunique()):
-        say(reason)
-        return None
-    members = agreed_members(traces, evidence.members)
-    return Panel.of(kept, members[rows], evidence.lengths[rows])
+    every = Units.stored(traces, sentences, members, len(tree))
+    traces, models = every.traces.assign(correct=every.right_answer), traces["model"].nunique()
+    kept = traces[(every.on_reasoning | traces["correct"]) & ~traces["problem_id"].isin(without)]
+    kept = kept[kept.groupby("problem_id")["model"].transform("nunique") == models]
+    first = kept.drop_duplicates("problem_id")
+    if models < 2 or len(first) < FEWEST_PROBLEMS:
+        say(
+            f"There is nothing to compare. That takes {FEWEST_PROBLEMS} problems finished by at "
+            f"least two models and by all, and here {models} finished {len(first):,}."
+        )
+        return {}
+    lengths = kept.groupby("problem_id")[LENGTHS].mean()
+    problems = first.drop(columns=LENGTHS).join(lengths, on="problem_id")
+    units = Units.of(problems, agreed_members(traces, every.members)[first.index])
+    outcomes = kept.groupby(["problem_id", "model"])["correct"]
+    correct, samples = (x.unstack().loc[lengths.index] for x in (outcomes.mean(), outcomes.size()))
+    # Problems that the models sampled unequally often must not be exchanged.
+    strata = crossed(units.strata, like_counts(*(units.total @ samples.to_numpy()).T))
+    units = replace(units, strata=strata)
+    return {model: units.with_outcomes(1 - correct[model]) for model in correct}
 
 
-def relative_test(
-    panel: Panel, model: int, rivals: list[int], count: int, rng: np.random.Generator
-) -> Test:
-    """Is `model`, more than usually, the one that fails, on the problems of some mode?"""
-    failure = panel.pooled.mean @ panel.failed
-    compared = failure[:, [model, *rivals]]
-    # Where all agree, no permutation changes anything.
+def _pooled(panel: Panel, models: Iterable[str]) -> Units:
+    failed = np.mean([panel[model].failed for model in models], axis=0)
+    return next(iter(panel.values())).with_outcomes(failed)
+
+
+def _discordant(panel: Panel, model: str, rivals: list[str]) -> Units | None:
+    """The units on which `model` and its rivals disagree, in strata of like difficulty. The
+    outcome is how much more it fails than they all do. Elsewhere no permutation changes that."""
+    units, failure = panel[model], pd.DataFrame({name: panel[name].failure for name in panel})
+    compared, rest = failure[[model, *rivals]].to_numpy(), failure.drop(columns=[model, *rivals])
     rows = np.flatnonzero(np.ptp(compared, axis=1) > 1e-9)
     if not len(rows):
-        modes = panel.pooled.weights.shape[1]
-        return Test(np.zeros(modes), np.zeros(count))
+        return None
     total = np.round(compared.sum(axis=1) * max(1, 10 // compared.shape[1]))
     # The remaining models tell how hard a problem is, which guards against departures from Rasch.
-    rest = np.delete(failure, [model, *rivals], axis=1)
-    hardness = np.digitize(rest.sum(axis=1) / max(rest.shape[1], 1), [0.05, 0.25, 0.6])
-    strata = crossed(panel.pooled.strata, total, hardness)[rows]
-    excess = (compared[:, 0] - compared.mean(axis=1))[rows]
-    return max_test(sparse.csc_array(panel.pooled.weights[rows]), excess, strata, count, rng)
+    hardness = np.digitize(rest.mean(axis=1).fillna(0), [0.05, 0.25, 0.6])
+    strata, excess = crossed(units.strata, total, hardness), compared[:, 0] - compared.mean(axis=1)
+    return Units.in_strata(pd.DataFrame(), units.weights[rows], excess[rows], strata[rows])
 
 
-def _enough(count: int, tests: int) -> int:
-    """Enough permutations that a p-value can survive Bonferroni's correction for `tests` tests."""
-    return max(count, int(2 * tests / ALPHA) - 1)
+def _relative_test(
+    panel: Panel, model: str, rivals: list[str], tests: int, count: int, rng: Generator
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Is `model`, more than usually, the one that fails in some mode? Gives the scores, the
+    p-values after Bonferroni's correction for so many `tests`, and the least that those can be."""
+    count = max(count, int(2 * tests / ALPHA) - 1)  # so that a p-value can survive the correction
+    test = Test(np.zeros(panel[model].members.shape[1]), np.zeros(count))
+    if units := _discordant(panel, model, rivals):
+        test = max_test(units.weights, units.failure, units.strata, count, rng)
+    return test.score, np.minimum(test.p * tests, 1), tests / (count + 1)
 
 
-def own_tests(panel: Panel, count: int, rng: np.random.Generator) -> pd.DataFrame:
+def _others(panel: Panel, model: str) -> list[str]:
+    return [other for other in panel if other != model]
+
+
+def own_tests(panel: Panel, count: int, rng: Generator) -> pd.DataFrame:
     """A row for each model and mode, testing the model against all the others.
 
     `own` needs two things: the model is relatively weak there, after correction over modes and
     models; and the mode is brittle for the model itself.
     """
-    everyone = range(len(panel.models))
-    tests = len(everyone) if len(everyone) > 2 else 1  # two models make one two-sided test
-    parts = []
-    for model in everyone:
-        rivals = [other for other in everyone if other != model]
-        test = relative_test(panel, model, rivals, _enough(count, tests), rng)
-        p = np.minimum(test.p * tests, 1)
-        own = (p <= ALPHA) & (test.score > 0)
-        if own.any():
-            itself = verdicts.plain_test(panel.units(model), count, rng)
+    tests, parts = len(panel) if len(panel) > 2 else 1, []  # two models make one two-sided test
+    for model, own_rng in zip(panel, rng.spawn(len(panel)), strict=True):
+        score, p, floor = _relative_test(panel, model, _others(panel, model), tests, count, own_rng)
+        if (own := (p <= ALPHA) & (score > 0)).any():
+            itself = plain_test(panel[model], count, own_rng)
             own &= (itself.p <= ALPHA) & (itself.score > 0)
-        columns = {"relative_score": test.score, "p_own": p, "own": own}
-        columns["p_floor"] = tests / (len(test.largest) + 1)
-        parts.append(
-            pd.DataFrame({"model": panel.models[model], "mode_id": range(len(p)), **columns})
-        )
+        columns = {"relative_score": score, "p_own": p, "own": own, "p_floor": floor}
+        parts.append(pd.DataFrame({"model": model, "mode_id": range(len(p)), **columns}))
     return pd.concat(parts, ignore_index=True)
 
 
 def profiles(panel: Panel, count: int, seed: int) -> pd.DataFrame:
     """Each model's brittleness profile: a row for each model and mode, on the same problems."""
-    parts = []
-    for model in range(len(panel.models)):
-        units = panel.units(model)
-        others = pd.DataFrame(panel.failed).drop(columns=model).mean(axis=1).to_numpy(float)
-        rest = panel.pooled.with_outcomes(others)
-        parts.append(
-            units.rates().assign(
-                baseline=units.accuracy,
-                others_rate=rest.rates()["correct_rate"],
-                score=scores(units.weights, units.failure, units.strata),
-            )
+    rates = [
+        units.rates().assign(
+            others_rate=_pooled(panel, _others(panel, model)).rates()["correct_rate"],
+            score=scores(units.weights, units.failure, units.strata),
         )
-    return own_tests(panel, count, np.random.default_rng(seed)).join(
-        pd.concat(parts, ignore_index=True)
-    )
-
-
-def shared_tests(panel: Panel, profile: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """The verdicts on the models' mean outcome. A brittle one stands only if at least two models,
-    and half of them, lean the same way, so that one model cannot make a weakness shared."""
-    table = verdicts.judge(panel.pooled, count, seed)
-    table["n_models"] = (profile["score"] > LEANS).groupby(profile["mode_id"]).sum()
-    shared = (table["verdict"] == "brittle") & (table["n_models"] >= max(2, len(panel.models) / 2))
-    table["verdict"] = np.where(shared, "brittle", "inconclusive")
-    return table
-
-
-def without_repeats(panel: Panel, ranked: pd.Series) -> list[int]:
-    """Of modes ranked best first, the positions of those that overlap no better one by much."""
-    columns = panel.pooled.weights[:, ranked.to_numpy()]
-    sizes = (columns > 0).sum(axis=0)
-    within = ((columns > 0).astype(np.int32).T @ (columns > 0)).toarray() / np.minimum.outer(
-        sizes, sizes
-    )
-    kept: list[int] = []
-    for at in range(len(ranked)):
-        if not (within[at, kept] > 0.5).any():
-            kept.append(at)
-    return kept
-
-
-def telling_modes(
-    panel: Panel, shared: pd.DataFrame, found: pd.DataFrame, nodes: pd.DataFrame
-) -> list[int]:
-    """The modes to draw: the weaknesses, then others in the order of their evidence."""
-    usable = (nodes["kind"] != "wording") & nodes["parent_id"].notna() & (shared["n_problems"] >= 5)
-    ranked = shared["score"][usable].abs().sort_values(ascending=False, kind="stable").index
-    others = ranked[without_repeats(panel, ranked.to_series())]
-    return list(dict.fromkeys([*found["mode_id"], *others]))
+        for model, units in panel.items()
+    ]
+    return own_tests(panel, count, default_rng(seed)).join(pd.concat(rates, ignore_index=True))
 
 
 def weaknesses(
-    panel: Panel,
-    profile: pd.DataFrame,
-    shared: pd.DataFrame,
-    nodes: pd.DataFrame,
-    count: int,
-    seed: int,
+    panel: Panel, profile: pd.DataFrame, tree: pd.DataFrame, count: int, seed: int
 ) -> pd.DataFrame:
-    """The shared weaknesses and each model's own, each reported once."""
-    found = verdicts.distinct_findings(panel.pooled, shared, nodes)
-    shared = verdicts.without_own_length(shared, nodes)
-    parts = [shared.loc[found].assign(scope="shared", model="all", mode_id=found)]
-    of_problem = profile["mode_id"].map(nodes["kind"] == "problem")
-    for _, own in profile[profile["own"]].groupby(["model", of_problem]):
-        own = own.sort_values("relative_score", ascending=False, kind="stable")
-        own = own.iloc[without_repeats(panel, own["mode_id"])]
-        parts.append(own.assign(scope="own", n_models=1, p_adjusted=own["p_own"]))
-    columns = """scope model mode_id n_models n_problems correct_rate low high baseline others_rate
-        p_adjusted p_floor length expected_rate expected_low expected_high task task_names"""
-    table = pd.concat(parts, ignore_index=True).reindex(columns=columns.split())
-    return table.astype({"mode_id": int, "n_models": int, "n_problems": int})
+    """Every weakness, shared and then of one model. The distinct ones are `reported`.
+
+    A shared one is brittle for the models' mean outcome, and at least two models, and half of
+    them, lean that way, so that one model cannot make a weakness shared.
+    """
+    pooled = _pooled(panel, panel)
+    shared = verdicts(pooled, tree, count, seed)[0].assign(scope="shared", model="all")
+    shared["n_models"] = (profile["score"] > LEANS).groupby(profile["mode_id"]).sum()
+    weak = (shared["verdict"] == "brittle") & (shared["n_models"] >= max(2, len(panel) / 2))
+    families = [(pooled, shared, shared["score"] * weak)]
+    for model in profile["model"][profile["own"]].unique():
+        own = profile[profile["model"] == model].set_index("mode_id")
+        own = own.assign(scope="own", n_models=1, p_adjusted=own["p_own"])
+        if units := _discordant(panel, model, _others(panel, model)):
+            families.append((units, own, own["relative_score"] * own["own"]))
+    parts = []
+    for units, table, score in families:
+        found = distinct(units, score.to_numpy(), tree)
+        table = table.assign(mode_id=table.index, reported=table.index.isin(found))
+        parts.append(table.loc[score[score > 0].sort_values(ascending=False, kind="stable").index])
+    table = pd.concat(parts, ignore_index=True).join(tree[["label", "kind"]], on="mode_id")
+    return table.reindex(columns=WEAKNESSES.split())
 
 
-def still_hold(found: pd.DataFrame, panel: Panel | None, count: int, seed: int) -> list[bool]:
-    """Whether each weakness passes the same tests on another panel."""
-    if found.empty or panel is None:
-        return [False] * len(found)
-    profile = profiles(panel, count, seed)
-    shared = shared_tests(panel, profile, count, seed)
-    holds = {("all", mode) for mode in np.flatnonzero(shared["verdict"] == "brittle")}
-    holds |= set(
-        zip(profile["model"][profile["own"]], profile["mode_id"][profile["own"]], strict=True)
-    )
-    return [pair in holds for pair in zip(found["model"], found["mode_id"], strict=True)]
+def telling_modes(panel: Panel, found: pd.DataFrame, tree: pd.DataFrame) -> list[int]:
+    """The modes to draw: the weaknesses, then other distinct ones, strongest first."""
+    pooled = _pooled(panel, panel)
+    score = scores(pooled.weights, pooled.failure, pooled.strata)
+    score *= (np.abs(score) > LEANS) & tree["parent_id"].notna().to_numpy()
+    others = sorted(distinct(pooled, score, tree, LEANS), key=lambda mode: -abs(score[mode]))
+    return list(dict.fromkeys([*found["mode_id"], *others]))
 
 
 def paired_tests(panel: Panel, count: int, seed: int) -> pd.DataFrame:
     """For each pair of models, the mode in which they differ most from their usual difference."""
-    rng, pairs = np.random.default_rng(seed), list(combinations(range(len(panel.models)), 2))
-    rows = []
-    for one, other in pairs:
-        test = relative_test(panel, one, [other], _enough(count, len(pairs)), rng)
-        mode = int(np.abs(test.score).argmax())
-        if test.score[mode] < 0:
-            one, other = other, one
-        inside, right = panel.pooled.traces_in(mode), 1 - panel.failed[:, [one, other]]
-        rates = right[inside].mean(axis=0) if inside.any() else [np.nan] * 2
-        p = min(1.0, test.p[mode] * len(pairs))
-        rows.append(
-            [
-                panel.models[one],
-                panel.models[other],
-                mode,
-                inside.sum(),
-                *rates,
-                *right.mean(axis=0),
-                p,
-                len(pairs) / (len(test.largest) + 1),
-            ]
+    rng, pairs, rows = default_rng(seed), list(combinations(panel, 2)), []
+    rates = {model: units.rates() for model, units in panel.items()}
+    for model, rival in pairs:
+        score, p, floor = _relative_test(panel, model, [rival], len(pairs), count, rng)
+        mode = int(np.abs(score).argmax())
+        if score[mode] < 0:
+            model, rival = rival, model
+        ours, theirs = (
+            rates[name].loc[mode, ["correct_rate", "baseline"]] for name in (model, rival)
         )
-    columns = """model rival mode_id n_problems correct_rate rival_rate baseline rival_baseline
-        p_adjusted p_floor"""
-    return pd.DataFrame(rows, columns=columns.split()).sort_values(
-        "p_adjusted", kind="stable", ignore_index=True
-    )
+        row = {"model": model, "rival": rival, "mode_id": mode}
+        row |= {"n_problems": rates[model]["n_problems"][mode], **ours}
+        row |= {"rival_rate": theirs["correct_rate"], "rival_baseline": theirs["baseline"]}
+        rows.append(row | {"p_adjusted": p[mode], "p_floor": floor})
+    return pd.DataFrame(rows).sort_values("p_adjusted", kind="stable", ignore_index=True)
 
 
-def ability_only(panel: Panel, rng: np.random.Generator) -> Panel:
+def differences(traces: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """The overall difference of each pair, the more accurate one being `model`. `p_adjusted` is
+    corrected over the pairs."""
+    models = dict(iter(traces[["model", "problem_id", "group", "correct"]].groupby("model")))
+    rows = []
+    for model, rival in combinations(models, 2):
+        found = difference(models[rival], models[model], seed)
+        if found["difference"] < 0:
+            model, rival, found = rival, model, difference(models[model], models[rival], seed)
+        rows.append({"model": model, "rival": rival, **found})
+    table, pairs = pd.DataFrame(rows, columns=DIFFERENCES.split()), len(rows)
+    return table.assign(p_adjusted=np.minimum(table["p"] * pairs, 1), p_floor=pairs / (FLIPS + 1))
+
+
+def ability_only(panel: Panel, rng: Generator) -> Panel:
     """Simulated outcomes: the models keep their overall ability, and the problems their difficulty,
     but no model has a weakness of its own."""
-    models = len(panel.models)
-    difficulty = special.logit((panel.failed.sum(axis=1) + 0.25) / (models + 0.5))
-    weakness = special.logit(np.clip(panel.failed.mean(axis=0), 0.01, 0.99))
-    risk = special.expit(difficulty[:, None] + weakness - weakness.mean())
-    return panel.with_outcomes((rng.random(risk.shape) < risk).astype(float))
+    failed = np.array([units.failed for units in panel.values()])
+    difficulty = special.logit((failed.sum(axis=0) + 0.25) / (len(panel) + 0.5))
+    weakness = special.logit(np.clip(failed.mean(axis=1, keepdims=True), 0.01, 0.99))
+    drawn = rng.random(failed.shape) < special.expit(difficulty + weakness - weakness.mean())
+    return {model: panel[model].with_outcomes(x) for model, x in zip(panel, drawn, strict=True)}
 
 
 def doubtful_gold(traces: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""What to expect of a mode on new problems. One that was chosen for being extreme is less so.
+"""The winner's curse: a mode that was chosen for being extreme is less so on new problems.
 
 A score is taken as normal about its true value. A mode has a verdict only if its score passed the
 critical one, so the likelihood is that of a truncated normal (Zhong and Prentice, 2008). Far above
@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from brittlemap.stats.intervals import Z
 from brittlemap.stats.permutation import ALPHA
 
-Z = float(special.ndtri(1 - ALPHA / 2))
 # No estimate goes past the baseline, so those of false findings err one way. This margin on the
 # critical score, set by simulation, makes that error about as small as weak ones' opposite one.
 MARGIN = 0.07

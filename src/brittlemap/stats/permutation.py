@@ -4,17 +4,24 @@ The statistic of a mode is the failure that its units carry. Its permutation mea
 skewness are known exactly, and put every mode on one scale, so that small and large modes compete
 fairly. Each mode is then compared with the largest score of any mode, in either direction, under
 the same permutations (Westfall and Young, 1993, single-step maxT).
+
+Sums are sparse products in double precision, and scores are rounded, so that neither a p-value nor
+the order of two modes depends on the processor.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 from scipy import sparse
 
+from brittlemap.core.errors import BrittlemapError
+
 ALPHA = 0.05
+FEWEST = 99  # permutations that a user may ask for
 TIE = 1e-3  # a tie that rounding has split counts against the mode, never for it
+DIGITS = 6  # of a score
 BLOCK = 250  # how many permutations are held at a time
 
 
@@ -53,6 +60,12 @@ class Test:
         return float(np.sort(self.largest)[-int(ALPHA * (len(self.largest) + 1))]) + TIE
 
 
+def check_settings(permutations: int, seed: int) -> None:
+    for name, value, least in ("permutations", permutations, FEWEST), ("seed", seed, 0):
+        if not isinstance(value, Integral) or value < least:
+            raise BrittlemapError(f"{name} must be a whole number from {least}, not {value!r}.")
+
+
 def jointly(tests: Sequence[Test]) -> list[Test]:
     """Tests with independent permutations, corrected as one family."""
     largest = np.max([test.largest for test in tests], axis=0)
@@ -83,22 +96,17 @@ def null_of_sums(sizes: np.ndarray, weights: np.ndarray, failure: np.ndarray) ->
     return Null((weights[0] * failure[0] / n).sum(axis=0), deviation, third / deviation**3)
 
 
-def null_given(weights: sparse.csc_array, strata: np.ndarray) -> Callable[[np.ndarray], Null]:
-    """`null_moments` as a function of the failures alone, for use with many of them."""
+def null_moments(weights: sparse.csc_array, failure: np.ndarray, strata: np.ndarray) -> Null:
+    """Moments of `weights.T @ failure` when `failure` is permuted within strata."""
     _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
     modes = weights.shape[1]
     cell = strata[weights.indices] * modes + np.repeat(np.arange(modes), np.diff(weights.indptr))
     sums = power_sums(weights.data.astype(float), cell, (len(sizes), modes))
-    return lambda failure: null_of_sums(sizes, sums, power_sums(failure, strata, (len(sizes), 1)))
-
-
-def null_moments(weights: sparse.csc_array, failure: np.ndarray, strata: np.ndarray) -> Null:
-    """Moments of `weights.T @ failure` when `failure` is permuted within strata."""
-    return null_given(weights, strata)(failure)
+    return null_of_sums(sizes, sums, power_sums(failure, strata, (len(sizes), 1)))
 
 
 def scores(weights: sparse.csc_array, failure: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    return null_moments(weights, failure, strata).score(weights.T @ failure)
+    return null_moments(weights, failure, strata).score(weights.T @ failure).round(DIGITS)
 
 
 def permutations(
@@ -110,7 +118,7 @@ def permutations(
     widths, cells = np.unique(sizes[strata], return_counts=True)
     place = np.argsort(order)
     for start in range(0, count, BLOCK):
-        block = np.tile(values[order].astype(np.float32), (min(BLOCK, count - start), 1))
+        block = np.tile(values[order].astype(float), (min(BLOCK, count - start), 1))
         for width, end, length in zip(widths, cells.cumsum(), cells, strict=True):
             alike = block[:, end - length : end].reshape(len(block), -1, width)  # a view
             rng.permuted(alike, axis=2, out=alike)
@@ -138,29 +146,17 @@ def max_test(
         floor = null_moments(weights, failure, np.zeros_like(strata)).deviation / 2
         null = replace(null, deviation=np.maximum(null.deviation, floor))
         size = np.linalg.norm(failure - basis @ (basis.T @ failure))
-        basis = basis.astype(np.float32)
-    tested = np.flatnonzero(np.isfinite(null.deviation))
-    null = Null(*(moment[tested].astype(np.float32) for moment in astuple(null)))
-    dense = weights[:, tested].astype(np.float32)
-    # By rows, a sparse product keeps its sums in the processor's cache, and is far faster.
-    dense = dense.toarray() if np.prod(dense.shape) < 3e7 else dense.tocsr()
+    by_rows = weights.tocsr()  # the product then keeps its sums in the processor's cache
 
     def score(block: np.ndarray) -> np.ndarray:
         if basis is not None:
             block = block - (block @ basis) @ basis.T
             block *= size / np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-3)
-        return null.score(block @ dense)
+        return null.score(block @ by_rows)
 
-    observed = np.zeros(weights.shape[1])
-    observed[tested] = score(failure[None].astype(np.float32))[0]
-    scored: list[Future[np.ndarray]] = []
-    with ThreadPoolExecutor(1) as scorer:  # a block is scored while the next is shuffled
-        for block in permutations(failure, strata, count, rng):
-            if scored:
-                scored[-1].result()
-            scored.append(scorer.submit(score, block))
-    largest = np.concatenate([np.abs(one.result()).max(axis=1, initial=0) for one in scored])
-    return Test(observed, largest.astype(float))
+    blocks = permutations(failure, strata, count, rng)
+    largest = np.concatenate([np.abs(score(block)).max(axis=1, initial=0) for block in blocks])
+    return Test(score(failure[None])[0].round(DIGITS), largest)
 
 
 def crossed(*labelings: np.ndarray) -> np.ndarray:

@@ -13,13 +13,18 @@ POWER = 0.8
 SHARES = (0.1, 0.2, 0.5)  # of the units, for the planted mode: the first that can be detected
 FEWEST_GROUPS = 20
 DRAWS, FULL_DRAWS, PERMUTATIONS = 600, 8, 125
-NO_STEPS, FEW_GROUPS, FEW_PROBLEMS, NO_FAILURES, NO_SUCCESSES = (
-    "no steps",
-    "too few groups",
-    "too few problems",
-    "no failures",
-    "no successes",
-)
+NO_STEPS, NO_FAILURES, NO_SUCCESSES = "no steps", "no failures", "no successes"
+FEW_GROUPS, FEW_PROBLEMS = "too few groups", "too few problems"
+LIMITS = {
+    NO_FAILURES: "No trace fails in its reasoning, so there is nothing to compare.",
+    NO_SUCCESSES: "No trace is correct, so there is nothing to compare.",
+    NO_STEPS: "The replies have no steps (one sentence at most), so they cannot show where the "
+    "reasoning breaks. Ask the model to show its work, or check which column was read.",
+    FEW_GROUPS: "There are too few groups to rule anything out: the problems fall in {groups}, "
+    "and each group counts as one observation. If `group` names a task or topic, and not variants "
+    "of one problem, call it `skill`.",
+    FEW_PROBLEMS: "These data are too few to detect even a mode that always fails.",
+}
 
 
 def detectable(units: Units, critical: float, size: int, seed: int = 0) -> float | None:
@@ -59,16 +64,18 @@ def detectable(units: Units, critical: float, size: int, seed: int = 0) -> float
         family = sparse.hstack([units.weights, sparse.csc_array(mode)], format="csc")
         largest.append(max_test(family, changed, strata, PERMUTATIONS, rng).largest)
     bar = Test(np.zeros(0), np.concatenate(largest)).critical
-    harm = least_harm(max(bar, critical) if len(units.views) > 1 else bar)
+    harm = least_harm(max(bar, critical) if units.is_sampled else bar)
     return None if harm > 1 else units.accuracy * (1 - harm)
 
 
-def power_of(units: Units, critical: float, seed: int = 0) -> dict[str, Any]:
+def power(units: Units, critical: float, seed: int, stepless: bool = False) -> dict[str, Any]:
     """The smallest effect that could have been detected, or the `limit` that leaves none."""
     problems, accuracy = int(units.problem.max()) + 1, units.accuracy
     grouped, rate, size = len(units) < problems, None, max(1, round(SHARES[0] * len(units)))
     if not 1e-9 < accuracy < 1 - 1e-9:
         limit = NO_FAILURES if accuracy > 0.5 else NO_SUCCESSES
+    elif stepless:
+        limit = NO_STEPS
     elif grouped and len(units) < FEWEST_GROUPS:
         limit = FEW_GROUPS
     else:
@@ -77,43 +84,35 @@ def power_of(units: Units, critical: float, seed: int = 0) -> dict[str, Any]:
             if (rate := detectable(units, critical, size, seed)) is not None:
                 break
         limit = "" if rate is not None else FEW_GROUPS if grouped else FEW_PROBLEMS
-    return stated(
-        accuracy=accuracy,
-        problems=round(size * problems / len(units)),
-        correct_rate=rate,
-        units=size,
-        n_units=len(units),
-        grouped=grouped,
-        sampled=len(units.views) > 1,
-        limit=limit,
-    )
+    facts = {
+        "accuracy": accuracy,
+        "problems": round(size * problems / len(units)),
+        "correct_rate": rate,
+        "units": size,
+        "n_units": len(units),
+        "grouped": grouped,
+        "sampled": units.is_sampled,
+        "limit": limit,
+    }
+    return facts | {"statement": _statement(facts)}
 
 
-def stated(**power: Any) -> dict[str, Any]:
-    """The facts of `power_of`, with the `statement` that says them."""
-    groups = plural(power["n_units"], "group")
-    statement = {
-        NO_FAILURES: "No trace fails in its reasoning, so there is nothing to compare.",
-        NO_SUCCESSES: "No trace is correct, so there is nothing to compare.",
-        NO_STEPS: "The replies have no steps (one sentence at most), so they cannot show where the "
-        "reasoning breaks. Ask the model to show its work, or check which column was read.",
-        FEW_GROUPS: f"There are too few groups to rule anything out: the problems fall in {groups}"
-        ", and each group counts as one observation. If `group` names a task or topic, and not "
-        "variants of one problem, call it `skill`.",
-        FEW_PROBLEMS: "These data are too few to detect even a mode that always fails.",
-    }.get(power["limit"])
-    if statement is None:
-        mode = plural(power["problems"], "problem")
-        if power["grouped"]:
-            mode = f"{power['units']} of the {groups} (about {mode})"
-        less = " or less" * (power["correct_rate"] >= 0.005)
-        statement = (
-            f"With {POWER:.0%} power, these data would have shown a mode of {mode} at "
-            f"{percent(power['correct_rate'], 0)} correct{less}, against "
-            f"{percent(power['accuracy'], 0)} overall."
-        ) + " One that is spread evenly over the groups would be missed." * power["grouped"]
-    if power["sampled"] and power["limit"] != NO_STEPS:
-        statement += (
-            " That is of modes that hold whole problems: samples of one problem were compared too."
+def _statement(facts: dict[str, Any]) -> str:
+    groups, mode = plural(facts["n_units"], "group"), plural(facts["problems"], "problem")
+    if facts["limit"]:
+        said = [LIMITS[facts["limit"]].format(groups=groups)]
+    else:
+        mode = f"{facts['units']} of the {groups} (about {mode})" if facts["grouped"] else mode
+        rate, overall = percent(facts["correct_rate"], 0), percent(facts["accuracy"], 0)
+        less = " or less" if facts["correct_rate"] >= 0.005 else ""
+        said = [
+            f"With {POWER:.0%} power, these data would have shown a mode of {mode} at {rate} "
+            f"correct{less}, against {overall} overall."
+        ]
+        if facts["grouped"]:
+            said.append("One that is spread evenly over the groups would be missed.")
+    if facts["sampled"] and facts["limit"] != NO_STEPS:
+        said.append(
+            "That is of modes that hold whole problems: samples of one problem were compared too."
         )
-    return power | {"statement": statement}
+    return " ".join(said)

@@ -1,4 +1,8 @@
-"""What changed on the problems that two logs share."""
+"""What changed on the problems that two logs share.
+
+Every mode is tested in one family, so it does not matter that a finding was chosen where the first
+log happened to fail.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +13,11 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core.columns import Cause
-from brittlemap.core.matrices import incidence
+from brittlemap.core.matrices import averaging, incidence
 from brittlemap.stats import paired
-from brittlemap.stats.check.swaps import Pair, Tests, score, swap_tests
-from brittlemap.stats.permutation import ALPHA
+from brittlemap.stats.findings import forward_selection
+from brittlemap.stats.permutation import ALPHA, Test
+from brittlemap.stats.units import Units
 
 IMPROVED, WORSENED, NONE_SHOWN = "improved", "worsened", "none shown"
 # How a check divides its chance of a false claim between its three questions.
@@ -20,69 +25,43 @@ OVERALL, SETS, HABITS = 0.4, 0.5, 0.1
 SHOWN, CLEAR = 2.0, 3.0  # scores in the side conditions, which can only withhold a claim
 LEAST_SHIFT = 0.05  # in a mode's use. Smaller ones come from fitting the map to one of the logs.
 LEAST_GROWTH = 0.02  # in the length, as a share of it
-MOST_REPORTED = 3
-
-
-def named(direction: Any) -> np.ndarray:
-    return np.select([direction > 0, direction < 0], [IMPROVED, WORSENED], NONE_SHOWN)
+MOST_REPORTED = 3  # in each direction
 
 
 @dataclass(frozen=True)
 class Change:
-    """Two logs' traces of their shared problems. A set is a mode or a task: a column of `members`.
+    """A set is a mode or a task: a column of the pair's members. `rivals` is the number of new
+    logs in the check, which share its chance of a false claim."""
 
-    `rivals` is the number of new logs in the check, which share its chance of a false claim.
-    """
-
-    traces: pd.DataFrame
-    is_new: np.ndarray
-    members: sparse.csr_array
-    permutations: int = 4999
-    seed: int = 0
+    pair: Units
+    permutations: int
+    seed: int
     rivals: int = 1
 
     @cached_property
-    def pair(self) -> Pair:
-        return Pair.of(self.traces, self.is_new)
-
-    @cached_property
     def inside(self) -> sparse.csc_array:
-        return sparse.csc_array(self.pair.problems_in(self.members))
+        """Traces by sets, true for all traces of the problems that go with the set.
 
-    @cached_property
-    def habits(self) -> sparse.csr_array:
-        """Traces by: each cause, the length in characters, and each set's use."""
-        causes = [self.traces["cause"] == cause for cause in Cause]
-        length = self.traces["steps"].map(lambda steps: sum(map(len, steps)))
-        measured = sparse.csr_array(np.column_stack([*causes, length]).astype(float))
-        return sparse.hstack([measured, self.members], format="csr", dtype=float)
-
-    @cached_property
-    def tests(self) -> Tests:
-        rng = np.random.default_rng(self.seed)
-        return swap_tests(self.pair, self.members, self.habits, self.permutations, rng)
-
-    def corrected(self, p: Any, share: float) -> Any:
-        return np.minimum(p * self.rivals / share, 1)
-
-    def difference(self, chosen: int | None = None) -> dict[str, Any]:
-        """Correctness before and after, on one set's problems or on all."""
-        rows = np.full(len(self.is_new), True) if chosen is None else self._rows(chosen)
-        if not rows.any():
-            return {"n_problems": 0}
-        table = self.traces[["problem_id", "group", "correct"]]
-        sides = table[rows & ~self.is_new], table[rows & self.is_new]
-        before, after = (side.groupby("problem_id")["correct"].mean().mean() for side in sides)
-        return paired.difference(*sides, self.seed) | {"before": before, "after": after}
+        To avoid regression to the mean, a set's problems are chosen from both logs together: those
+        with half of their traces in it, or a larger share than the average problem has.
+        """
+        share = sparse.coo_array(averaging(self.pair.problem) @ self.pair.members)
+        enough = np.minimum(share.sum(axis=0) / share.shape[0], 0.5)
+        kept = share.data >= enough[share.col] - 1e-9
+        return incidence(share.row[kept], share.col[kept], share.shape)[self.pair.problem].tocsc()
 
     @cached_property
     def overall(self) -> dict[str, Any]:
-        found = self.difference()
-        if not self.pair.is_balanced:
-            found["p"] = max(found["p"], self.tests.p_overall)
-        p = float(self.corrected(found["p"], OVERALL))
-        change = named(np.sign(found["difference"]) * (p <= ALPHA)).item()
-        return found | {"p_change": p, "change": change, "n_units": self.pair.unit.max() + 1}
+        found = paired.mean_change(self.pair)
+        p = paired.overall_p(self.pair, max(self.permutations, paired.FLIPS), self.seed)
+        corrected = float(self._corrected(p, OVERALL))
+        change = _named(np.sign(found["difference"]) * (corrected <= ALPHA)).item()
+        return found | {"p": p, "p_change": corrected, "change": change}
+
+    def difference(self, chosen: int) -> dict[str, Any]:
+        """Correctness before and after, on one set's problems."""
+        rows = self.inside[:, [chosen]].sum(axis=1) > 0
+        return paired.mean_change(self.pair.where(rows)) if rows.any() else {"n_problems": 0}
 
     def sets(self, findings: np.ndarray, tasks: np.ndarray) -> pd.DataFrame:
         """A row for each set: `p_change`, `change`, and which changed sets are `reported`.
@@ -90,37 +69,59 @@ class Change:
         `findings` and `tasks` are masks. A mode that is neither counts as changed only beyond the
         overall change, so that one general gain or loss is not listed once for every mode.
         """
-        tests, side = self.tests, np.sign(self.tests.score)
-        p = self.corrected(tests.p_set, SETS)
-        if not (p <= ALPHA).any():
-            unchanged = {"change": NONE_SHOWN, "lopsided": False, "reported": findings}
-            return pd.DataFrame({"p_change": p, **unchanged})
+        test = self._test(self.inside * (1 - self.pair.failed)[:, None])
+        side, p = np.sign(test.score), self._corrected(test.p, SETS)
         lopsided = (p <= ALPHA) & self._is_lopsided(side)
         changed = (p <= ALPHA) & ~lopsided
         general = self.overall["difference"] * (self.overall["change"] != NONE_SHOWN)
+        beyond = side * self._scores([], general)
         if general:
-            changed &= findings | tasks | (side * self._scores(less=general) >= CLEAR)
-        table = pd.DataFrame({"p_change": p, "change": named(side * changed), "lopsided": lopsided})
-        chosen = self._distinct(changed, findings, tasks, general)
-        return table.assign(reported=findings | table.index.isin(chosen))
+            changed &= findings | tasks | (beyond >= CLEAR)
+        # Where a task says as much as a mode, it is the plainer name.
+        strength = beyond * (beyond >= SHOWN) * np.where(tasks, 1.1, 1)
+        reported = findings.copy()
+        for sign in (-1, 1):
+            ours = changed & (side == sign)
+            known = np.flatnonzero(ours & findings).tolist()
+            reported[self._distinct(strength * ours, sign, known, general)] = True
+        columns = {"p_change": p, "change": _named(side * changed), "lopsided": lopsided}
+        return pd.DataFrame(columns).assign(reported=reported, strength=np.abs(test.score))
 
     def shifts(self) -> pd.DataFrame:
-        """A row for each column of `habits`: its mean before and after, and whether it moved."""
-        weights = self.pair.contrast / (self.pair.problem.max() + 1)
-        before, after = (np.maximum(sign * weights, 0) @ self.habits for sign in (-1, 1))
-        p = self.corrected(self.tests.p_habit, HABITS)
+        """A row for each cause, the length in characters, and each set's use: its mean before and
+        after, and whether it moved."""
+        traces = self.pair.traces
+        causes = [traces["cause"] == cause for cause in Cause]
+        length = traces["steps"].map(lambda steps: sum(map(len, steps)))
+        measured = sparse.csr_array(np.column_stack([*causes, length]).astype(float))
+        habits = sparse.hstack([measured, self.pair.members], format="csr", dtype=float)
+        weights = paired.contrast(self.pair) / (self.pair.problem.max() + 1)
+        before, after = (np.maximum(sign * weights, 0) @ habits for sign in (-1, 1))
+        p = self._corrected(self._test(habits).p, HABITS)
         least = np.full(len(p), LEAST_SHIFT)
         least[: len(Cause)], least[len(Cause)] = 0, LEAST_GROWTH * before[len(Cause)]
         moved = (p <= ALPHA) & (np.abs(after - before) >= least)
         return pd.DataFrame({"before": before, "after": after, "p_change": p, "moved": moved})
 
-    def _rows(self, chosen: int) -> np.ndarray:
-        return self.inside[:, [chosen]].toarray()[:, 0]
+    def _test(self, values: sparse.sparray) -> Test:
+        return paired.swap_test(self.pair, values, self.permutations, self.seed)
 
-    def _scores(self, rows: np.ndarray | bool = True, less: float = 0) -> np.ndarray:
-        """Each set's score on the problems of these rows, beyond a change of `less` in each."""
-        outcome = (self.pair.correct - less * self.is_new) * rows
-        return score(self.pair.changes(self.inside.multiply(outcome[:, None])))
+    def _corrected(self, p: Any, share: float) -> Any:
+        return np.minimum(p * self.rivals / share, 1)
+
+    def _scores(self, without: list[int], less: float) -> np.ndarray:
+        """Each set's score `without` the problems of some, beyond a change of `less` in each."""
+        outcome = 1 - self.pair.failed - less * self.pair.traces["after"].to_numpy()
+        outcome *= self.inside[:, without].sum(axis=1) == 0
+        return paired.change_score(self.pair, self.inside * outcome[:, None]).round(6)
+
+    def _distinct(
+        self, strength: np.ndarray, sign: int, known: list[int], less: float
+    ) -> list[int]:
+        def adds(chosen: list[int]) -> np.ndarray:
+            return sign * self._scores(known + chosen, less) >= CLEAR
+
+        return forward_selection(strength * adds([]) if known else strength, adds, MOST_REPORTED)
 
     def _is_lopsided(self, side: np.ndarray) -> np.ndarray:
         """Which sets' changes could come from how their problems were chosen.
@@ -129,35 +130,17 @@ class Change:
         in the other log by chance alone. Then the change must show on the problems that the better
         log chooses, or in the overall total.
         """
-        pair, right = self.pair, self.pair.correct[:, None]
-        shifted = np.abs(score(pair.changes(self.members))) >= SHOWN
-        shape = (pair.problem.max() + 1, len(pair.problem))
-        by_problem = incidence(pair.problem, np.arange(shape[1]), shape).astype(float)
-        against = []
+        pair, right, contrast = self.pair, 1 - self.pair.failed, paired.contrast(self.pair)
+        shifted = np.abs(paired.change_score(pair, pair.members)) >= SHOWN
+        by_problem, against = averaging(pair.problem).sign(), []
         for sign in (1, -1):
-            share = by_problem @ self.members.multiply(np.maximum(sign * pair.contrast, 0)[:, None])
+            share = by_problem @ (pair.members * np.maximum(sign * contrast, 0)[:, None])
             chosen = sparse.csr_array(share)[pair.problem]
-            against.append(sign * score(pair.changes(chosen.multiply(right))))
-        total = pair.changes(self.inside.multiply(right)).sum(axis=0)
-        carried = side * (pair.contrast @ pair.correct) >= np.abs(total) / 2
+            against.append(sign * paired.change_score(pair, chosen * right[:, None]))
+        carried = side * (contrast @ right) >= np.abs((contrast * right) @ self.inside) / 2
         carried &= self.overall["p"] <= ALPHA
         return shifted & (np.where(side > 0, *against) < SHOWN) & ~carried
 
-    def _distinct(
-        self, changed: np.ndarray, findings: np.ndarray, tasks: np.ndarray, general: float
-    ) -> list[int]:
-        """The changed sets that each still change without the problems of those before them."""
-        chosen: list[int] = []
-        for sign in (-1, 1):
-            open_ = changed & (sign * self.tests.score > 0)
-            left = np.full(len(self.is_new), True)
-            for known in np.flatnonzero(open_ & findings):
-                left &= ~self._rows(int(known))
-            for _ in range(MOST_REPORTED):
-                # Where a task says as much as a mode, it is the plainer name.
-                strength = sign * self._scores(left, general) * open_ * np.where(tasks, 1.1, 1)
-                if strength.max(initial=0) < (SHOWN if left.all() else CLEAR):
-                    break
-                chosen.append(int(strength.argmax()))
-                left &= ~self._rows(chosen[-1])
-        return chosen
+
+def _named(direction: Any) -> np.ndarray:
+    return np.select([direction > 0, direction < 0], [IMPROVED, WORSENED], NONE_SHOWN)

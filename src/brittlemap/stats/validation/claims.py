@@ -1,16 +1,12 @@
 """The paper's claims, put to this study's traces. Patterns and rules make no use of outcomes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import stats
 
 from brittlemap.core.cases import CALCULATION, REASONING
-from brittlemap.core.phrasing import intervals, p_value, percent, plural
-from brittlemap.modes.sentences import matching
 from brittlemap.stats.permutation import ALPHA
-from brittlemap.stats.units import Units
+from brittlemap.stats.validation.methods import Subject
 from brittlemap.stats.verdicts import plain_test
 
 SUPPORTED, NOT_SUPPORTED, TOO_LITTLE = "supported", "not supported", "too little data"
@@ -32,63 +28,39 @@ BRITTLE = {
         r"\b(combinations?|permutations?|(number of|possible|different) ways)\b"
     ),
 }
-RULES = (
-    "Categories: not supported when calculation errors are the more common, by a two-sided sign "
-    "test at 5%. Otherwise it cannot be judged, because Reasoning Error is also what an analyst "
-    "says when it finds no other fault, so its count is no evidence. Near "
-    f"perfect: supported when the 95% interval lies above {NEAR_PERFECT:.0%}, not supported when "
-    "it lies below. Brittle: supported when failure is raised by the permutation test, adjusted "
-    f"over these claims; otherwise not supported when the interval rules out {BRITTLE_FACTOR} "
-    f"times the overall failure rate. Anything else, or fewer than {FEWEST_UNITS} independent "
-    "units, is too little data."
-)
 
 
 def judge_claims(
-    traces: pd.DataFrame,
-    sentences: pd.DataFrame,
-    diagnoses: pd.DataFrame,
-    units: Units,
-    count: int,
-    rng: np.random.Generator,
+    subject: Subject, diagnoses: pd.DataFrame, count: int, rng: np.random.Generator
 ) -> pd.DataFrame:
-    patterns = PROCEDURAL | BRITTLE
-    members = np.column_stack(
-        [matching(pattern, traces, sentences) for pattern in patterns.values()]
+    """A row for each claim, with its verdict and the figures behind it."""
+    patterns = pd.Series(PROCEDURAL | BRITTLE)
+    bearing = subject.units.with_modes(np.column_stack([subject.matching(p) for p in patterns]))
+    table, test = bearing.rates(), plain_test(bearing, count, rng)
+    is_procedural, enough = patterns.index.isin(PROCEDURAL), table["n_units"] >= FEWEST_UNITS
+    holds = np.where(
+        is_procedural, table["low"] >= NEAR_PERFECT, (test.p <= ALPHA) & (test.score > 0)
     )
-    bearing = replace(units, members=sparse.csr_array(members))
-    test = plain_test(bearing, count, rng)
-    table = bearing.rates().assign(claim=list(patterns), score=test.score, p=test.p)
-    table["shown"] = intervals(table, "correct_rate", "low", "high")
-    rows = [_categories(diagnoses)]
-    for row in table.itertuples():
-        if row.claim in PROCEDURAL:
-            holds, fails = row.low >= NEAR_PERFECT, row.high < NEAR_PERFECT
-        else:
-            holds = row.p <= ALPHA and row.score > 0
-            fails = 1 - row.low < BRITTLE_FACTOR * (1 - units.accuracy)
-        enough = row.n_units >= FEWEST_UNITS
-        evidence = (
-            f"{row.shown} correct on {plural(row.n_problems, 'problem')}, against "
-            f"{percent(units.accuracy)} overall; "
-            f"p {'≤' if row.p <= 1 / (count + 1) else '='} {p_value(row.p)}"
-        )
-        verdict = _verdict(enough and holds, enough and fails)
-        rows.append((row.claim, verdict, evidence if row.n_problems else "no sentence bears on it"))
-    return pd.DataFrame(rows, columns=["claim", "verdict", "evidence"])
-
-
-def _categories(diagnoses: pd.DataFrame) -> tuple[str, str, str]:
+    too_mild = 1 - table["low"] < BRITTLE_FACTOR * (1 - table["baseline"])
+    fails = np.where(is_procedural, table["high"] < NEAR_PERFECT, too_mild)
+    table = table.assign(
+        claim=patterns.index,
+        pattern=patterns.to_numpy(),
+        verdict=np.select([enough & holds, enough & fails], [SUPPORTED, NOT_SUPPORTED], TOO_LITTLE),
+        p=test.p,
+        p_floor=1 / (count + 1),
+    )
+    category = diagnoses["category"][diagnoses["model"] == subject.model]
     reasoning, calculation = (
-        int((diagnoses["category"] == c).sum()) for c in (REASONING, CALCULATION)
+        int((category == REASONING).sum()),
+        int((category == CALCULATION).sum()),
     )
-    p = stats.binomtest(reasoning, reasoning + calculation).pvalue if reasoning + calculation else 1
-    return (
-        "Reasoning errors outnumber calculation errors",
-        NOT_SUPPORTED if p <= ALPHA and calculation > reasoning else UNTESTABLE,
-        f"{reasoning:,} against {calculation:,}, model-labelled",
-    )
-
-
-def _verdict(holds: bool, fails: bool) -> str:
-    return SUPPORTED if holds else NOT_SUPPORTED if fails else TOO_LITTLE
+    is_refuted = calculation > reasoning
+    is_refuted = is_refuted and stats.binomtest(reasoning, reasoning + calculation).pvalue <= ALPHA
+    categories = {
+        "claim": "Reasoning errors outnumber calculation errors",
+        "verdict": NOT_SUPPORTED if is_refuted else UNTESTABLE,
+        "reasoning": reasoning,
+        "calculation": calculation,
+    }
+    return pd.concat([pd.DataFrame([categories]), table], ignore_index=True)

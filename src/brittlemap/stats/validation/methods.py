@@ -1,24 +1,22 @@
 """The methods under comparison, each as sets of traces and a way to test them."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+import re
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.matrices import incidence
-from brittlemap.modes.sentences import corpus_of, trace_rows
-from brittlemap.modes.story import Corpus
-from brittlemap.stats.evidence import Evidence
+from brittlemap.core.matrices import incidence, pooled
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.fisher import cluster_tests
 from brittlemap.stats.permutation import ALPHA
 from brittlemap.stats.units import Units
 from brittlemap.stats.verdicts import plain_test
+from brittlemap.text.words import index
 
-# Few permutations give a coarse p-value, but as exact a 5% test as many do.
-PERMUTATIONS = 99
+PERMUTATIONS = 99  # few give a coarse p-value, but as exact a 5% test as many do
 KEYWORD_PROBLEMS = 5
 
 
@@ -29,19 +27,10 @@ class PaperMethod:
     cluster_ids: np.ndarray
     trace: np.ndarray  # of each sentence
 
-    @classmethod
-    def of(cls, traces: pd.DataFrame, sentences: pd.DataFrame) -> "PaperMethod":
-        return cls(sentences["cluster_id"].to_numpy(), trace_rows(sentences, traces))
-
     def test(self, failed: np.ndarray, among: np.ndarray | None = None) -> pd.DataFrame:
         among = np.ones(len(failed), dtype=bool) if among is None else among
         ids = np.where(among[self.trace], self.cluster_ids, -1)
         return cluster_tests(ids, 1 - failed[self.trace], 1 - failed[among])
-
-    def members(self, n_traces: int) -> sparse.csr_array:
-        inside = self.cluster_ids >= 0
-        shape = (n_traces, int(self.cluster_ids.max(initial=-1)) + 1)
-        return incidence(self.trace[inside], self.cluster_ids[inside], shape)
 
     def top_brittle(
         self, failed: np.ndarray, among: np.ndarray | None = None, flagged: bool = True
@@ -63,29 +52,15 @@ def top_brittle(
     return units.members[:, top].sum(axis=1) > 0
 
 
-def keyword_units(units: Units, corpus: Corpus, trace: np.ndarray) -> Units:
-    """The baseline: every single word is a mode, under the same test."""
-    words = corpus.tokens.matrix()
-    usable = (corpus.tokens.kinds == "word") & (corpus.usage[0] >= KEYWORD_PROBLEMS)
-    owner = incidence(trace, np.arange(len(trace)), (len(units.failed), len(trace)))
-    return replace(units, members=sparse.csr_array(owner @ words[:, np.flatnonzero(usable)]))
-
-
-def only(units: Units, modes: pd.Series) -> Units:
-    """The same evidence for some of the modes alone."""
-    return replace(units, members=units.members[:, np.flatnonzero(modes)])
-
-
 @dataclass(frozen=True)
 class Subject:
     """What the checks run on: one model's traces that are correct or fail in their reasoning."""
 
     model: str
-    traces: pd.DataFrame
-    sentences: pd.DataFrame
-    tree: pd.DataFrame
     units: Units
     paper: PaperMethod
+    texts: list[str]  # of the sentences
+    tree: pd.DataFrame
 
     @classmethod
     def of(
@@ -94,34 +69,39 @@ class Subject:
         sentences: pd.DataFrame,
         members: pd.DataFrame,
         tree: pd.DataFrame,
-    ) -> "Subject":
+    ) -> Self:
         """From a run's tables of those names. Takes the model with the most reasoning failures."""
         if "cluster_id" not in sentences:
             raise BrittlemapError("A quick run has no clusters to validate. Run it in full first.")
-        evidence = Evidence.stored(traces, sentences, members, tree)
-        traces = evidence.traces
-        model = (evidence.judged & ~traces["correct"]).groupby(traces["model"]).sum().idxmax()
-        chosen = evidence.judged & (traces["model"] == model)
-        traces = traces.iloc[evidence.rows(chosen)]
-        sentences = sentences[trace_rows(sentences, traces) >= 0]
-        if sentences.empty:
+        every = Units.stored(traces, sentences, members, len(tree))
+        model = (every.on_reasoning * every.failed).groupby(every.traces["model"]).sum().idxmax()
+        chosen = every.on_reasoning & (every.traces["model"] == model)
+        trace = trace_rows(sentences, every.traces[chosen])
+        if (ours := sentences[trace >= 0]).empty:
             raise BrittlemapError(
                 f"{model} wrote no sentences to validate on. Set validation = false."
             )
-        paper = PaperMethod.of(traces, sentences)
-        return cls(model, traces, sentences, tree, evidence.units(chosen), paper)
+        paper = PaperMethod(ours["cluster_id"].to_numpy(), trace[trace >= 0])
+        return cls(model, every.where(chosen), paper, ours["text"].tolist(), tree)
 
     @property
     def of_steps(self) -> np.ndarray:
         """Which modes are of the trace, and not of the problem."""
         return (self.tree["kind"] != "problem").to_numpy()
 
-    @cached_property
-    def rivals(self) -> dict[str, Units]:
-        """The modes, their operations alone, and single keywords, all under the same test."""
-        corpus = corpus_of(self.traces, self.sentences)
+    def matching(self, pattern: str) -> np.ndarray:
+        """Which traces have a sentence that matches a regular expression, whatever its case."""
+        found = [bool(re.search(pattern, text, re.IGNORECASE)) for text in self.texts]
+        return np.bincount(self.paper.trace, found, len(self.units.failed)) > 0
+
+    def baselines(self) -> dict[str, Units]:
+        """Rivals of the modes under the same test: their operations alone, and single words."""
+        units, tokens, trace = self.units, index(self.texts), self.paper.trace
+        owner = incidence(trace, np.arange(len(trace)), (len(units.failed), len(trace)))
+        words = owner @ tokens.matrix()
+        is_common = pooled(words, units.problem).sum(axis=0) >= KEYWORD_PROBLEMS
+        operations = np.flatnonzero(self.tree["kind"] == "operation")
         return {
-            "modes": self.units,
-            "operations": only(self.units, self.tree["kind"] == "operation"),
-            "keywords": keyword_units(self.units, corpus, self.paper.trace),
+            "operations": units.with_modes(units.members[:, operations]),
+            "keywords": units.with_modes(words[:, is_common & (tokens.kinds == "word")]),
         }

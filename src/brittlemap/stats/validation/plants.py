@@ -1,6 +1,6 @@
 """Weak operations to plant: a pattern over a trace's raw sentences says which problems have one.
 
-The modes were developed with DEVELOPMENT, on other models' traces. REPORTED is only measured.
+These are only measured. The modes were developed with other plants, on other models' traces.
 """
 
 from dataclasses import dataclass
@@ -26,25 +26,6 @@ class Plant:
 def planted_failures(weak: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rng.random(len(weak)) >= SUCCESS * np.where(weak, WEAKENED, 1)
 
-
-DEVELOPMENT = (
-    Plant("finding what remains", WORDS, r"\bremain|\bleft\b"),
-    Plant("doubling", WORDS, r"\btwice\b|\bdoubl"),
-    Plant("totalling a cost", WORDS, r"total cost"),
-    Plant("working with ages", WORDS, r"years? old|\bages?\b|older|younger"),
-    Plant("finding earnings", WORDS, r"\bearn|\bprofit|\brevenue"),
-    Plant("scaling to a week", WORDS, r"\bweek"),
-    Plant("multiplying, by name", WORDS, r"\bmultipl"),
-    Plant("measuring lengths", WORDS, r"\b(feet|foot|inch(es)?|meters?)\b"),
-    Plant("simplifying", WORDS, r"\bsimplif|\bsubstitut"),
-    Plant("adding three terms", STRUCTURE, rf"{_Q} ?\+ ?{_Q} ?\+ ?{_N}"),
-    Plant("using decimals", STRUCTURE, r"\d\.\d"),
-    Plant("dividing by two", STRUCTURE, r"\d ?[/÷] ?2\b"),
-    Plant("converting by 60", STRUCTURE, r"[*/×] ?60\b|\b60 ?[*×]"),
-    Plant("adding to a product", STRUCTURE, r"[*×][^=,]*\+|\+[^=,]*[*×]"),
-    Plant("subtracting money", STRUCTURE, r"\$[\d,.]+ ?- ?\$\d"),
-    Plant("large numbers", STRUCTURE, r"\d{4}|\d,\d{3}"),
-)
 
 REPORTED = (
     Plant("taking a percentage", WORDS, r"\d ?%|\bpercent"),
