@@ -14,13 +14,16 @@ import re
 import time
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
+import pandas as pd
+
+import brittlemap as bm
 from brittlemap.core.sources import fetch, pins
 from brittlemap.grading.equality import same_answer
 from brittlemap.grading.json_replies import read_fields
 from brittlemap.grading.replies import parse_reply
-from brittlemap.traces.load import read_traces
-from brittlemap.traces.outcomes import Trace
+from brittlemap.traces.telling import fails_for_form
 
 RESULTS = "WildEval/ZeroEval/result_dirs"
 HEADER = [
@@ -64,7 +67,7 @@ def compare(task: str, list_disputed: bool) -> None:
     published = {row["Model"]: float(row["Acc"]) for row in summary if row["Mode"] == "greedy"}
     paths = [fetch(name) for name in pins() if name.startswith(f"{RESULTS}/{task}/")]
     started = time.process_time()
-    traces, _ = read_traces(paths)
+    traces = list(bm.load_traces(paths, references=False).itertuples())
     seconds = time.process_time() - started
     print(f"\n{task}: {len(traces):,} replies read and graded in {seconds:.1f} s of CPU time\n")
     print(f"| {' | '.join(HEADER)} |\n|---|{'--:|' * (len(HEADER) - 1)}")
@@ -89,7 +92,7 @@ def compare(task: str, list_disputed: bool) -> None:
         free_text(traces)
 
 
-def free_text(traces: list[Trace]) -> None:
+def free_text(traces: list[Any]) -> None:
     """How often a right reply's answer is found in its reasoning alone, read as free text.
 
     The rules were written against these models' replies to the even problems, so this uses the odd.
@@ -101,8 +104,10 @@ def free_text(traces: list[Trace]) -> None:
             text = "\n".join(fields.reasoning) if fields else ""
             numbers = re.findall(r"-?\d[\d,]*(?:\.\d+)?", text)
             total += 1
-            found += same_answer(parse_reply(text, trace.question, "number").answer, trace.gold)
-            by_last_number += bool(numbers) and same_answer(numbers[-1].strip(","), trace.gold)
+            found += bool(
+                same_answer(parse_reply(text).answer(trace.question, "number"), trace.gold)
+            )
+            by_last_number += bool(numbers and same_answer(numbers[-1].strip(","), trace.gold))
     print(
         f"\nFrom the reasoning alone, the answer of {found / total:.1%} of {total:,} right replies "
         f"is found; the last number is the answer in {by_last_number / total:.1%}."
@@ -112,7 +117,8 @@ def free_text(traces: list[Trace]) -> None:
 def python_outputs() -> None:
     """On CRUXEval, our grade beside Python's equality, wherever the reply's answer parses."""
     agrees = []
-    for trace in read_traces([fetch(name) for name in pins() if f"{RESULTS}/crux/" in name])[0]:
+    paths = [fetch(name) for name in pins() if f"{RESULTS}/crux/" in name]
+    for trace in bm.load_traces(paths).itertuples():
         with suppress(ValueError, SyntaxError, KeyError, TypeError):
             reply = trace.response[trace.response.index("{") :]
             answer = json.JSONDecoder(strict=False).raw_decode(reply)[0]["answer"]
@@ -124,10 +130,11 @@ def python_outputs() -> None:
 def reasoning_gym(list_disputed: bool) -> None:
     """Our grade beside the harness's full marks, by task."""
     counts: Counter[str] = Counter()
-    for trace in read_traces([fetch(name) for name in pins() if "/zero-shot/" in name])[0]:
-        if trace.our_correct is None:
+    traces = bm.load_traces([fetch(name) for name in pins() if "/zero-shot/" in name])
+    for trace in traces.assign(fails_for_form=fails_for_form(traces)).itertuples():
+        if pd.isna(trace.our_correct):
             counts["left to the log"] += 1
-        elif not trace.grades_differ or trace.fails_for_form:
+        elif trace.our_correct == trace.correct or trace.fails_for_form:
             counts["right, but lacks the tag" if trace.fails_for_form else "agree"] += 1
         else:
             counts[f"{trace.skill}: right only {'for us' if trace.our_correct else 'there'}"] += 1

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+import brittlemap as bm
 from brittlemap.core.files import ROOT
-from brittlemap.traces.load import graded_table
 from brittlemap.wordproblems import word_problems
 
 TRACES = ROOT / "data" / "demo" / "traces.jsonl"
@@ -13,7 +13,7 @@ TRACES = ROOT / "data" / "demo" / "traces.jsonl"
 
 @pytest.fixture(scope="module")
 def traces():
-    return graded_table(TRACES, strict=True)[0]
+    return bm.load_traces(TRACES, strict=True)
 
 
 def test_the_recorded_problems_are_what_the_seeded_generator_yields():

@@ -5,10 +5,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from brittlemap import load_problems, load_traces
 from brittlemap.core import sources
 from brittlemap.core.errors import BrittlemapError, UnavailableError
-from brittlemap.traces.problems import COLUMNS, load_problems
-from brittlemap.traces.references import looks_like_gsm8k, with_references
+from brittlemap.traces.references import looks_like_gsm8k
+
+COLUMNS = ["id", "question", "gold", "reference", "group", "skill"]
 
 
 def jsonl(folder, *rows):
@@ -166,6 +168,8 @@ def test_columns_can_be_named(tmp_path):
     assert problems.loc[0, ["question", "gold"]].tolist() == ["q", "4"]
     with pytest.raises(BrittlemapError, match="no such column"):
         load_problems(path, columns={"question": "doc.txt"})
+    optional = {"question": "doc.text", "gold": "absent"}
+    assert load_problems(path, optional_columns=optional).gold.tolist() == ["other"]
 
 
 PROSE = "She has two figs and then she picks two more figs."
@@ -196,5 +200,41 @@ def test_gsm8k_is_fetched_only_for_a_log_like_it(public, monkeypatch):
     assert sum(alike) > 0.99 * len(alike)
     monkeypatch.setattr(sources, "fetch", pytest.fail)
     questions = ["Let $x$ be the least positive root of the equation x^2 = 4.", PROSE]
-    traces = pd.DataFrame({"question": questions, "gold": ["2", "B"], "reference": ""})
-    assert with_references(traces) is traces
+    log = pd.DataFrame({"question": questions, "gold": ["2", "B"], "response": "It is 2."})
+    assert load_traces(log)["reference"].tolist() == ["", ""]
+
+
+@pytest.mark.parametrize("switch", ["BRITTLEMAP_OFFLINE", "HF_HUB_OFFLINE"])
+def test_offline_the_references_are_not_requested(switch, monkeypatch, tmp_path, capsys):
+    monkeypatch.delenv("BRITTLEMAP_MIRROR", raising=False)
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
+    monkeypatch.setenv(switch, "1")
+    monkeypatch.setattr(socket, "getaddrinfo", pytest.fail)
+    monkeypatch.setattr(socket.socket, "connect", pytest.fail)
+    log = pd.DataFrame({"question": [PROSE], "gold": 4, "response": "It is 4."})
+    assert [load_traces(log)["reference"][0] for _ in range(2)] == ["", ""]
+    assert capsys.readouterr().err.count(switch) == 1
+
+
+def test_a_failed_download_of_the_references_is_tried_once(monkeypatch, tmp_path):
+    tried = []
+
+    def fail(name):
+        tried.append(name)
+        raise UnavailableError("no network")
+
+    monkeypatch.delenv("BRITTLEMAP_MIRROR", raising=False)
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
+    monkeypatch.setattr(sources, "fetch", fail)
+    log = pd.DataFrame({"question": [PROSE], "gold": 4, "response": "It is 4."})
+    assert [len(load_traces(log)) for _ in range(2)] == [1, 1] and len(tried) == 1
+
+
+def test_offline_no_dataset_is_requested(monkeypatch):
+    import datasets
+
+    monkeypatch.setenv("BRITTLEMAP_OFFLINE", "1")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(datasets, "load_dataset", pytest.fail)
+    with pytest.raises(UnavailableError, match="BRITTLEMAP_OFFLINE"):
+        load_problems("some/maths")

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import zipfile
@@ -13,12 +14,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import read, table
 
+import brittlemap as bm
+from brittlemap import BrittlemapError
 from brittlemap.cli import main
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces import limits
-from brittlemap.traces.load import graded_table, read_traces
-from brittlemap.traces.records import read_table
+from brittlemap.core.frames import checked
+from brittlemap.traces import files, limits
 
 FIXTURES = Path(__file__).parent / "fixtures" / "reading"
 ROWS = [
@@ -87,21 +89,55 @@ FORMS = {
     "split": FRAME.to_json(orient="split"),
     "by id": FRAME.set_index("id").to_json(orient="index"),
     "gzip": gzip.compress(as_lines().encode()),
+    "xz": lzma.compress(as_csv().encode()),
     "parquet": FRAME.to_parquet(),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_table(save, form):
-    traces, rejected = graded_table([save(FORMS[form])], strict=True)
-    pd.testing.assert_frame_equal(traces, graded_table([FRAME])[0])
+    traces = table([save(FORMS[form])], strict=True)
+    pd.testing.assert_frame_equal(traces, table([FRAME]))
     assert list(traces.status) == ["correct", "wrong", "correct"]
-    assert list(rejected.columns) == ["file", "line", "reason"]
+
+
+LONG = [ROW | {"id": n, "response": f"Step {n}.\n" * (n % 40) + "It is -6."} for n in range(150)]
+LONG[-1]["question"] = ROWS[0]["question"]
+LONG_FORMS = {
+    "lines": as_lines(LONG),
+    "raw line breaks": as_lines(LONG).replace("\\n", "\n"),
+    "list": json.dumps(LONG, indent=1),
+    "list on one line": json.dumps(LONG),
+    "wrapped": json.dumps({"results": LONG}, indent=1),
+    "csv": as_csv(LONG),
+    "windows at the very end": as_csv(LONG).encode("cp1252"),
+    "utf-16": as_csv(LONG).encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", LONG_FORMS)
+def test_a_file_of_many_chunks_is_read_as_one(save, form, monkeypatch):
+    monkeypatch.setattr(files, "CHUNK", 256)
+    traces = table(save(LONG_FORMS[form]), strict=True)
+    pd.testing.assert_frame_equal(traces, table(pd.DataFrame(LONG)))
+
+
+def test_what_only_a_late_row_shows_decides_for_the_whole_file(save):
+    rows = [{"question": f"Q{n}", "response": "It is 1250.", "gold": "1.250"} for n in range(2500)]
+    rows[1777] |= {"gold": "7,5", "response": "It is 7.5.", "subject": "halves"}
+    traces = table(save(rows))
+    assert traces.correct.all() and traces.skill[1777] == "halves"
+
+
+def test_a_pipe_is_read(save):
+    command = [sys.executable, "-m", "brittlemap", "grade", "/dev/stdin"]
+    done = subprocess.run(command, input=FORMS["gzip"], capture_output=True, check=True)
+    assert done.stdout.count(b",correct,") == 2
 
 
 def test_the_table_has_its_columns_and_no_nulls():
     frame = pd.DataFrame([ROW | {"gold": "2 - 8 = <<2-8=-6>>-6\n#### -6", "skill": None}])
-    traces, _ = graded_table(frame)
+    traces = table(frame)
     row = traces.iloc[0].to_dict()
     assert row == {
         "trace_id": "007",
@@ -123,13 +159,15 @@ def test_the_table_has_its_columns_and_no_nulls():
         "log_correct": None,
         "our_correct": True,
         "format_fault": "",
+        "cause": "",
+        "cause_detail": "",
     }
 
 
 @pytest.mark.parametrize("form", ["to_parquet", "to_csv"])
 def test_the_table_can_be_read_again(save, form):
-    traces, _ = graded_table([FIXTURES / "grading.jsonl"])
-    again, _ = graded_table([save(getattr(traces, form)())], strict=True)
+    traces = table([FIXTURES / "grading.jsonl"])
+    again = table([save(getattr(traces, form)())], strict=True)
     pd.testing.assert_frame_equal(again.drop(columns="response"), traces.drop(columns="response"))
 
 
@@ -148,28 +186,28 @@ def test_bad_lines_are_reported_and_the_rest_is_read(save, capsys):
         json.dumps(ROW),
     ]
     path = save("\n".join(lines))
-    traces, rejected = read_traces([path])
+    traces, rejected = read([path])
     reasons = {1: "not valid JSON", 4: "not a JSON object", 5: "no gold", 6: "timeout", 7: "0.5"}
     reasons |= {8: "twice", 9: "nested", 10: "negative", 11: "duplicate"}
     assert len(traces) == 1
     assert [row.line for row in rejected] == list(reasons)
-    assert all(reasons[row.line] in row.reason and row.file == str(path) for row in rejected)
+    assert all(reasons[row.line] in row.reason and row.file == path.name for row in rejected)
     assert "9 unusable rows" in capsys.readouterr().err
     with pytest.raises(BrittlemapError, match="line 1: not valid JSON"):
-        read_traces([path], strict=True)
+        read([path], strict=True)
 
 
 def test_bad_csv_rows_do_not_swallow_their_neighbours(save):
     text = (
         'question,response,gold\nQ1,"A\nis 1",1\nQ2,It is 2,000,2000\nQ3,"open,3\nQ4,"It is 4",4\n'
     )
-    traces, rejected = read_traces([save(text)])
+    traces, rejected = read([save(text)])
     assert [trace.question for trace in traces] == ["Q1", "Q4"]
     assert [row.line for row in rejected] == [4, 5]
 
 
 def test_quotes_in_a_plain_tsv_are_text(save):
-    traces, _ = read_traces([save('question\tresponse\tgold\n"Big" box?\t5" it is\t5\n')])
+    traces, _ = read([save('question\tresponse\tgold\n"Big" box?\t5" it is\t5\n')])
     assert (traces[0].question, traces[0].correct) == ('"Big" box?', True)
 
 
@@ -207,16 +245,17 @@ def zipped(**members):
 )
 def test_an_unusable_file_gets_a_message(save, content, message):
     with pytest.raises(BrittlemapError, match=message):
-        read_traces([save(content)])
+        read([save(content)])
 
 
 def test_limits(save, monkeypatch):
+    monkeypatch.setattr(files, "CHUNK", 1_000)
     monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
     monkeypatch.setattr(limits, "TEXT_CHARACTERS", 100)
     for content in (b" " * 10_001, gzip.compress(b" " * 10_001)):
         with pytest.raises(BrittlemapError, match="more than the limit"):
-            read_table(save(content))
-    _, rejected = read_traces([save([ROW, ROW | {"response": "x" * 101}])])
+            read(save(content))
+    _, rejected = read([save([ROW, ROW | {"response": "x" * 101}])])
     assert "limit of 100 characters" in rejected[0].reason
 
 
@@ -236,7 +275,7 @@ def test_a_row_is_read_or_reported_whatever_it_holds(tmp_path_factory, changes):
     path = tmp_path_factory.getbasetemp() / "odd.jsonl"
     path.write_text(as_lines([ROWS[0], ROW | changes]))
     try:
-        traces, rejected = read_traces([path])
+        traces, rejected = read([path])
     except BrittlemapError as error:
         assert "odd.jsonl" in str(error)
     else:
@@ -246,18 +285,16 @@ def test_a_row_is_read_or_reported_whatever_it_holds(tmp_path_factory, changes):
 def test_columns_can_be_mapped(save):
     path = save([{"doc": {"text": "Q"}, "Said": "It is 4.", "answer": 4}])
     columns = {"question": "doc.text", "response": "said", "gold": "answer"}
-    assert read_traces([path], columns=columns)[0][0].correct
+    assert read([path], columns=columns)[0][0].correct
     with pytest.raises(BrittlemapError, match="no input has a column 'topic'"):
-        read_traces([path], columns=columns | {"skill": "topic"})
+        read([path], columns=columns | {"skill": "topic"})
     with pytest.raises(BrittlemapError, match="not one of our names"):
-        read_traces([path], columns={"glod": "answer"})
+        read([path], columns={"glod": "answer"})
 
 
 @pytest.mark.parametrize("written", ['["Add. Halve.", "It\'s 4."]', "['Add. Halve.', \"It's 4.\"]"])
 def test_steps_in_a_csv_are_kept_as_given(save, written):
-    traces, _ = read_traces(
-        [save(as_csv([{"question": "Q", "steps": written, "correct": "TRUE"}]))]
-    )
+    traces, _ = read([save(as_csv([{"question": "Q", "steps": written, "correct": "TRUE"}]))])
     assert traces[0].steps == ["Add. Halve.", "It's 4."]
 
 
@@ -266,7 +303,7 @@ def test_chats_and_separate_reasoning(save):
     chat = {"messages": [{"role": "user", "content": "Q"}, said], "target": 4}
     split = {"question": "Q", "reasoning": "Maybe 5.", "response": "It is 4.", "target": 4}
     for row in (chat, split):
-        (trace,), _ = read_traces([save([row])])
+        (trace,), _ = read([save([row])])
         assert (trace.question, trace.steps, trace.correct) == ("Q", ["Maybe 5.", "It is 4."], True)
 
 
@@ -275,19 +312,19 @@ def test_a_gold_position_becomes_a_letter(save):
         {"question": "Which?", "choices": ["x", f"y{n}"], "gold": n, "response": "B"}
         for n in (0, 1)
     ]
-    traces, _ = read_traces([save(rows)])
+    traces, _ = read([save(rows)])
     assert [(trace.gold, trace.correct) for trace in traces] == [("A", False), ("B", True)]
     assert traces[0].problem_id != traces[1].problem_id
 
 
 def test_a_doubtful_separator_is_pointed_out(save, capsys):
-    read_traces([save("question;response;gold\nQ;It is 1.125.;1,125\n")])
+    read([save("question;response;gold\nQ;It is 1.125.;1,125\n")])
     assert "line 2: the gold answer '1,125' was read as 1125" in capsys.readouterr().err
 
 
 def test_model_names(save):
     def models(paths, **options):
-        return list(dict.fromkeys(trace.model for trace in read_traces(paths, **options)[0]))
+        return list(dict.fromkeys(trace.model for trace in read(paths, **options)[0]))
 
     one, other = save(ROWS[:2], "small.jsonl"), save(ROWS[1:], "large.jsonl")
     named = save([row | {"model": name} for row, name in zip(ROWS, "mMm", strict=True)])
@@ -299,14 +336,14 @@ def test_model_names(save):
 @pytest.mark.parametrize("identity", [{}, {"id": 1}])
 def test_repeated_samples_get_ids_that_ignore_order(save, identity):
     rows = [{"question": "Q", "response": f"It is {n}.", "gold": 1} | identity for n in range(3)]
-    forward, backward = (read_traces([save(order)])[0] for order in (rows, rows[::-1]))
-    assert forward == backward[::-1]
+    forward, backward = (read([save(order)])[0] for order in (rows, rows[::-1]))
+    assert [t.trace_id for t in forward] == [t.trace_id for t in backward[::-1]]
     assert (len({t.trace_id for t in forward}), len({t.problem_id for t in forward})) == (3, 1)
 
 
 def test_zero_eval_with_several_outputs(save):
     row = {"session_id": 0, "generator": "org/m-1", "problem": "Q", "answer": "# 4"}
-    traces, _ = read_traces([save(json.dumps([row | {"output": ["It is 4.", "It is 5."]}]))])
+    traces, _ = read([save(json.dumps([row | {"output": ["It is 4.", "It is 5."]}]))])
     assert [(t.model, t.trace_id, t.correct) for t in traces] == [
         ("m-1", "0#1", True),
         ("m-1", "0#2", False),
@@ -315,27 +352,24 @@ def test_zero_eval_with_several_outputs(save):
 
 def test_lm_eval_log(capsys):
     (path,) = (FIXTURES / "local__scripted").glob("samples_*")
-    traces, rejected = graded_table([path])
-    assert (len(read_table(path).records), len(rejected)) == (
-        8,
-        0,
-    )  # a line for each of two filters
+    traces = table([path], strict=True)
+    assert len(path.read_text().splitlines()) == 8  # a line for each of two filters
     assert list(traces.correct) == [True, True, False, False]
     assert set(traces.model) == {"local/scripted"}
     assert traces.question[0].startswith("A kiln") and traces.reference[0].endswith("#### 70")
     assert "agree on 3 of 4; 1 differ" in capsys.readouterr().err
-    theirs, _ = graded_table([path], columns={"correct": "scores.exact_match,strict-match"})
+    theirs = table([path], columns={"correct": "scores.exact_match,strict-match"})
     assert list(theirs.correct) == [True, False, False, False]
 
 
 def test_lm_eval_prompt_stands_in_for_an_unusual_question_field(save):
     (path,) = (FIXTURES / "local__scripted").glob("samples_*")
-    rows = [record.fields | {"doc": {}} for record in read_table(path).records]
-    assert "A kiln fires" in read_traces([save(rows)], strict=True)[0][0].question
+    rows = [json.loads(line) | {"doc": {}} for line in path.read_text().splitlines()]
+    assert "A kiln fires" in read([save(rows)], strict=True)[0][0].question
 
 
 def test_inspect_log():
-    traces, _ = graded_table([FIXTURES / "inspect_sums.eval"], strict=True)
+    traces = table([FIXTURES / "inspect_sums.eval"], strict=True)
     assert list(traces.status) == ["correct", "correct", "wrong", "truncated"] * 2
     assert (traces.trace_id.nunique(), traces.problem_id.nunique()) == (8, 4)
     assert traces.steps[2][0] == "Maybe 24 are free."
@@ -358,14 +392,17 @@ def test_inspect_log():
     ],
 )
 def test_public_logs(public, name, n_traces, n_correct):
-    traces, _ = read_traces([public(name)], strict=True)
+    traces, _ = read([public(name)], strict=True)
     assert (len(traces), sum(trace.correct for trace in traces)) == (n_traces, n_correct)
 
 
 def test_clear_needs_no_flags(public):
     path = public("IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv")
-    traces, rejected = graded_table([path])
-    assert rejected.to_numpy().tolist() == [[str(path), 2, "no gold answer"]]
+    traces = table([path])
+    assert traces.attrs["rejected"] == [
+        {"file": path.name, "line": 2, "reason": "no gold answer"}
+        | {"kind": "unusable", "model": ""}
+    ]
     assert len(traces) == 1318 and traces.reference.all() and traces.correct.mean() > 0.85
 
 
@@ -378,11 +415,27 @@ def test_grade_command(save, capsys):
     assert "Cannot read" in capsys.readouterr().err
 
 
-def test_grade_imports_nothing_heavy():
+def test_an_answer_that_nobody_can_grade_is_counted_apart(save, capsys):
+    prose = {"question": "Why?", "response": "The answer is: it is lighter than the water."}
+    prose |= {"id": "p", "gold": "Because its density is lower than that of water"}
+    path = save([ROWS[0], prose, ROWS[1]])
+    traces = table(path, strict=True)
+    assert traces.correct.tolist() == [True, False]
+    assert [(row["line"], row["kind"]) for row in traces.attrs["rejected"]] == [(2, "unknown")]
+    assert traces.attrs["reading"][0]["ungraded"] == 1
+    assert main(["grade", str(path)]) == 0
+    printed = capsys.readouterr()
+    statuses = [row["status"] for row in csv.DictReader(io.StringIO(printed.out))]
+    assert statuses == ["correct", "unknown", "wrong"] and "33.33% to 66.67%" in printed.err
+    with pytest.raises(BrittlemapError, match="--column correct="):
+        table(save([prose]))
+
+
+def test_grade_loads_no_model_and_draws_nothing():
     code = (
-        "import sys; from brittlemap.cli import main; from brittlemap.grading import symbolic;"
-        "assert main(['grade', sys.argv[1]]) == 0 and symbolic._worker is None;"
-        "assert not {'pandas', 'numpy', 'pyarrow', 'sympy'} & set(sys.modules)"
+        "import sys; from brittlemap.cli import main;"
+        "assert main(['grade', sys.argv[1]]) == 0;"
+        "assert not {'onnxruntime', 'sklearn', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, FIXTURES / "grading.jsonl"], check=True)
 
@@ -390,10 +443,44 @@ def test_grade_imports_nothing_heavy():
 def test_an_encoding_is_named_in_the_output_and_can_be_chosen(save, capsys):
     rows = [ROW | {"question": "Łukasz płaci 5 zł za każdą książkę"}]
     path = save(as_csv(rows).encode("cp1250"))
-    assert read_traces([path], encoding="cp1250")[0][0].question == rows[0]["question"]
+    assert read([path], encoding="cp1250")[0][0].question == rows[0]["question"]
     assert "in cp1250" in capsys.readouterr().err
-    guessed = read_traces([path])[0][0].question
-    assert guessed[:20] in (said := capsys.readouterr().err) and "--encoding" in said
+    assert table(path).attrs["reading"][0]["encoding"] in capsys.readouterr().err
     for wrong in ("utf-8", "no-such"):
         with pytest.raises(BrittlemapError, match=f"not text in {wrong}"):
-            read_traces([path], encoding=wrong)
+            read([path], encoding=wrong)
+
+
+def test_the_reading_is_plain_data_without_absolute_paths(tmp_path):
+    paths = [tmp_path / name / "log.jsonl" for name in ("before", "after")]
+    for path in paths:
+        path.parent.mkdir()
+        path.write_text(as_lines([ROW | {"ok": 0}, {}]))
+    traces = table(paths, columns={"correct": "ok"}, answer_kind="number")
+    assert list(traces.model) == ["before/log.jsonl", "after/log.jsonl"]
+    assert str(tmp_path) not in json.dumps(traces.attrs)
+    reading = traces.attrs["reading"][0]
+    assert (reading["named"], reading["grade"]) == ({"correct": "ok"}, "log")
+    assert (reading["answer_kind"], reading["encoding"]) == ("number", "utf-8")
+
+
+def test_ids_that_are_row_numbers_do_not_pair_different_questions():
+    frame = pd.DataFrame({"question": list("xyyx"), "model": list("aabb"), "correct": True})
+    assert checked(frame.assign(problem_id=[0, 1, 0, 1])).problem_id.tolist() == list("xyyx")
+    assert checked(frame.assign(problem_id=[0, 1, 1, 0])).problem_id.tolist() == list("0110")
+
+
+@pytest.mark.parametrize(
+    ("traces", "message"),
+    [
+        ("log.jsonl", "not a str"),
+        (pd.DataFrame({"question": ["Q"]}), "lack the column correct"),
+        (pd.DataFrame({"correct": [True, None]}), "empty for 1"),
+        (pd.DataFrame({"correct": [0.5]}), "true or false"),
+        (pd.DataFrame({"correct": [True], "steps": ["['a']"]}), "not lists"),
+        (pd.DataFrame({"correct": [True, False], "trace_id": "a"}), "Two traces"),
+    ],
+)
+def test_a_frame_that_is_no_table_of_traces_is_refused(traces, message):
+    with pytest.raises(BrittlemapError, match=message):
+        bm.causes(traces)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from reading import read, table
 
+from brittlemap import BrittlemapError
 from brittlemap.cli import main
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.load import graded_table, read_traces
 
 LAYOUTS = Path(__file__).parent / "fixtures" / "reading" / "layouts"
 EXPECTED = json.loads((LAYOUTS / "expected.json").read_text())
@@ -22,9 +22,9 @@ def test_layout(name):
     columns = dict(pair.split("=") for pair in expected.get("args", [])[1::2])
     if "refuse" in expected:
         with pytest.raises(BrittlemapError, match=re.escape(expected["refuse"])):
-            read_traces([LAYOUTS / name])
+            read([LAYOUTS / name])
         return
-    traces, _ = read_traces([LAYOUTS / name], columns=columns, strict=True)
+    traces, _ = read([LAYOUTS / name], columns=columns, strict=True)
     assert [trace.status for trace in traces] == expected["statuses"]
     assert expected.get("steps_hold", "") in " ".join(traces[0].steps)
     assert expected.get("question_holds", "") in traces[0].question
@@ -52,7 +52,7 @@ def sample(name):
 def advice(path):
     """The flags in the message with which a file is refused."""
     with pytest.raises(BrittlemapError) as refusal:
-        read_traces([path])
+        read([path])
     pairs = re.findall(r"--column ('[^']+'|\S*[^\s.,])", str(refusal.value))
     return [tuple(shlex.split(pair)[0].split("=")) for pair in pairs]
 
@@ -61,7 +61,7 @@ def advice(path):
     "name", ["long-column-name.csv", "no-header.csv", "trl.jsonl", "gsm8k-example-solutions.jsonl"]
 )
 def test_the_advised_flags_work(name):
-    traces, _ = read_traces([LAYOUTS / name], columns=dict(advice(LAYOUTS / name)), strict=True)
+    traces, _ = read([LAYOUTS / name], columns=dict(advice(LAYOUTS / name)), strict=True)
     assert [trace.correct for trace in traces] == [True, True, False][: len(traces)]
     assert traces[0].question in ("Four crates hold 6 melons each. How many melons?", "6*7?")
 
@@ -70,7 +70,7 @@ def test_an_object_of_unknown_shape_is_not_text(save):
     reply = {"payload": [{"words": "Six sevens make 42."}], "tokens": 99}
     path = save([{"question": "6*7?", "gold": 42, "response": reply}] * 2)
     assert advice(path)[0] == ("response", "response.payload.words")
-    assert read_traces([path], columns=dict(advice(path)))[0][0].answer == "42"
+    assert read([path], columns=dict(advice(path)))[0][0].answer == "42"
 
 
 WORKED = [
@@ -83,22 +83,22 @@ WORKED = [
 def test_an_implausible_reading_stops_and_either_flag_goes_on(save, pred):
     path = save([row | {"output": pred} for row in WORKED])
     other, same = advice(path)
-    assert all(trace.correct for trace in read_traces([path], columns=dict([other]))[0])
-    assert read_traces([path], columns=dict([same]))[0][0].response == pred
+    assert all(trace.correct for trace in read([path], columns=dict([other]))[0])
+    assert read([path], columns=dict([same]))[0][0].response == pred
 
 
 def test_bare_answers_pass_when_nothing_longer_is_unused(save):
     rows = [
         {"question": r["question"], "gold": 4, "pred": 4, "solution": r["work"]} for r in WORKED
     ]
-    assert len(read_traces([save(rows)])[0]) == 12
+    assert len(read([save(rows)])[0]) == 12
 
 
 @pytest.mark.parametrize("path", ["runs.out.text", "runs[].out.text", "runs.0.out", "runs[-1].out"])
 def test_a_path_reaches_through_lists(save, path):
     runs = [{"out": {"text": "It is 4."}, "ok": 1}, {"out": {"text": "It is 5."}, "ok": 0}]
     file = save([{"question": "Q", "gold": 4, "runs": runs}] * 1 + [{}])
-    answers = [trace.answer for trace in read_traces([file], columns={"response": path})[0]]
+    answers = [trace.answer for trace in read([file], columns={"response": path})[0]]
     assert answers == {"runs.0.out": ["4"], "runs[-1].out": ["5"]}.get(path, ["4", "5"])
 
 
@@ -134,7 +134,7 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_reply_and_its_thinking_in_each_shape(save, shape):
-    (trace,), _ = read_traces([save({"question": "6*7?", "gold": 42} | SHAPES[shape])])
+    (trace,), _ = read([save({"question": "6*7?", "gold": 42} | SHAPES[shape])])
     assert (trace.question, trace.steps, trace.correct) == ("6*7?", [THOUGHT, SAID], True)
     assert (trace.thinking, trace.thinking_steps) == (THOUGHT, 1)
 
@@ -152,7 +152,7 @@ def test_replies_that_are_cut_off_refused_or_failed(save):
         {"status_code": 429, "body": {"error": {"message": "Slow down"}}},
     ]
     rows = [{"question": "Q", "gold": 41, "response": reply} for reply in replies]
-    traces, (failed,) = read_traces([save(rows)])
+    traces, (failed,) = read([save(rows)])
     assert [trace.status for trace in traces] == ["truncated"] * 3 + ["refused"] * 3
     assert "failed (Slow down)" in failed.reason
 
@@ -171,7 +171,7 @@ def test_a_log_s_grades_are_compared_with_ours(save, capsys):
     path = save(
         [dict(zip(names, c, strict=True)) | {"question": "Q", "id": n} for n, c in enumerate(cases)]
     )
-    traces, _ = graded_table(path)
+    traces = table(path)
     assert traces.correct.tolist() == [True, True, False, True, False, True]
     assert traces.our_correct.tolist() == [True, True, False, pd.NA, True, True]
     assert (traces.answer[4], traces.format_fault[4]) == ("4", "no <answer> tag")
@@ -194,7 +194,7 @@ def test_a_log_s_grades_are_compared_with_ours(save, capsys):
     ],
 )
 def test_a_demanded_form(save, prompt, reply, fault):
-    (trace,), _ = read_traces([save({"question": prompt, "response": reply, "gold": 4})])
+    (trace,), _ = read([save({"question": prompt, "response": reply, "gold": 4})])
     assert (trace.format_fault, trace.correct) == (fault, True)  # no log has failed it
 
 
@@ -206,7 +206,7 @@ def test_reasoning_gym_s_verifier_decides_unless_told_otherwise(save):
         ({"columns": {"correct": ""}}, True),
         ({"answer_kind": "exact"}, True),
     ]:
-        trace = read_traces([save(log)], **options)[0][0]
+        trace = read([save(log)], **options)[0][0]
         assert (trace.correct, trace.log_correct, trace.our_correct) == (expected, False, True)
 
 
@@ -215,7 +215,7 @@ def test_the_files_of_one_model_s_tasks_are_one_model(save):
     other = json.loads(json.dumps(log).replace("How many", "Count")) | {"name": "counts"}
 
     def models(*files):
-        return sorted({t.model for t in read_traces([save(*file) for file in files])[0]})
+        return sorted({t.model for t in read([save(*file) for file in files])[0]})
 
     run = "toy_20250315_165756/arithmetic"
     assert models((log, f"{run}/sums.json"), (other, f"{run}/counts.json")) == ["toy"]
@@ -235,7 +235,7 @@ def test_lm_eval_tasks_are_skills_and_a_mangled_target_is_mended(save):
         save(log, f"org__toy/samples_{task}_2026-01-01T00-00-00.jsonl")
         for task, log in [("asdiv", row), ("minerva_math", minerva)]
     ]
-    assert [(t.model, t.trace_id, t.skill, t.correct) for t in read_traces(files)[0]] == [
+    assert [(t.model, t.trace_id, t.skill, t.correct) for t in read(files)[0]] == [
         ("org/toy", "asdiv/0", "asdiv", True),
         ("org/toy", "minerva_math/0", "minerva_math", True),
     ]
@@ -255,14 +255,17 @@ def test_inspect_s_exclusions_limits_and_sets_of_options(save):
         one(4, "ANSWER: B", float("nan"), reason="excluded"),
     ]
     log = sample("inspect-submit-tool.json") | {"samples": samples}
-    traces, _ = read_traces([save(log)], strict=True)
+    traces, _ = read([save(log)], strict=True)
     assert [trace.status for trace in traces] == ["correct", "wrong", "truncated"]
 
 
 def test_other_forms_of_the_harnesses_logs(save):
     def facts(path):
-        traces, _ = read_traces([path], strict=True)
-        return [(t.model, t.skill, t.question, t.status, t.log_correct) for t in traces]
+        traces, _ = read([path], strict=True)
+        grades = [None if pd.isna(t.log_correct) else t.log_correct for t in traces]
+        return [
+            (t.model, t.skill, t.question, t.status, g) for t, g in zip(traces, grades, strict=True)
+        ]
 
     old = {"example": "Q", "full_prompt": "Q A:", "predictions": "['It is 4.']", "gold": "['4']"}
     place = "details/org/toy/2025-01-01T00/details_lighteval|gsm8k|0_2025-01-01T00.parquet"
@@ -295,7 +298,7 @@ LLAMA = f"{GYM}/zero-shot/easy/meta-llama_llama-3.3-70b-instruct_20250315_165756
 
 
 def test_public_reasoning_gym(public):
-    traces, _ = graded_table([public(f"{LLAMA}/{task}.json") for task in ("gcd", "chain_sum")])
+    traces = table([public(f"{LLAMA}/{task}.json") for task in ("gcd", "chain_sum")])
     assert set(traces.model) == {"meta-llama_llama-3.3-70b-instruct"}
     assert traces.groupby("skill").correct.sum().to_dict() == {"gcd": 88, "chain_sum": 146}
     assert (traces.format_fault == "no <answer> tag").sum() == 62
@@ -303,7 +306,7 @@ def test_public_reasoning_gym(public):
 
 
 def test_public_lineage_bench(public):
-    traces, _ = graded_table(public("fairydreaming/lineage-bench/results/qwq-32b-preview_8.csv"))
+    traces = table(public("fairydreaming/lineage-bench/results/qwq-32b-preview_8.csv"))
     assert (set(traces.model), set(traces.skill)) == ({"qwen/qwq-32b-preview"}, {"size 8"})
     assert traces.correct.mean() == pytest.approx(0.85, abs=0.02)
 
@@ -316,20 +319,20 @@ def rollout(prompt, output, **more):
     "prompt", ["system\n\nBe brief.\n\nuser\n\n6*7?assistant\n\n", "<｜User｜>6*7?<｜Assistant｜>"]
 )
 def test_verl_gives_the_question_and_the_answer_of_the_reply(save, prompt):
-    (trace,), _ = read_traces([save([rollout(prompt, SAID, pred="[INVALID]"), {}])])
-    assert (trace.question, trace.answer, trace.grades_differ) == ("6*7?", "42", True)
+    (trace,), _ = read([save([rollout(prompt, SAID, pred="[INVALID]"), {}])])
+    assert (trace.question, trace.answer, trace.log_correct) == ("6*7?", "42", False)
 
 
 def test_the_target_of_countdown_is_no_gold_answer(save):
     gts = {"target": 42, "numbers": [6, 7]}
     rows = [rollout("Make 42.", "6 * 7", gts=gts, score=1.0), rollout("Make 42.", "42", gts=gts)]
-    assert [trace.correct for trace in read_traces([save(rows)])[0]] == [True, False]
+    assert [trace.correct for trace in read([save(rows)])[0]] == [True, False]
 
 
 def test_thinking_that_the_prompt_opens_is_unfinished_unless_the_log_strips_it(save):
     prompt = "<｜User｜>6*7?<｜Assistant｜><think>\n"
     for other, status in [(f"{THOUGHT}</think>{SAID}", "truncated"), (SAID, "correct")]:
-        traces, _ = read_traces([save([rollout(prompt, "So 42."), rollout(prompt, other)])])
+        traces, _ = read([save([rollout(prompt, "So 42."), rollout(prompt, other)])])
         assert [trace.status for trace in traces] == [status, "correct"]
 
 
@@ -343,7 +346,7 @@ def test_thinking_that_the_prompt_opens_is_unfinished_unless_the_log_strips_it(s
 )
 def test_a_limit_does_not_cut_a_reply_that_had_ended(response, gold, status):
     row = {"question": "Which?", "response": response, "gold": gold, "finish_reason": "length"}
-    assert graded_table(pd.DataFrame([row]))[0]["status"].tolist() == [status]
+    assert table(pd.DataFrame([row]))["status"].tolist() == [status]
 
 
 @pytest.mark.parametrize(
@@ -359,19 +362,19 @@ def test_a_limit_does_not_cut_a_reply_that_had_ended(response, gold, status):
 )
 def test_a_file_without_the_replies_says_so(save, content, word):
     with pytest.raises(BrittlemapError, match=word):
-        read_traces([save(content)])
+        read([save(content)])
 
 
 def test_the_parts_of_an_opencompass_task_are_one_task(save):
     content = {"0": {"origin_prompt": "6*7?", "prediction": SAID, "gold": "42"}}
     paths = [save(content, f"predictions/m/{name}.json") for name in ("sums_0", "sums_1", "amc_23")]
-    assert [read_traces([path])[0][0].skill for path in paths] == ["sums", "sums", "amc_23"]
+    assert [read([path])[0][0].skill for path in paths] == ["sums", "sums", "amc_23"]
 
 
 def test_older_lighteval_details_keep_their_gold_answer_and_grade(save):
     row = {"example": "6*7?", "full_prompt": "6*7?", "predictions": str([SAID]), "gold": []}
     row |= {"choices": ["42"], "gold_index": [0], "metrics": "{'qem': 1}"}
-    (trace,), _ = read_traces([save(row)])
+    (trace,), _ = read([save(row)])
     assert (trace.response, trace.gold, trace.log_correct) == (SAID, "42", True)
 
 
@@ -382,11 +385,11 @@ def test_an_inspect_score_may_be_an_object(save):
         for n, value in enumerate([{"rules": 1, "strict": False}, {"rules": 2, "strict": True}])
     ]
     log = {"version": 2, "status": "success", "eval": {}, "samples": samples}
-    assert [trace.correct for trace in read_traces([save(log)])[0]] == [False, True]
+    assert [trace.correct for trace in read([save(log)])[0]] == [False, True]
 
 
 def test_a_reply_object_saved_as_text_is_known_whatever_its_first_field(save):
     replies = [{"object": "chat.completion"} | CHAT, {"choices": [41, 42], "answer": 42}]
     rows = [{"question": "6*7?", "gold": 42, "response": json.dumps(reply)} for reply in replies]
-    traces, _ = read_traces([save(rows)])
+    traces, _ = read([save(rows)])
     assert [(trace.answer, trace.thinking) for trace in traces] == [("42", THOUGHT), ("42", "")]

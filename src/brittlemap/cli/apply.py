@@ -14,12 +14,7 @@ def register(commands: Any) -> None:
         "The same command resumes the work.",
     )
     parser.add_argument("map", metavar="MAP", help="a run folder, or the folder of a saved map")
-    parser.add_argument(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="any log; JSON Lines, CSV, TSV and Parquet are read a piece at a time",
-    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help="any log that `grade` reads")
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers then do the work"

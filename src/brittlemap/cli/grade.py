@@ -9,6 +9,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
 from brittlemap.core.spreadsheet import csv_text
 
+_HEADER = ["trace_id", "status", "answer", "gold"]
 _SHOWN = 5  # disputes in the summary
 
 
@@ -71,35 +72,50 @@ def chosen_columns(options: argparse.Namespace) -> dict[str, str]:
 
 def reading_options(options: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `load_traces`."""
-    columns = chosen_columns(options)
-    given = {name: value for name in ("encoding", "answer_kind") if (value := vars(options)[name])}
-    return {"columns": columns, "model": options.model, "strict": options.strict} | given
+    given = {name: vars(options)[name] for name in ("model", "strict", "encoding", "answer_kind")}
+    return given | {"columns": chosen_columns(options)}
 
 
 def grade(options: argparse.Namespace) -> None:
-    from brittlemap.traces.load import read_traces
+    import pandas as pd
 
-    traces, _ = read_traces(options.files, **reading_options(options))
-    statuses: dict[str, Counter[str]] = {}
-    for trace in traces:
-        statuses.setdefault(trace.model, Counter())[trace.status] += 1
-    header = ["trace_id", "status", "answer", "gold"] + ["model"] * (len(statuses) > 1)
-    differing = [trace for trace in traces if trace.grades_differ]
+    from brittlemap.traces.load import load_traces
+    from brittlemap.traces.telling import fails_for_form, grades_differ
+
+    traces = load_traces(options.files, references=False, **reading_options(options))
+    apart = [row for row in traces.attrs["rejected"] if row["kind"] == "unknown"]
+    ungraded = pd.DataFrame(apart, columns=["position", "model", *_HEADER])
+    ungraded = ungraded.set_index("position").assign(status="unknown")
+    table = pd.concat([ungraded, traces[ungraded.columns]]).sort_index(kind="stable")
+    header = _HEADER + ["model"] * (table["model"].nunique() > 1)
+    differing = traces[grades_differ(traces)]
     if options.disputes:
-        header, traces = [*header, "log_correct", "our_correct", "format_fault"], differing
+        header += ["log_correct", "our_correct", "format_fault"]
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.write(csv_text(header, ([getattr(t, name) for name in header] for t in traces)))
-    if not options.disputes:
-        for trace in [trace for trace in differing if not trace.fails_for_form][:_SHOWN]:
-            say(
-                f"  {trace.trace_id}: {trace.answer[:40]!r} for {trace.gold[:40]!r} is "
-                f"{'right' if trace.log_correct else 'wrong'} by the log, and not by us"
-            )
-    for model, counts in statuses.items():
-        total, correct = counts.total(), counts.pop("correct", 0)
-        others = "".join(f", {count:,} {status}" for status, count in counts.most_common())
-        say(f"{model}: {correct:,} of {total:,} correct ({correct / total:.2%}){others}")
+    sys.stdout.write(
+        csv_text(header, (differing if options.disputes else table)[header].to_numpy())
+    )
+    for trace in (
+        [] if options.disputes else differing[~fails_for_form(differing)][:_SHOWN].itertuples()
+    ):
+        say(
+            f"  {trace.trace_id}: {trace.answer!r:.42} for {trace.gold!r:.42} is "
+            f"{'right' if trace.log_correct else 'wrong'} by the log, and not by us"
+        )
+    for model, statuses in table.groupby("model", sort=False)["status"]:
+        say(f"{model}: {_score(Counter(statuses))}")
+
+
+def _score(counts: Counter[str]) -> str:
+    unknown = counts.pop("unknown", 0)
+    total, correct = counts.total(), counts.pop("correct", 0)
+    score = f"{correct:,} of {total:,} correct" + (f" ({correct / total:.2%})" if total else "")
+    score += "".join(f", {count:,} {status}" for status, count in counts.most_common())
+    if unknown:
+        low, high = correct / (total + unknown), (correct + unknown) / (total + unknown)
+        score += f". {unknown:,} more could not be graded; with them it is {low:.2%} to {high:.2%}"
+    return score
 
 
 def _column(argument: str) -> tuple[str, str]:

@@ -1,36 +1,55 @@
 """Apply a map to logs of any size, a piece at a time: here, or on a Dask cluster."""
 
-import io
+import hashlib
 import json
 import os
-import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import redirect_stderr
-from functools import partial
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from brittlemap.core import files
-from brittlemap.core.columns import KEY
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.matrices import incidence
 from brittlemap.core.messages import say, warn
+from brittlemap.core.network import Call, allow
+from brittlemap.core.output import Output
+from brittlemap.core.runs import open_run
 from brittlemap.core.spreadsheet import csv_text
 from brittlemap.modes import mapfiles
 from brittlemap.modes.map import ModeMap, warn_of_unplaced
-from brittlemap.modes.pieces import Piece, pieces_of
-from brittlemap.modes.sentences import text_column, trace_rows
-from brittlemap.traces.identity import UNNAMED
+from brittlemap.traces import telling
+from brittlemap.traces.files import short_names
+from brittlemap.traces.identity import identified, model_names, with_content
+from brittlemap.traces.reading import Flags, Reading, Rejection, open_log
 from brittlemap.traces.references import with_references
+from brittlemap.traces.rows import Record
 
 PIECE_BYTES = 4_000_000
 JOB, PIECES, SUMMARY, REJECTED = "apply.json", "pieces", "modes.csv", "rejected.csv"
 CONNECT_SECONDS = 20
 Location = str | os.PathLike[str]
+# From these a trace's model and id are worked out, once all the pieces are there.
+_KEYS = ["given_model", "given_id", "problem_id", "skill", "file", "line", "digest", "rank"]
+_SCHEMA = pa.schema(
+    dict.fromkeys(["model", "trace_id", "problem_id"], pa.string())
+    | {"correct": pa.bool_(), "file": pa.string(), "piece": pa.int64(), "sentences": pa.int64()}
+    | {"mode_ids": pa.list_(pa.int32())}
+    | dict.fromkeys(["line", "digest", "rank"], pa.int64())
+    | dict.fromkeys(["given_model", "given_id", "skill"], pa.string())
+)
+
+
+class Piece(NamedTuple):
+    """It carries its rows, so a worker needs no access to the file."""
+
+    name: str  # of its file, which changes when its rows or those before them do
+    number: int
+    reading: Reading
+    records: list[Record]
+    strict: bool
 
 
 def apply_map(
@@ -47,127 +66,133 @@ def apply_map(
     answer_kind: str | None = None,
 ) -> pd.DataFrame:
     """Write each trace's modes to Parquet files in `out`/pieces, and give a row for each model and
-    mode: its traces, their share, and how many are correct. `modes` is a map or its folder.
+    mode: its traces, their share, and how many are correct. `modes` is a map or its folder, or a
+    run folder, in which case the logs are read as the run's were.
 
-    A piece that is already there is not read again, so the same call resumes. With `scheduler`,
+    A piece that is already there is not placed again, so the same call resumes. With `scheduler`,
     the address of a Dask scheduler, its workers place the pieces. The rest is as in `load_traces`.
     """
-    modes = modes if isinstance(modes, ModeMap) else ModeMap.load(Path(modes))
+    flags = Flags(dict(columns or {}), model, strict, encoding, answer_kind)
+    if not isinstance(modes, ModeMap):
+        if (Path(modes).expanduser() / "manifest.json").is_file():
+            flags = flags.after(open_run(Path(modes)))
+        modes = ModeMap.load(Path(modes))
     named = [logs] if isinstance(logs, str | os.PathLike) else logs
-    paths = list(dict.fromkeys(Path(name).expanduser().resolve() for name in named))
+    paths = list({(path := Path(name).expanduser()).resolve(): path for name in named}.values())
     if not paths or (missing := next((path for path in paths if not path.is_file()), None)):
         raise BrittlemapError(f"{missing} is not a file." if paths else "Name at least one log.")
-    folder = Path(out).expanduser()
-    options = {
-        "columns": dict(columns or {}),
-        "model": model,
-        "strict": strict,
-        "answer_kind": answer_kind,
-    }
-    job = {"map": mapfiles.digest(modes.readers), "encoding": encoding, "piece_bytes": piece_bytes}
-    _claim(folder, job | options, paths)
-    wanted: list[Path] = []
+    readings: list[Reading] = []
+    sources: dict[str, int] = {}  # each piece's log
 
-    def target(piece: Piece) -> Path:
-        place = f"{paths.index(Path(piece.file)):04}-{piece.number:06}"
-        return folder / PIECES / f"piece-{place}-{piece.key}.parquet"
-
-    def unplaced() -> Iterator[Piece]:
-        for path in paths:
-            for piece in pieces_of(path, piece_bytes, encoding):
-                wanted.append(target(piece))
-                if not wanted[-1].is_file():
+    def unplaced(done: set[str]) -> Iterator[Piece]:
+        for source, (path, name) in enumerate(zip(paths, short_names(paths), strict=True)):
+            reading, records = open_log(path, name, flags, is_streamed=True)
+            flags.check_used([reading.facts()])
+            telling.say_read([reading.facts()])
+            readings.append(reading)
+            for piece in _pieces(source, reading, records, piece_bytes, strict):
+                sources[piece.name] = source
+                if piece.name not in done:
                     yield piece
 
-    bare = ModeMap(modes.table[["kind", "needs_reference"]], modes.readers)
-    work = partial(_placed, options=options, names=_model_names(paths))
-    done = 0
-    run = partial(_on_dask, address=scheduler) if scheduler else _here
-    for piece, table in run(work, bare, unplaced()):
-        with files.atomic(target(piece)) as scratch:
-            table.to_parquet(scratch, index=False)
-        if (done := done + 1) % 10 == 0:
-            say(f"Placed {done:,} pieces, up to row {piece.skipped:,} of {piece.file}")
-    for stale in set((folder / PIECES).glob("piece-????-??????-*.parquet")) - set(wanted):
-        stale.unlink()  # of a log that has changed since
-    summary = _summary(modes.table, wanted, folder)
-    summary.attrs |= {"pieces": len(wanted), "resumed": len(wanted) - done}
+    with Output(out, "apply") as output:
+        job = {"map": mapfiles.digest(modes.readers), "piece_bytes": piece_bytes} | vars(flags)
+        kept = _claim(output, job, paths)
+        pieces, placed = unplaced(set(kept)), 0
+        here = ((piece.name, _placed(modes, piece)) for piece in pieces)
+        for name, table in _on_dask(modes, pieces, scheduler) if scheduler else here:
+            table.to_parquet(output.path(name), index=False, schema=_SCHEMA)
+            place = name.rpartition("-")[0]  # a changed log had another piece there
+            output.commit(keep=(kept := {JOB, name} | {n for n in kept if not n.startswith(place)}))
+            if (placed := placed + 1) % 10 == 0:
+                say(f"Placed {placed:,} pieces, and reading {readings[-1].file}")
+        summary = _finish(output, modes.table, sources, readings, flags)
+        output.commit(keep={JOB, *sources})
+    summary.attrs |= {"pieces": len(sources), "resumed": len(sources) - placed}
     return summary
 
 
-def _claim(folder: Path, job: dict[str, Any], paths: list[Path]) -> None:
-    """Take a folder that is new, or that holds this same job on these logs or the first of them."""
-    logs = [str(path) for path in paths]
-    if (folder / JOB).is_file():
-        try:
-            before = json.loads((folder / JOB).read_bytes())
-            is_same = before["job"] == job and before["logs"] == logs[: len(before["logs"])]
-        except (ValueError, KeyError, TypeError):
-            is_same = False
-        if not is_same and any((folder / PIECES).glob("*.parquet")):
-            raise BrittlemapError(
-                f"{folder} holds the pieces of another map, other logs or other options. "
-                "Choose another folder. Further logs may be added after the first ones."
-            )
-    elif taken := [name for name in (PIECES, SUMMARY, REJECTED) if (folder / name).exists()]:
+def _claim(output: Output, job: dict[str, Any], paths: list[Path]) -> set[str]:
+    """Take a folder that is new, or that holds this same job on these logs or the first of them.
+    Give the pieces that are in it."""
+    folder, owned = output.folder, output.owned()
+    if not owned and (folder / PIECES).exists():
         raise BrittlemapError(
-            f"{folder} already has a {taken[0]} of its own. Choose another folder."
+            f"{folder / PIECES} is yours, or is from an earlier release, whose work cannot be "
+            "resumed. It is left as it is. Choose another folder."
         )
-    for name in (SUMMARY, REJECTED):
-        (folder / name).unlink(missing_ok=True)
-    files.write_text(folder / JOB, json.dumps({"job": job, "logs": logs}, indent=1))
-
-
-def _model_names(paths: list[Path]) -> dict[str, str]:
-    """Several logs that name no model are a model each, as in `load_traces`."""
-    stems = [path.stem for path in paths]
-    names = {str(p): p.stem if stems.count(p.stem) == 1 else p.as_posix() for p in paths}
-    return names if len(paths) > 1 else {}
-
-
-def _placed(
-    modes: ModeMap, piece: Piece, options: dict[str, Any], names: dict[str, str]
-) -> pd.DataFrame:
-    """A row for each trace of a piece."""
-    traces, rejected = piece.read(**options)
-    traces["model"] = traces["model"].replace(UNNAMED, names.get(piece.file, UNNAMED))
-    lacking = 0
-    if modes.table["needs_reference"].any():
-        traces = with_references(traces)
-        lacking = text_column(traces, "reference").count("")
-    placed = ModeMap(modes.table, modes.readers).place(traces, quiet=True)  # no thread shares one
-    placed.members.sort_indices()
-    table = traces[[*KEY, "problem_id", "correct"]].assign(
-        file=piece.file,
-        piece=piece.number,
-        sentences=np.bincount(trace_rows(placed.sentences, traces), minlength=len(traces)),
-        mode_ids=np.split(placed.members.indices.astype(np.int32), placed.members.indptr[1:-1]),
+    output.must_own([JOB, SUMMARY, REJECTED])
+    done = {name for name in owned if name.startswith(PIECES) and (folder / name).is_file()}
+    # A log is known by where it lies from the folder, which is hashed to keep the path private.
+    logs = [_digest(os.path.relpath(path.resolve(), folder)) for path in paths]
+    try:
+        before = json.loads((folder / JOB).read_bytes())
+        is_same = before["job"] == job and before["logs"] == logs[: len(before["logs"])]
+    except (OSError, ValueError, KeyError, TypeError):
+        is_same = False
+    if done and not is_same:
+        raise BrittlemapError(
+            f"{folder} holds the pieces of another map, other logs or other options. "
+            "Choose another folder. Further logs may be added after the first ones."
+        )
+    output.path(JOB).write_text(
+        json.dumps({"job": job, "logs": logs, "files": short_names(paths)}, indent=1)
     )
-    table.attrs = {
-        "unplaced": round(placed.unplaced * len(placed.sentences)),
-        "without_reference": lacking,
-        "rejected": rejected[["file", "line", "reason"]].to_numpy().tolist(),
-    }
+    return done
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _pieces(
+    source: int, reading: Reading, records: Iterator[Record], size: int, strict: bool
+) -> Iterator[Piece]:
+    key, number = _digest(json.dumps(reading.facts())), 0
+    while True:
+        held, length = [], 0
+        while length < size and (record := next(records, None)):
+            held.append(record)
+            length += len(written := repr(record))
+            key = _digest(key + written)
+        if number and not held:
+            return
+        name = f"{PIECES}/piece-{source:04}-{number:06}-{key}.parquet"
+        yield Piece(name, number, reading, held, strict)
+        number += 1
+
+
+def _placed(modes: ModeMap, piece: Piece) -> pd.DataFrame:
+    """A row for each trace of a piece."""
+    traces, unusable = piece.reading.grade(piece.records, piece.strict)
+    ungraded = telling.ungraded_rows(traces)
+    traces = with_content(traces[traces["status"] != "unknown"]).reset_index(drop=True)
+    table = traces.assign(given_model=traces["model"], given_id=traces["trace_id"])
+    table = table.assign(piece=piece.number, sentences=0, mode_ids=None)[_SCHEMA.names]
+    lacking = unplaced = 0
+    if len(traces):
+        if modes.table["needs_reference"].any():
+            traces = with_references(traces)
+            lacking = int(traces["reference"].eq("").sum())
+        # Dask's threads must not share a map, which remembers its last placement.
+        own = ModeMap(modes.table, modes.readers)
+        placed = own.place(traces.assign(trace_id=traces.index.astype(str)), quiet=True)
+        placed.members.sort_indices()
+        rows = placed.sentences["trace_id"].astype(int)
+        table["sentences"] = np.bincount(rows, minlength=len(traces))
+        mode_ids = np.split(placed.members.indices, placed.members.indptr[1:-1])
+        table["mode_ids"] = pd.Series(mode_ids, dtype=object)
+        unplaced = round(placed.unplaced * len(rows))
+    counts = {"unplaced": unplaced, "without_reference": lacking}
+    table.attrs = {"counts": counts, "unusable": unusable, "ungraded": ungraded}
     return table
 
 
-def _here(
-    work: Callable[[ModeMap, Piece], pd.DataFrame], modes: ModeMap, pieces: Iterable[Piece]
-) -> Iterator[tuple[Piece, pd.DataFrame]]:
-    for piece in pieces:
-        # How a file is read is said for its first piece only.
-        with redirect_stderr(io.StringIO() if piece.number else sys.stderr):
-            table = work(modes, piece)
-        yield piece, table
-
-
 def _on_dask(
-    work: Callable[[ModeMap, Piece], pd.DataFrame],
-    modes: ModeMap,
-    pieces: Iterable[Piece],
-    address: str,
-) -> Iterator[tuple[Piece, pd.DataFrame]]:
+    modes: ModeMap, pieces: Iterable[Piece], address: str
+) -> Iterator[tuple[str, pd.DataFrame]]:
     """Only two pieces for each of the cluster's threads are under way, so memory stays bounded."""
+    allow(Call.SCHEDULER, "A Dask cluster", address)
     try:
         import distributed
     except ImportError as error:
@@ -183,10 +208,10 @@ def _on_dask(
             say(f"Waiting for the scheduler at {address} to have a worker")
         # As a task, which Dask runs again if its worker dies. Scattered data would be lost.
         shared = client.submit(ModeMap, modes.table, modes.readers, pure=False)
-        pending: deque[tuple[Piece, Any]] = deque()
+        pending: deque[tuple[str, Any]] = deque()
         try:
             for piece in pieces:
-                pending.append((piece, client.submit(work, shared, piece, pure=False)))
+                pending.append((piece.name, client.submit(_placed, shared, piece, pure=False)))
                 while len(pending) > 2 * max(sum(client.nthreads().values()), 1):
                     yield pending[0][0], pending.popleft()[1].result()
             while pending:
@@ -197,46 +222,58 @@ def _on_dask(
             ) from error
 
 
-def _summary(table: pd.DataFrame, pieces: list[Path], folder: Path) -> pd.DataFrame:
-    totals: dict[str, np.ndarray] = {}  # traces and correct ones, by mode and then in all
-    facts, rejected = dict.fromkeys(["traces", "sentences", "unplaced", "without_reference"], 0), []
-    for path in pieces:
-        try:
-            piece = pd.read_parquet(path)
-        except (OSError, ValueError) as error:
-            raise BrittlemapError(
-                f"{path} is damaged ({error}). Delete it and run again."
-            ) from error
-        notes, piece.attrs = piece.attrs, {}
-        rejected += notes["rejected"]
-        notes |= {"traces": len(piece), "sentences": int(piece["sentences"].sum())}
-        facts = {name: count + notes[name] for name, count in facts.items()}
+def _finish(
+    output: Output,
+    modes: pd.DataFrame,
+    sources: dict[str, int],
+    readings: list[Reading],
+    flags: Flags,
+) -> pd.DataFrame:
+    """Name the traces of all the pieces as `load_traces` would, and count them in each mode."""
+    parts, unusable, ungraded = [], [], []
+    for number, (name, source) in enumerate(sources.items()):
+        keys = _stored(output.folder / name, _KEYS)
+        notes, keys.attrs = keys.attrs, {}
+        unusable += [Rejection(*row) for row in notes["unusable"]]
+        ungraded += [Rejection(*row) for row in notes["ungraded"]]
+        parts.append(keys.assign(source=source, rank=keys["rank"] + (number << 32)))
+    starts = np.cumsum([0, *map(len, parts)])
+    keys = pd.concat(parts, ignore_index=True).rename(
+        columns={"given_model": "model", "given_id": "trace_id"}
+    )
+    for file in sorted({reading.file for reading in readings} - set(keys["file"].unique())):
+        raise telling.no_traces(
+            file, *([row for row in rows if row.file == file] for rows in (unusable, ungraded))
+        )
+    keys, copies = identified(
+        keys.assign(model=model_names(keys, readings, flags.model)), flags.strict
+    )
+
+    facts, totals = Counter[str](), {}
+    waiting = deque(copies)
+    for name, start, end in zip(sources, starts, starts[1:], strict=False):
+        stored, names = (
+            _stored(output.folder / name),
+            keys.loc[start : end - 1, ["model", "trace_id"]],
+        )
+        notes, stored.attrs = stored.attrs, {}
+        piece = stored.loc[names.index - start].assign(**names.set_axis(names.index - start))
         for model, its in piece.groupby("model"):
-            rows = np.repeat(np.arange(len(its)), its["mode_ids"].map(len))
-            members = incidence(
-                rows, np.concatenate(its["mode_ids"].tolist()), (len(its), len(table))
-            )
-            counted = np.column_stack([np.ones(len(its), int), its["correct"]])
-            found = np.vstack([members.T @ counted, counted.sum(axis=0)])
-            totals[str(model)] = totals.get(str(model), 0) + found
+            totals[model] = totals.get(model, 0) + _counted(its, len(modes))
+        facts.update(notes["counts"], traces=len(piece), sentences=int(piece["sentences"].sum()))
+        if not piece.equals(stored):
+            notes["unusable"] += [waiting.popleft() for _ in range(len(stored) - len(piece))]
+            piece.attrs = notes
+            piece.to_parquet(output.path(name), index=False, schema=_SCHEMA)
+
     summary = pd.concat(
-        [
-            table[["mode_id", "kind", "label"]].assign(
-                model=model,
-                traces=found[:-1, 0],
-                share=found[:-1, 0] / found[-1, 0],
-                correct_rate=found[:-1, 1] / np.where(found[:-1, 0], found[:-1, 0], np.nan),
-                baseline=found[-1, 1] / found[-1, 0],
-            )
-            for model, found in sorted(totals.items())
-        ],
-        ignore_index=True,
+        [_rates(modes, model, totals[model]) for model in sorted(totals)], ignore_index=True
     )
     cells = summary.astype(object).where(summary.notna(), None).to_numpy()
-    files.write_text(folder / SUMMARY, csv_text(list(summary), cells))
-    if rejected:
-        files.write_text(folder / REJECTED, csv_text(["file", "line", "reason"], rejected))
-        warn(f"{len(rejected):,} unusable rows were left out in all: see {folder / REJECTED}.")
+    output.path(SUMMARY).write_bytes(csv_text(list(summary), cells).encode())
+    if rejected := unusable + copies + ungraded:
+        output.path(REJECTED).write_bytes(csv_text(Rejection._fields, rejected).encode())
+    telling.say_left_out(unusable + copies, ungraded)
     if lacking := facts["without_reference"]:
         warn(
             f"{lacking:,} traces have no reference solution, so they are in no mode that needs one."
@@ -244,3 +281,30 @@ def _summary(table: pd.DataFrame, pieces: list[Path], folder: Path) -> pd.DataFr
     summary.attrs = {**facts, "unplaced": facts["unplaced"] / max(facts["sentences"], 1)}
     warn_of_unplaced(summary.attrs["unplaced"])
     return summary
+
+
+def _stored(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path, columns=columns)
+    except (OSError, ValueError) as error:
+        raise BrittlemapError(f"{path} is damaged ({error}). Delete it and run again.") from error
+
+
+def _counted(traces: pd.DataFrame, n_modes: int) -> np.ndarray:
+    """Traces and correct ones, in each mode and then in all."""
+    mode_ids = np.concatenate(traces["mode_ids"].tolist())
+    is_correct = traces["correct"].repeat(traces["mode_ids"].map(len)).to_numpy()
+    in_modes = [np.bincount(ids, minlength=n_modes) for ids in (mode_ids, mode_ids[is_correct])]
+    return np.column_stack([in_modes, [len(traces), traces["correct"].sum()]])
+
+
+def _rates(modes: pd.DataFrame, model: str, counted: np.ndarray) -> pd.DataFrame:
+    traces, correct = counted
+    rates = correct / np.where(traces, traces, np.nan)
+    return modes[["mode_id", "kind", "label"]].assign(
+        model=model,
+        traces=traces[:-1],
+        share=traces[:-1] / traces[-1],
+        correct_rate=rates[:-1],
+        baseline=rates[-1],
+    )

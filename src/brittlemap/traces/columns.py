@@ -7,7 +7,7 @@ from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces.paths import ABSENT, at, leaves
-from brittlemap.traces.row import Record
+from brittlemap.traces.rows import Rows
 
 # Our name, then the names that mean the same. A later group counts only without an earlier one.
 ALIASES = {
@@ -104,50 +104,55 @@ def pick(fields: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
     return picked
 
 
-def mapped_sources(records: Sequence[Record], mapping: Mapping[str, str]) -> Sources:
+def named_sources(rows: Rows, mapping: Mapping[str, str]) -> Sources:
     """The columns that the user named and that this file has. An empty name means none."""
-    names = _names(records)
     sources: Sources = {}
     for ours, theirs in mapping.items():
         if not theirs:
             sources[ours] = []
-        elif any(at(record.fields, theirs, ABSENT) is not ABSENT for record in records):
+        elif any(at(row, theirs, ABSENT) is not ABSENT for row in rows.sample):
             sources[ours] = [theirs]
-        elif alike := [name for name in names if plain_name(name) == plain_name(theirs)]:
+        elif alike := [name for name in names_of(rows) if plain_name(name) == plain_name(theirs)]:
             sources[ours] = alike
     return sources
 
 
-def find_sources(records: Sequence[Record], given: Sources) -> Sources:
+def find_sources(rows: Rows, given: Sources, aliases: Mapping[str, list[str]]) -> Sources:
     """Which columns give each of our fields in one file, beside those that are given."""
-    names = _names(records)
+    names = names_of(rows)
     sources = dict(given)
     taken = {name for chosen in sources.values() for name in chosen}
-    for ours, groups in ALIASES.items():
+    for ours, groups in aliases.items():
         for group in groups if ours not in given else []:
             found = [name for name in names if plain_name(name) in group.split()]
             found = [name for name in found if name not in taken or name in _CHATS]
-            if ours == "response" and "prediction" in group and _has_reasoning(names):
+            if not found or (
+                ours == "response" and "prediction" in group and _has_reasoning(names)
+            ):
                 continue  # beside reasoning, a prediction is the final answer
-            if not found:
-                continue
             if ours not in sources:
-                _check_agreement(records, ours, found)
-            elif any(record.fields.keys() >= {sources[ours][0], found[0]} for record in records):
+                _check_agreement(rows, ours, found)
+            elif rows.has(sources[ours][0], found[0]):
                 continue  # another thing, not another row's name for the same thing
             sources.setdefault(ours, []).extend(found)
             taken.update(found)
-    free = {plain_name(name): name for name in names if name not in taken}
-    for ours, likely in LIKELY.items():
-        if ours != "log_correct" or (sources.get("gold") and "correct" not in sources):
-            found = [free[name] for name in likely.split() if name in free]
-            if found := [name for name in found if _fits(ours, name, records)]:
-                sources.setdefault(ours, found[:1])
     return sources
 
 
-def _fits(ours: str, name: str, records: Sequence[Record]) -> bool:
-    values = [record.fields[name] for record in records if record.fields.get(name) is not None]
+def likely_sources(rows: Rows, sources: Sources) -> Sources:
+    """The columns that are still free, and whose values fit their names."""
+    taken = {name for chosen in sources.values() for name in chosen}
+    free = {plain_name(name): name for name in names_of(rows) if name not in taken}
+    likely: Sources = {}
+    for ours, names in LIKELY.items():
+        if ours != "log_correct" or (sources.get("gold") and "correct" not in sources):
+            found = [free[name] for name in names.split() if name in free]
+            if found := [name for name in found if _fits(ours, rows.values(name))]:
+                likely[ours] = found[:1]
+    return {ours: found for ours, found in likely.items() if ours not in sources}
+
+
+def _fits(ours: str, values: list[Any]) -> bool:
     if ours == "log_correct":
         return are_grades([value for _, value in leaves(values)])
     longest = 80 if ours == "skill" else float("inf")
@@ -159,8 +164,8 @@ def are_grades(values: Sequence[Any]) -> bool:
     return bool(written) and written <= {"0", "1", "0.0", "1.0", "true", "false"}
 
 
-def _names(records: Sequence[Record]) -> list[str]:
-    return list(dict.fromkeys(name for record in records for name in record.fields))
+def names_of(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(name for row in rows.sample for name in row))
 
 
 def _has_reasoning(names: list[str]) -> bool:
@@ -168,11 +173,10 @@ def _has_reasoning(names: list[str]) -> bool:
     return any(plain_name(name) in reasoning for name in names)
 
 
-def _check_agreement(records: Sequence[Record], ours: str, found: list[str]) -> None:
-    for record in records if len(found) > 1 else []:
-        values = [record.fields.get(name) for name in found]
-        if len({str(value).strip() for value in values if value not in (None, "")}) > 1:
+def _check_agreement(rows: Rows, ours: str, found: list[str]) -> None:
+    for line, row, _ in rows if len(found) > 1 else []:
+        if len({str(row[name]).strip() for name in found if row.get(name) not in (None, "")}) > 1:
             raise BrittlemapError(
-                f"{record.file}: {' and '.join(map(repr, found))} could each be the {ours}, and "
-                f"they differ on line {record.line}. Choose with --column {ours}={found[0]}."
+                f"{rows.file}: {' and '.join(map(repr, found))} could each be the {ours}, and "
+                f"they differ on line {line}. Choose with --column {ours}={found[0]}."
             )

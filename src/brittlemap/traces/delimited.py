@@ -4,34 +4,49 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, tee, zip_longest
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces import limits
 from brittlemap.traces.columns import KNOWN_NAMES, plain_name
-from brittlemap.traces.row import Record, Rejection
+from brittlemap.traces.rows import Record, Rows
 
+Cells = Iterator[tuple[int, list[str] | None]]  # of each row, after its first line
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN = 50  # rows
 _MOST_BROKEN_QUOTES = 50
 _NAME = re.compile(r"|(?=.*[^\W\d])\S{1,100}(?: \S{1,30}){0,4}(?<![.!])")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+" *')
 _BROKEN_QUOTE = 'a quoted cell is not closed, or holds a quote that is not doubled ("")'
 
 
-def read_delimited(text: str, file: str, names: Collection[str]) -> Iterator[Record | Rejection]:
-    csv.field_size_limit(max(csv.field_size_limit(), min(limits.FILE_BYTES, 2**31 - 1)))
+def delimited_rows(
+    rows: Rows, text: Callable[[], Iterator[str]], head: str, names: Collection[str]
+) -> Rows:
+    csv.field_size_limit(2**31 - 1)
     known = KNOWN_NAMES | {plain_name(name) for name in names if not name.isdigit()}
-    delimiter, header_line, header = _find_header(text[:1_000_000], known)
-    _check_names(header, known, f"{file}, line {header_line}")
-    lines = io.StringIO(text).readlines()
-    if delimiter == "\t" and _is_unquoted(lines[header_line:], len(header)):
-        rows: Iterator[tuple[int, list[str] | None]] = (
-            (number, line.rstrip("\n").split("\t"))
-            for number, line in enumerate(lines[header_line:], header_line + 1)
-        )
-    else:
-        rows = islice(_rows(lines, max(header_line - 1, 0), delimiter), bool(header_line), None)
+    delimiter, header_line, header = _find_header(head[:1_000_000], known)
+    _check_names(header, known, f"{rows.file}, line {header_line}")
+
+    def lines(skipped: int) -> Iterator[str]:
+        return islice(chain.from_iterable(map(io.StringIO, text())), skipped, None)
+
+    def split() -> Cells:
+        if is_unquoted:
+            cells = (line.rstrip("\n").split("\t") for line in lines(header_line))
+            return enumerate(cells, header_line + 1)
+        first = max(header_line, 1)
+        return islice(_split(lines(first - 1), delimiter, first), bool(header_line), None)
+
+    is_unquoted = delimiter == "\t" and _is_unquoted(lines(header_line), len(header))
+    return replace(rows, kind="CSV", read=lambda: _records(split(), header, delimiter, rows.file))
+
+
+def _records(rows: Cells, header: list[str], delimiter: str, file: str) -> Iterator[Record]:
     width = max((place + 1 for place, name in enumerate(header) if name), default=0)
     broken = []
     for line, cells in rows:
@@ -39,46 +54,33 @@ def read_delimited(text: str, file: str, names: Collection[str]) -> Iterator[Rec
             broken.append(line)
             if len(broken) > _MOST_BROKEN_QUOTES:
                 raise BrittlemapError(f"{file}, line {broken[0]} and others: {_BROKEN_QUOTE}.")
-            yield Rejection(file, line, _BROKEN_QUOTE)
+            yield Record(line, {}, _BROKEN_QUOTE)
         elif not "".join(cells).strip() or [cell.strip() for cell in cells] == header:
             continue
         elif "".join(cells[width:]).strip() or (len(cells) < width and (broken or len(cells) < 3)):
             advice = f"; a cell that holds {delimiter!r} or a line break needs quotes around it"
-            yield Rejection(file, line, f"{len(cells)} cells under {width} column names{advice}")
+            yield Record(line, {}, f"{len(cells)} cells under {width} column names{advice}")
         else:
-            cells += [""] * (width - len(cells))
-            pairs = zip(header, cells, strict=False)
-            yield Record({name: _unguarded(cell) for name, cell in pairs if name}, file, line)
+            pairs = zip_longest(header, cells, fillvalue="")
+            yield Record(line, {name: _unguarded(cell) for name, cell in pairs if name})
 
 
-def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
-    """Each row and its first line. A broken row is None, and reading resumes a line later."""
-    while start < len(lines):
-        offset = start
-        rest = (lines[number] for number in range(offset, len(lines)))
-        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                yield start + 1, cells
-                start = offset + reader.line_num
-        except csv.Error:
-            if padded := _padded_row(lines, start, delimiter):
-                yield start + 1, padded[0]
-                start += padded[1]
-            else:
-                yield start + 1, None
-                start += 1
-
-
-def _padded_row(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int] | None:
-    """A row whose only fault is spaces after a closing quote, and how many lines it has."""
-    padding = re.compile(rf'(?<!")((?:"")*") +(?=[{delimiter}\n]|\Z)')
-    rest = (padding.sub(r"\1", lines[number]) for number in range(start, len(lines)))
-    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        return next(reader), reader.line_num
-    except csv.Error:
-        return None
+def _split(lines: Iterator[str], delimiter: str, line: int = 1) -> Cells:
+    """Each row and its first line. A row is tried as it is, and then without spaces after its
+    closing quotes. A broken row is None, and reading resumes a line later."""
+    unpadded = partial(re.compile(rf'(?<!")((?:"")*") +(?=[{delimiter}\n]|\Z)').sub, r"\1")
+    (lines,) = tee(lines, 1)  # which can be copied, to look ahead
+    while True:
+        cells, length = None, 1
+        for ahead in (copy(lines), map(unpadded, copy(lines))):
+            reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
+            with suppress(csv.Error):
+                cells, length = next(reader, None), reader.line_num
+                break
+        if not list(islice(lines, length)):
+            return
+        yield line, cells
+        line += length
 
 
 def _find_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]]:
@@ -86,10 +88,9 @@ def _find_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]
 
     With no such row, the header's line is 0 and the columns are numbered from 1.
     """
-    lines = io.StringIO(text).readlines()
     candidates: list[tuple[tuple[float, ...], str, int, list[str]]] = []
     for delimiter in _DELIMITERS:
-        rows = list(islice(_rows(lines, 0, delimiter), _HEADER_WITHIN))
+        rows = list(islice(_split(io.StringIO(text), delimiter), _HEADER_WITHIN))
         widths = Counter(len(cells) for _, cells in rows if cells)
         width, n_rows = widths.most_common(1)[0] if widths else (1, 0)
         share = n_rows / len(rows) * (width > 1)
@@ -113,14 +114,14 @@ def _check_names(header: list[str], known: Collection[str], place: str) -> None:
         seen.add(name)
 
 
-def _is_unquoted(lines: list[str], width: int) -> bool:
+def _is_unquoted(lines: Iterator[str], width: int) -> bool:
     """Whether quotes in this TSV are plain text: a row is a line, and some quote is unbalanced."""
-    rows = [line.rstrip("\n").split("\t") for line in lines if line.strip()]
-    return all(len(row) == width for row in rows) and any(
-        cell.startswith('"') and not re.fullmatch(r' *"(?:[^"]|"")*+" *', cell)
-        for row in rows
-        for cell in row
-    )
+    is_unbalanced = False
+    for line in filter(str.strip, lines):
+        if len(cells := line.rstrip("\n").split("\t")) != width:
+            return False
+        is_unbalanced |= any(cell[:1] == '"' and not _QUOTED.fullmatch(cell) for cell in cells)
+    return is_unbalanced
 
 
 def _unguarded(cell: str) -> str:

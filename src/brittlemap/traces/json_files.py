@@ -1,15 +1,17 @@
-"""JSON and JSON Lines files."""
+"""JSON and JSON Lines, as Python and people write them: with NaN, comments or raw line breaks."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces import limits
 from brittlemap.traces.chats import is_chat
 from brittlemap.traces.columns import KNOWN_NAMES, plain_name
-from brittlemap.traces.row import Record, Rejection
+from brittlemap.traces.rows import Record, Rows
 
 _GAP = re.compile(r"(?:[\s,\x1e]|(?://|#)[^\n]*+)*+")  # with commas and comment lines
 _ROW_START = re.compile(r"^[ \t]*\{[ \t]*\"", re.M)
@@ -46,77 +48,71 @@ def is_json(text: str) -> bool:
     return sum(line.startswith('{"') for line in lines) > (len(lines) - 1) / 2 > 0
 
 
-def read_json(text: str, file: str) -> tuple[list[Record | Rejection], dict[str, Any]]:
-    """The rows, and the whole of a file that is one object."""
-    start = _skip(text, 0)
-    is_array = bool(re.compile(r"\[\s*+[]{]").match(text, start))
-    values = list(_array(text, start, file) if is_array else _stream(text, start, file))
-    if len(values) == 1 and not is_array and isinstance(values[0], Record):
-        rows = enumerate(_unwrapped(values[0].fields), 1)
-        return [as_row(row, file, number) for number, row in rows], values[0].fields
-    return values, {}
+def json_rows(rows: Rows, text: Callable[[], Iterator[str]], head: str) -> Rows:
+    """The items of a list, or objects one after another, or what a lone object holds."""
+    is_list = bool(re.match(rf"{_GAP.pattern}\[\s*+[]{{]", head))
+    rows = replace(rows, kind="JSON", read=lambda: _records(text(), is_list, rows.file))
+    first = [] if is_list else list(islice(rows.read(), 2))
+    if len(first) != 1 or first[0].fault:
+        return rows
+    found = [as_record(row, n) for n, row in enumerate(_unwrapped(first[0].fields), 1)]
+    return replace(rows, read=lambda: found, whole=first[0].fields)
 
 
-def as_row(value: Any, file: str, line: int) -> Record | Rejection:
+def as_record(value: Any, line: int) -> Record:
     if not isinstance(value, dict):
-        return Rejection(file, line, "the row is not a JSON object with named fields")
+        return Record(line, {}, "the row is not a JSON object with named fields")
     if isinstance(value, _Repeated):
-        return Rejection(file, line, f"the field '{value.key}' is given twice, with two values")
-    if limits.is_too_deep(value):
-        return Rejection(file, line, limits.TOO_DEEP)
-    return Record(value, file, line)
+        return Record(line, {}, f"the field '{value.key}' is given twice, with two values")
+    return Record(line, {}, limits.TOO_DEEP) if limits.is_too_deep(value) else Record(line, value)
 
 
-def _skip(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
-
-
-def _array(text: str, position: int, file: str) -> Iterator[Record | Rejection]:
-    """The items of a list, or of several lists one after another."""
-    line, counted, is_open = 1, 0, False
-    while (position := _skip(text, position)) < len(text):
-        if text[position] == ("]" if is_open else "["):
-            position, is_open = position + 1, not is_open
+def _records(chunks: Iterator[str], is_list: bool, file: str) -> Iterator[Record]:
+    """A bad line of JSON Lines spoils only itself. A fault in a list, or in an object that is
+    spread over lines, hides where the next row starts."""
+    text, start, counted, line, is_open = "", 0, 0, 1, False
+    while True:
+        start = gap.end() if (gap := _GAP.match(text, start)) else start
+        line, counted = line + text.count("\n", counted, start), start
+        if start == len(text):
+            text, start, counted = _more(chunks, 1), 0, 0
+            if not text:
+                break
             continue
-        line, counted = line + text.count("\n", counted, position), position
+        if is_list and text[start] == ("]" if is_open else "["):
+            start, is_open = start + 1, not is_open
+            continue
+        end = stop = len(text) if is_list else text.find("\n", start) % (len(text) + 1)
+        if is_spread := is_list or text[start:end].strip() == "{":
+            stop = len(text)
+        elif text.startswith('{"', start):  # it may hold raw line breaks
+            stop = following.start() if (following := _ROW_START.search(text, end)) else len(text)
+        offset = 0 if is_spread else start  # an error costs time in the length of what is parsed
         try:
-            value, position = _DECODER.raw_decode(text, position)
+            value, after = _DECODER.raw_decode(text[offset:stop], start - offset)
         except (ValueError, RecursionError) as error:
-            line = getattr(error, "lineno", line)
-            raise BrittlemapError(f"{file}, line {line}: {_fault(error)}.") from error
-        yield as_row(value, file, line)
+            if stop == len(text) and (more := _more(chunks, stop - start)):
+                text, start, counted = text[start:] + more, 0, 0
+                limits.check_size(len(text), file)
+                continue
+            if is_spread:
+                line += text.count("\n", start, getattr(error, "pos", start))
+                raise BrittlemapError(f"{file}, line {line}: {_fault(error)}.") from error
+            yield Record(line, {}, _fault(error))
+            start = end
+            continue
+        start = offset + after if is_list or isinstance(value, dict) else max(offset + after, end)
+        yield as_record(value, line)
     if is_open:
         raise BrittlemapError(f"{file}, line {line}: the JSON list is not closed. Is it cut off?")
 
 
-def _stream(text: str, position: int, file: str) -> Iterator[Record | Rejection]:
-    """Values one after another, each on one line or on several. A bad line spoils only itself."""
-    line, counted = 1, 0
-    while (position := _skip(text, position)) < len(text):
-        line, counted = line + text.count("\n", counted, position), position
-        end = text.find("\n", position) % (len(text) + 1)
-        is_spread = text[position:end].strip() == "{"
-        stop = end  # a short slice is parsed, because an error costs time in the slice's length
-        if not is_spread and text.startswith('{"', position):  # it may hold raw line breaks
-            following = _ROW_START.search(text, end)
-            stop = following.start() if following else len(text)
-        try:
-            if is_spread:
-                value, position = _DECODER.raw_decode(text, position)
-            else:
-                value, length = _DECODER.raw_decode(text[position:stop])
-                position += length
-        except (ValueError, RecursionError) as error:
-            if is_spread:
-                line = getattr(error, "lineno", line)
-                raise BrittlemapError(f"{file}, line {line}: {_fault(error)}.") from error
-            yield Rejection(file, line, _fault(error))
-            position = end
-            continue
-        if not isinstance(value, dict):
-            position = max(position, end)
-        yield as_row(value, file, line)
+def _more(chunks: Iterator[str], least: int) -> str:
+    """Doubling the text keeps down the tries at a value that is longer than a chunk."""
+    more = ""
+    while len(more) < least and (chunk := next(chunks, None)) is not None:
+        more += chunk
+    return more
 
 
 def _fault(error: Exception) -> str:

@@ -1,10 +1,8 @@
 """Reach into a row. `a.b` is a field of an object, or of each object in a list; `a.0` an item."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
-
-from brittlemap.traces.row import Record
 
 ABSENT: Any = object()
 
@@ -36,14 +34,6 @@ def object_at(value: Any, path: str) -> dict[str, Any]:
 def objects_at(value: Any, path: str) -> list[dict[str, Any]]:
     found = at(value, path)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def first_path(records: Sequence[Record], *paths: str) -> str:
-    """The first of these paths that has a value in some row, or ""."""
-    for path in paths:
-        if any(at(record.fields, path) not in (None, "", []) for record in records):
-            return path
-    return ""
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from statistics import median
 from typing import Any
@@ -13,21 +13,20 @@ from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.columns import EITHER_ANSWER, Sources, are_grades, pick, plain_name
 from brittlemap.traces.outcomes import Trace, grade_row
 from brittlemap.traces.paths import leaves
-from brittlemap.traces.row import Table
+from brittlemap.traces.rows import Rows
 
-SAMPLE = 200  # rows that are looked at to tell what a column holds
 SHORT, LONG = 3, 6  # words in a bare answer at most, and in reasoning at least
-NO_ANSWERS, NO_ANSWERS_AMONG = 0.9, 10  # so large a share of so many replies is implausible
+ONE_IN = 10  # it is implausible that only one reply in so many has an answer
 
 
 def flag(ours: str, theirs: str) -> str:
     return f"--column {shlex.quote(f'{ours}={theirs}')}"
 
 
-def check_complete(table: Table, sources: Sources, mapping: Mapping[str, str]) -> None:
+def check_complete(rows: Rows, sources: Sources, mapping: Mapping[str, str]) -> None:
     def values(ours: str) -> list[str]:
         chosen = {ours: sources.get(ours, [])}
-        return [str(pick(record.fields, chosen).get(ours) or "") for record in table.records]
+        return [str(pick(row, chosen).get(ours) or "") for row in rows.sample]
 
     lacking = {}
     if not sources.get("question"):
@@ -38,16 +37,16 @@ def check_complete(table: Table, sources: Sources, mapping: Mapping[str, str]) -
     if not (sources.get("correct") or sources.get("log_correct")):
         if plain_name(gold) == "label" and "gold" not in mapping and not lacking:
             if are_grades([*values("gold"), 0]):
-                raise _ambiguous(table.file, gold, "correct", "whether the reply is correct")
+                raise _ambiguous(rows.file, gold, "correct", "whether the reply is correct")
         elif not gold:
             if plain_name(answer) in EITHER_ANSWER and "answer" not in mapping and not lacking:
-                raise _ambiguous(table.file, answer, "answer", "the model's answer")
-            if not any("####" in value or "\\boxed" in value for value in values("reference")):
+                raise _ambiguous(rows.file, answer, "answer", "the model's answer")
+            if "response" in lacking or not any(split_gold(v)[1] for v in values("reference")):
                 lacking["gold"] = "the gold answer, nor one named 'correct'"
     if not lacking:
         return
-    columns = _columns(table)
-    if table.is_headless:
+    columns = _columns(rows)
+    if rows.is_headless:
         start = "has no header row, so its columns go by their numbers. It"
         listed = ", ".join(f"{name} ({str(held[0])[:25]!r})" for name, held in columns.items())
     else:
@@ -56,66 +55,68 @@ def check_complete(table: Table, sources: Sources, mapping: Mapping[str, str]) -
     guesses = _guesses(columns, sources, list(lacking))
     flags = " ".join(flag(ours, theirs or "NAME") for ours, theirs in guesses.items())
     raise BrittlemapError(
-        f"{table.file} {start}".strip()
+        f"{rows.file} {start}".strip()
         + f" has no column for {', nor for '.join(lacking.values())}. "
         f"{''.join(named)}Say which is which, perhaps with: {flags}\n  Its columns: {listed}."
     )
 
 
-def check_answer_column(rows: list[dict[str, Any]], sources: Sources, file: str) -> None:
+def check_answer_column(picked: list[dict[str, Any]], sources: Sources, file: str) -> None:
     """Stop if `answer` is a second copy of the gold answer: every trace would pass for correct."""
     name = next(iter(sources.get("answer", [])), "")
     if plain_name(name) not in EITHER_ANSWER or not sources.get("gold") or sources.get("correct"):
         return
-    pairs = [(split_gold(str(row.get("answer"))), str(row.get("gold"))) for row in rows]
+    pairs = [(split_gold(str(row.get("answer"))), str(row.get("gold"))) for row in picked]
     if any(answer_key(answer) != answer_key(split_gold(gold)[0]) for (answer, _), gold in pairs):
         return
-    n_contradicted = 0
-    for row in rows:
-        with suppress(UnusableRow):
-            if row.get("response"):
-                n_contradicted += grade_row(row | {"answer": None})[0].status == "wrong"
-    is_worked = any(solution for (_, solution), _ in pairs)
-    if n_contradicted and (is_worked or len(rows) >= 5):
+    is_telling = len(picked) >= 5 or any(solution for (_, solution), _ in pairs)
+    unaided = _graded(row | {"answer": None} for row in picked if row.get("response"))
+    if is_telling and any(trace.status == "wrong" for trace in unaided):
         error = _ambiguous(file, name, "answer", "the model's answer")
         raise BrittlemapError(f"{error} It equals the gold answer even where the reply does not.")
 
 
-def check_replies(table: Table, sources: Sources, traces: Sequence[Trace]) -> None:
+def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) -> None:
     """Stop if nearly no reply has an answer, or if all are bare beside an unused long column."""
-    if not traces or not sources.get("response") or sources.get("steps"):
+    if not sources.get("response") or sources.get("steps"):
         return
-    chosen, sample = sources["response"][0], traces[:SAMPLE]
-    unanswered = sum(trace.status == "no_answer" for trace in traces)
-    is_unanswered = unanswered >= NO_ANSWERS * len(traces)
-    is_bare = _words([trace.response for trace in sample]) <= SHORT
-    if not (is_unanswered or is_bare):
+    traces: list[Trace] = []
+    answered = worded = 0
+    for trace in _graded(picked):
+        traces.append(trace)
+        answered += trace.status != "no_answer"
+        worded += _words([trace.response]) > SHORT
+        if min(answered * ONE_IN, worded * 2) > max(len(picked), len(traces)):
+            return  # without grading the rest twice
+    is_unanswered = answered * ONE_IN <= len(traces)
+    if not traces or not (is_unanswered or _words([trace.response for trace in traces]) <= SHORT):
         return
-    questions = {trace.question for trace in sample}
+    chosen, questions = sources["response"][0], {trace.question for trace in traces}
     others = [
         name
-        for name, held in _texts(_columns(table), sources).items()
+        for name, held in _texts(_columns(rows), sources).items()
         if not any(question in str(held[0]) or str(held[0]) in question for question in questions)
     ]
-    if others or (is_unanswered and len(traces) >= NO_ANSWERS_AMONG):
-        found = f"{unanswered:,} of the {len(traces):,} replies in '{chosen}' have no answer"
-        found = found if is_unanswered else f"the replies in '{chosen}' are only a word or two"
-        other = (
-            f"If the replies are in '{others[0]}', add {flag('response', others[0])}. "
-            if others
-            else ""
-        )
-        raise BrittlemapError(
-            f"{table.file}: {found}. {other}If '{chosen}' really holds them, add "
-            f"{flag('response', chosen)}."
-        )
+    if others or (is_unanswered and len(traces) >= ONE_IN):
+        found = f"the replies in '{chosen}' are only a word or two"
+        if is_unanswered:
+            found = f"only {answered:,} of {len(traces):,} replies in '{chosen}' have an answer"
+        advice = [f"If the replies are in '{o}', add {flag('response', o)}." for o in others[:1]]
+        advice += [f"If '{chosen}' really holds them, add {flag('response', chosen)}."]
+        raise BrittlemapError(f"{rows.file}: {found}. {' '.join(advice)}")
 
 
-def _columns(table: Table) -> dict[str, list[Any]]:
+def _graded(picked: Iterable[dict[str, Any]]) -> Iterator[Trace]:
+    for row in picked:
+        with suppress(UnusableRow):
+            yield from grade_row(row)
+
+
+def _columns(rows: Rows) -> dict[str, list[Any]]:
     """Some values of every column, those inside objects and lists too."""
     columns = defaultdict(list)
-    for record in table.records[:SAMPLE]:
-        for path, value in leaves(record.fields):
+    for row in rows.sample:
+        for path, value in leaves(row):
             columns[path].append(value)
     return columns
 

@@ -1,20 +1,21 @@
 """Problems to solve: from a pinned file, a user's file or a Hugging Face dataset."""
 
-from __future__ import annotations
-
 import hashlib
+import os
 import random
 import re
-import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from brittlemap.core import sources
 from brittlemap.core.errors import BrittlemapError, UnavailableError
 from brittlemap.core.messages import say, warn
-from brittlemap.core.study import Study
+from brittlemap.core.network import Call, allow
+from brittlemap.core.study import Study, locate
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
 from brittlemap.traces import cells, chats
@@ -26,129 +27,113 @@ from brittlemap.traces.columns import (
     Sources,
     are_grades,
     check_mapping,
-    mapped_sources,
+    find_sources,
+    named_sources,
+    names_of,
     pick,
     plain_name,
 )
+from brittlemap.traces.files import file_rows, frame_rows, short_names
 from brittlemap.traces.outcomes import whole_question
 from brittlemap.traces.paths import at, leaves
-from brittlemap.traces.records import frame_table, read_table
-from brittlemap.traces.row import Record
-
-if TYPE_CHECKING:
-    import pandas as pd
+from brittlemap.traces.rows import Rows
 
 COLUMNS = ("id", "question", "gold", "reference", "group", "skill")
 # The names that a column goes by, best first. Without a model's reply, an answer is the gold one.
-NAMES = {column: " ".join(ALIASES[column]).split() for column in (*COLUMNS, "choices")}
-NAMES["gold"] = [*" ".join(ALIASES["gold"][:-1]).split(), *EITHER_ANSWER]
-NAMES["gold"] += ["correct", "label", "solution"]
-NAMES["reference"] += ["rationale"]
-NAMES["skill"] += LIKELY["skill"].split()
-NAMES["story"] = LIKELY["story"].split()
-_REPLIES = " ".join(ALIASES["response"]).split()
+_NAMES = {ours: " ".join(ALIASES[ours]).split() for ours in (*COLUMNS, "choices", "response")}
+_NAMES["gold"][-1:] = [*EITHER_ANSWER, "correct", "label", "solution"]
+_NAMES["skill"] += LIKELY["skill"].split()
+_NAMES["story"] = LIKELY["story"].split()
+# These are looked for apart, since a solution may also be the gold answer.
+_SOLUTIONS = {
+    "reference": [*_NAMES.pop("reference"), "rationale"],
+    "response": _NAMES.pop("response"),
+}
 _OPTION = re.compile(r"(?:(?:option|choice)_?)?[a-j]|(?:option|choice)_?\d")
 _WRONG_OPTION = re.compile(r"(?:incorrect_answer|wrong_answer|distractor)s?_?\d*")
 GSM8K = {"train": sources.GSM8K_TRAIN, "test": sources.GSM8K_TEST}
 
 
 def load_problems(
-    source: str | Path | pd.DataFrame | Study,
+    source: str | os.PathLike[str] | pd.DataFrame | Study,
     *,
     config: str | None = None,
     split: str | None = None,
     sample: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
+    optional_columns: Mapping[str, str] | None = None,
     revision: str | None = None,
     encoding: str | None = None,
     need_gold: bool = True,
 ) -> pd.DataFrame:
     """A row a problem, all text, in the source's order. Without an id, its position is one.
 
-    `columns` maps our column names to the source's, and `revision` pins a Hugging Face dataset.
+    `columns` maps our column names to the source's, and `optional_columns` does so only where the
+    source has them. `revision` pins a Hugging Face dataset.
     Without `need_gold` the source is training data: a reply is a problem's `reference`, and its
     gold answer may be empty.
     A larger sample with the same seed holds the smaller one, so replies are reused.
     """
-    import pandas as pd
-
     if isinstance(source, Study):
         if not source.problems:
             raise BrittlemapError(f"The study '{source.name}' has no [problems].")
         return load_problems(**source.problems.model_dump(exclude_defaults=True), seed=source.seed)
     if sample is not None and sample < 1:
         raise BrittlemapError(f"A sample needs at least 1 problem, not {sample}.")
-    mapping = check_mapping(columns or {})
+    mapping, optional = check_mapping(columns or {}), check_mapping(optional_columns or {})
     if isinstance(source, pd.DataFrame):
-        rows, source = frame_table(source, "DataFrame").records, "the DataFrame"
+        rows = frame_rows(source, "the DataFrame")
+    elif not isinstance(source, str | os.PathLike):
+        raise BrittlemapError(
+            f"Problems come from a path or a DataFrame, not a {type(source).__name__}."
+        )
+    elif path := _file(os.fspath(source), config, split, revision):
+        names = [*EITHER_ANSWER, *mapping.values(), *optional.values()]
+        rows = file_rows(
+            path, short_names([path])[0], names=names, encoding=encoding, is_streamed=True
+        )
     else:
-        source = str(source)
-        rows = _rows(source, config, split, revision, [*mapping.values()], encoding)
-    problems = _usable(rows, mapping, source, need_gold)
+        rows = _hub(os.fspath(source), config, split, revision)
+    problems = _usable(rows, _columns(rows, mapping, optional, need_gold), need_gold)
     if sample is not None:
         if sample > len(problems):
-            warn(f"{source} has only {len(problems):,} problems, so the sample is all of them.")
+            warn(f"{rows.file} has only {len(problems):,} problems, so the sample is all of them.")
         rng = random.Random(seed)  # only `random()` is promised to be the same in every Python
         order = sorted(range(len(problems)), key=lambda _: rng.random())
         problems = [problems[position] for position in sorted(order[:sample])]
     return pd.DataFrame(problems, columns=list(COLUMNS), dtype=str)
 
 
-def _rows(
-    source: str,
-    config: str | None,
-    split: str | None,
-    revision: str | None,
-    names: list[str],
-    encoding: str | None,
-) -> list[Record]:
+def _file(source: str, config: str | None, split: str | None, revision: str | None) -> Path | None:
+    """The file that is meant, or None for a dataset on the Hub."""
     path = Path(source).expanduser()
     if path.is_file() or source in sources.pins():
         if config or split or revision:
             raise BrittlemapError(
                 f"{source} is one file, so it has no config or split to choose, nor a revision."
             )
-        return _file(path, names, encoding) if path.is_file() else _pinned(source)
+        return path if path.is_file() else locate(source)
     if source in ("openai/gsm8k", "gsm8k") and config in (None, "main") and not revision:
         if split is None:
             say("Using the test split of openai/gsm8k.")
         if (split or "test") not in GSM8K:
             raise BrittlemapError(f"openai/gsm8k has no split '{split}'. It has train and test.")
-        return _pinned(GSM8K[split or "test"])
+        return sources.fetch(GSM8K[split or "test"])
     looks_like_file = re.search(r"\.(jsonl?|ndjson|csv|tsv|txt|parquet|xlsx?|gz)$", source, re.I)
     if path.is_dir() or looks_like_file or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
         raise BrittlemapError(
             f"There is no file '{source}'. Give a file of problems, or the <owner>/<name> of a "
             "Hugging Face dataset."
         )
-    return _hub(source, config, split, revision)
+    return None
 
 
-def _file(path: Path, names: Sequence[str] = (), encoding: str | None = None) -> list[Record]:
-    table = read_table(path, names=[*EITHER_ANSWER, *names], encoding=encoding)
-    if table.rejected:
-        warn(f"Left out {len(table.rejected):,} unreadable rows. The first: {table.rejected[0]}.")
-    return table.records
-
-
-def _pinned(name: str) -> list[Record]:
-    path = sources.fetch(name)
-    if name not in GSM8K.values():
-        return _file(path)
+def _hub(name: str, config: str | None, split: str | None, revision: str | None) -> Rows:
     import datasets
 
-    datasets.disable_progress_bars()
-    # Unlike `load_dataset`, this reports nothing to the Hub.
-    with tempfile.TemporaryDirectory() as scratch:
-        return _numbered(
-            datasets.Dataset.from_json(str(path), cache_dir=scratch, keep_in_memory=True)
-        )
-
-
-def _hub(name: str, config: str | None, split: str | None, revision: str | None) -> list[Record]:
-    import datasets
-
+    if not datasets.config.HF_HUB_OFFLINE:  # with which it looks only in its cache
+        allow(Call.DATASET, f"'{name}' is not a file, and a Hugging Face dataset")
     try:
         loaded = datasets.load_dataset(name, config, split=split, revision=revision)
     except ValueError as error:  # it lists the configs or splits that there are
@@ -163,41 +148,39 @@ def _hub(name: str, config: str | None, split: str | None, revision: str | None)
         split = "test" if "test" in loaded else next(iter(loaded))
         say(f"Using the {split} split of {name}.")
         loaded = loaded[split]
-    return _numbered(loaded)
+    return Rows(name, "dataset", list).holding(loaded.to_list())
 
 
-def _numbered(dataset: Any) -> list[Record]:
-    return [Record(fields, "", number) for number, fields in enumerate(dataset.to_list(), 1)]
-
-
-def _usable(
-    rows: list[Record], mapping: dict[str, str], source: str, need_gold: bool
-) -> list[dict[str, str]]:
+def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]]:
     """A problem that cannot be graded is left out, before anything is paid for."""
-    chosen = _columns(rows, mapping, source, need_gold)
     problems: dict[tuple[str, str], dict[str, str]] = {}
-    unusable = []
-    for position, row in enumerate(rows):
+    unusable, position = [], -1
+    for line, row, fault in rows:
         try:
-            problem = _problem(_with_choices(pick(row.fields, chosen), row.fields), need_gold)
+            if fault:
+                raise cells.UnusableRow(fault)
+            position += 1
+            problem = _problem(_with_choices(pick(row, chosen), row), need_gold)
         except cells.UnusableRow as reason:
-            unusable.append(f"line {row.line}: {reason}")
+            unusable.append(f"line {line}: {reason}")
             continue
         problem["id"] = problem["id"] or str(position)
-        is_variant = "instance" in row.fields or not need_gold  # then a question may repeat
+        is_variant = "instance" in row or not need_gold  # then a question may repeat
         key = problem["id"], str(position) if is_variant else problem["question"]
         if problems.setdefault(key, problem) is not problem:
             raise BrittlemapError(
-                f"{source}, line {row.line}: the id '{problem['id']}' is used twice for one "
+                f"{rows.file}, line {line}: the id '{problem['id']}' is used twice for one "
                 "question. Give each problem its own, or remove the column."
             )
     reasons = "; ".join(unusable[:5]) + ("; ..." if len(unusable) > 5 else "")
     if not problems:
-        raise BrittlemapError(f"{source} has no usable problem ({reasons}).")
+        raise BrittlemapError(f"{rows.file} has no usable problem ({reasons}).")
     if unusable:
-        warn(f"{source}: left out {len(unusable):,} of {len(rows):,} problems ({reasons}).")
+        total = len(unusable) + len(problems)
+        warn(f"{rows.file}: left out {len(unusable):,} of {total:,} problems ({reasons}).")
     columns = ", ".join(f"{ours}={theirs[0]}" for ours, theirs in chosen.items() if theirs)
-    say(f"Read {len(problems):,} problems from {Path(source).name}.\n  Columns: {columns}")
+    encoding = "" if rows.encoding == "utf-8" else f" in {rows.encoding}"
+    say(f"Read {len(problems):,} problems from {rows.file}{encoding}.\n  Columns: {columns}")
     return _told_apart(list(problems.values()))
 
 
@@ -213,32 +196,30 @@ def _told_apart(problems: list[dict[str, str]]) -> list[dict[str, str]]:
     return problems
 
 
-def _columns(rows: list[Record], mapping: dict[str, str], source: str, need_gold: bool) -> Sources:
-    """One choice for the whole source, so that `answer` never stands in for an empty `gold`."""
-    chosen = mapped_sources(rows, mapping)
-    present: dict[str, list[str]] = {}
-    for name in dict.fromkeys(name for row in rows for name in row.fields):
-        present.setdefault(plain_name(name), []).append(name)
-    has = f"It has: {', '.join(sorted(present)) or 'nothing'}."
-    for ours in mapping.keys() - chosen.keys():
+def _columns(
+    rows: Rows, mapping: dict[str, str], optional: dict[str, str], need_gold: bool
+) -> Sources:
+    named = named_sources(rows, mapping)
+    has = f"It has: {', '.join(sorted(names_of(rows))) or 'nothing'}."
+    for ours in mapping.keys() - named.keys():
         raise BrittlemapError(
-            f"--column {ours}={mapping[ours]}: {source} has no such column. {has}"
+            f"--column {ours}={mapping[ours]}: {rows.file} has no such column. {has}"
         )
-    if are_grades([row.fields.get(name) for row in rows for name in present.get("correct", [])]):
-        del present["correct"]
-    for column, names in NAMES.items():
-        free = [present[name] for name in names if name in present]
-        if free := [each for each in free if column == "reference" or each not in chosen.values()]:
-            chosen.setdefault(column, free[0])
-    if not need_gold and (replies := [present[name] for name in _REPLIES if name in present]):
-        chosen.setdefault("response", replies[0])
-    for column in ("question", "gold") if need_gold else ("question",):
-        if not chosen.get(column):
+    named = named_sources(rows, optional) | named
+    verdicts = [
+        n for n in names_of(rows) if plain_name(n) == "correct" and are_grades(rows.values(n))
+    ]
+    chosen = find_sources(rows, {}, _SOLUTIONS) | find_sources(
+        rows, {"correct": verdicts} | named, _NAMES
+    )
+    for ours in ("question", "gold") if need_gold else ("question",):
+        if not chosen.get(ours):
             raise BrittlemapError(
-                f"{source} has no `{column}` column, and a file of problems needs `question` and "
-                f"`gold`. Name it with --column {column}=NAME. {has}"
+                f"{rows.file} has no `{ours}` column, and a file of problems needs `question` and "
+                f"`gold`. Name it with --column {ours}=NAME. {has}"
             )
-    return chosen
+    unused = ("correct", "response") if need_gold else ("correct",)
+    return {ours: theirs for ours, theirs in chosen.items() if ours not in unused}
 
 
 def _with_choices(values: dict[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:

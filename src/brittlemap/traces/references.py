@@ -1,18 +1,17 @@
 """Worked solutions for GSM8K questions, found by the text of the question."""
 
-from __future__ import annotations
-
 import json
 import re
-from typing import TYPE_CHECKING
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
 
 from brittlemap.core import sources
 from brittlemap.core.errors import UnavailableError
+from brittlemap.core.files import home
 from brittlemap.core.messages import warn
 from brittlemap.text.questions import question_key
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _UNLIKE = re.compile(r"[\\^{=`]|\$[A-Za-z(]|\n(?:\*|\d\.|\(?[A-D]\)) |\d [-+*] \d|: -?\d+(?:,|$)")
 WORTH_A_DOWNLOAD = 0.25  # the share of a log that must look like GSM8K
@@ -24,6 +23,7 @@ def looks_like_gsm8k(question: str, gold: str) -> bool:
     return bool(is_whole) and len(question) <= 1500 and not _UNLIKE.search(question)
 
 
+@cache
 def gsm8k_solutions() -> dict[str, str]:
     """The worked solution of each training and test problem, by `question_key`."""
     solutions: dict[str, str] = {}
@@ -39,15 +39,22 @@ def with_references(traces: pd.DataFrame) -> pd.DataFrame:
     lacking = traces[traces["reference"] == ""]
     golds = lacking.get("gold", [""] * len(lacking))
     alike = sum(map(looks_like_gsm8k, lacking["question"], golds))
-    if not alike or (alike < WORTH_A_DOWNLOAD * len(lacking) and not sources.have_gsm8k()):
+    is_worth = alike >= WORTH_A_DOWNLOAD * len(lacking)
+    if not alike or not (sources.have_gsm8k() or (is_worth and _download(home()))):
         return traces
-    try:
-        solutions = gsm8k_solutions()
-    except UnavailableError as error:
-        warn(f"Going on without GSM8K's reference solutions. {error}")
-        return traces
+    solutions = gsm8k_solutions()
     references = [
         given or solutions.get(question_key(question), "")
         for question, given in zip(traces["question"], traces["reference"], strict=True)
     ]
     return traces.assign(reference=references)
+
+
+@cache
+def _download(folder: Path) -> bool:
+    """Tried once for each folder of downloads, so that a failure costs one wait and one warning."""
+    try:
+        return all(map(sources.fetch, (sources.GSM8K_TRAIN, sources.GSM8K_TEST)))
+    except UnavailableError as error:
+        warn(f"Going on without GSM8K's reference solutions. {error}")
+        return False

@@ -1,4 +1,4 @@
-"""The logs of evaluation and training tools. Each file has `read(table)`: a Log, or None."""
+"""The logs of evaluation and training tools. Each file has `read(rows)`: a Log, or None."""
 
 from brittlemap.traces.formats import (
     api_replies,
@@ -15,7 +15,7 @@ from brittlemap.traces.formats import (
     zero_eval,
 )
 from brittlemap.traces.formats.log import Log
-from brittlemap.traces.row import Table
+from brittlemap.traces.rows import Rows
 
 FORMATS = [
     *(inspect_ai, helm, reasoning_gym, promptfoo, opencompass),  # the file is one object
@@ -24,6 +24,6 @@ FORMATS = [
 __all__ = ["Log", "recognise"]
 
 
-def recognise(table: Table) -> Log:
-    logs = (module.read(table) for module in FORMATS)
-    return next(filter(None, logs), Log(f"a {table.kind} table", table.records, is_plain=True))
+def recognise(rows: Rows) -> Log:
+    logs = (module.read(rows) for module in FORMATS)
+    return next(filter(None, logs), Log(f"a {rows.kind} table", rows, is_plain=True))

@@ -1,9 +1,9 @@
 """A table of the user's own whose rows hold, or are, an API's reply objects."""
 
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.traces.columns import names_of
 from brittlemap.traces.formats.log import Log
-from brittlemap.traces.paths import at, first_path
-from brittlemap.traces.row import Table
+from brittlemap.traces.rows import Rows
 
 # What marks each API's object.
 _MARKS = {
@@ -20,29 +20,25 @@ _MARKS = {
 ROW = "(the row)"
 
 
-def read(table: Table) -> Log | None:
-    first = table.records[:20]
-    path = first_path(first, *(prefix + mark for prefix in ("response.", "") for mark in _MARKS))
-    if not path:
+def read(rows: Rows) -> Log | None:
+    if not (path := rows.first(*(start + mark for start in ("response.", "") for mark in _MARKS))):
         return None
-    if all(r.fields.keys() <= {"id", "custom_id", "response", "error", "result"} for r in first):
+    if set(names_of(rows)) <= {"id", "custom_id", "response", "error", "result"}:
         raise BrittlemapError(
-            f"{table.file} is a batch's output, which holds no questions. Join it by `custom_id` "
+            f"{rows.file} is a batch's output, which holds no questions. Join it by `custom_id` "
             "with a table of `question` and `gold`."
         )
-    if path.startswith("response."):
-        records, reply = table.records, "response"
-    else:
-        records, reply = [record | {ROW: _reply(record.fields)} for record in table.records], ROW
-    columns = {"response": reply, "question": first_path(first, "body.messages", "body.input")}
-    if path.startswith("choices"):
-        records = [record | {"choices": None} for record in records]
+    reply = "response" if path.startswith("response.") else ROW
+    if reply == ROW:
+        not_options = {"choices": None} if path.startswith("choices") else {}
+        rows = rows.adding(lambda row: {ROW: _reply(row)} | not_options)
+    columns = {"response": reply, "question": rows.first("body.messages", "body.input")}
     paths = [f"{reply}.{name}" for name in ("model", "body.model", "modelVersion")]
-    models = {str(model) for r in records for path in paths if (model := at(r.fields, path))}
-    if len(models) > 1 and not table.has("model"):
-        columns["model"] = first_path(records, *paths)
+    models = {str(model) for path in paths for model in rows.values(path)}
+    if len(models) > 1 and not rows.has("model"):
+        columns["model"] = rows.first(*paths)
     name = f"a table of {_MARKS[path.removeprefix('response.')]} replies"
-    return Log(name, records, columns, min(models, default=""), is_plain=True)
+    return Log(name, rows, columns, min(models, default=""), is_plain=True)
 
 
 def _reply(row: dict[str, object]) -> dict[str, object]:

@@ -1,24 +1,23 @@
 """HELM's `scenario_state.json`."""
 
-from pathlib import Path
 from typing import Any
 
 from brittlemap.traces.formats.log import FOLDER_NAME, Log, no_replies
-from brittlemap.traces.paths import at, first_path, object_at, objects_at
-from brittlemap.traces.row import Table
+from brittlemap.traces.paths import at, object_at, objects_at
+from brittlemap.traces.rows import Rows
 
 GOLD, OPTIONS = "instance.references (tagged correct)", "output_mapping (its options)"
 
 
-def read(table: Table) -> Log | None:
-    if not (states := objects_at(table.whole, "request_states")):
+def read(rows: Rows) -> Log | None:
+    if not (states := objects_at(rows.whole, "request_states")):
         return None
-    if "separate" in str(at(table.whole, "adapter_spec.method")):
-        raise no_replies(table.file)
+    if "separate" in str(at(rows.whole, "adapter_spec.method")):
+        raise no_replies(rows.file)
     # A run's folder is named <scenario>:<settings>,model=<model>.
-    scenario, is_run, _ = Path(table.file).absolute().parent.name.partition("model=")
+    scenario, is_run, _ = rows.path.parent.name.partition("model=")
     shared = {FOLDER_NAME: scenario.rstrip(":,") if is_run else ""}
-    records = table.numbered([state | shared | _derived(state) for state in states])
+    rows = rows.holding([state | shared | _derived(state) for state in states])
     columns = {
         "id": "id",
         "epoch": "train_trial_index" if any(at(states, "train_trial_index", [])) else "",
@@ -26,12 +25,12 @@ def read(table: Table) -> Log | None:
         "prompt": "request.prompt",
         "response": "result.completions",
         "gold": GOLD,
-        "choices": first_path(records, OPTIONS),
+        "choices": rows.first(OPTIONS),
         "model": "request.model",
-        "skill": first_path(records, FOLDER_NAME),
+        "skill": rows.first(FOLDER_NAME),
         "error": "result.error",
     }
-    return Log("a HELM run", records, columns, str(at(table.whole, "adapter_spec.model") or ""))
+    return Log("a HELM run", rows, columns, str(at(rows.whole, "adapter_spec.model") or ""))
 
 
 def _derived(state: dict[str, Any]) -> dict[str, Any]:

@@ -1,33 +1,38 @@
 """Inspect's `.eval` and `.json` logs."""
 
+from dataclasses import replace
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.traces.chats import is_chat
 from brittlemap.traces.formats.log import Log
-from brittlemap.traces.paths import at, first_path, object_at, objects_at
-from brittlemap.traces.row import Table
+from brittlemap.traces.paths import at, object_at, objects_at
+from brittlemap.traces.rows import Record, Rows
 
 SCORE, EDITED = "(the first score)", "(an edited score)"
 
 
-def read(table: Table) -> Log | None:
-    log = table.whole
+def read(rows: Rows) -> Log | None:
+    log = rows.whole
     if not {"eval", "version"} <= log.keys():
         return None
     if not (samples := objects_at(log, "samples")):
         raise BrittlemapError(
-            f"{table.file} is an Inspect log without samples. Run with --log-samples."
+            f"{rows.file} is an Inspect log without samples. Run with --log-samples."
         )
     if (status := log.get("status", "started")) != "success":
-        warn(f"{table.file} is the log of an unfinished evaluation (its status is '{status}').")
+        warn(f"{rows.file} is the log of an unfinished evaluation (its status is '{status}').")
     shared = {"model": at(log, "eval.model"), "task": at(log, "eval.task")}
     wants_all = any(at(log, "plan.steps.params.multiple_correct") or [])
-    records = table.numbered([_row(sample, wants_all) | shared for sample in samples])
-    records = [r for r, sample in zip(records, samples, strict=True) if not _is_excluded(sample)]
-    if excluded := len(samples) - len(records):
-        say(f"{table.file}: leaving out the {excluded:,} samples that the log excludes.")
+    kept = [
+        Record(n, _row(s, wants_all) | shared)
+        for n, s in enumerate(samples, 1)
+        if not _is_excluded(s)
+    ]
+    rows = replace(rows, read=lambda: kept)
+    if excluded := len(samples) - len(kept):
+        say(f"{rows.file}: leaving out the {excluded:,} samples that the log excludes.")
     columns = {
         "id": "id",
         "epoch": "epoch" if any(str(sample.get("epoch", 1)) != "1" for sample in samples) else "",
@@ -36,15 +41,15 @@ def read(table: Table) -> Log | None:
         "response": "output",
         "gold": "target",
         "log_correct": SCORE,
-        "correct": first_path(records, EDITED),
-        "answer": first_path(records, "submit"),
-        "choices": first_path(records, "choices"),
-        "finish_reason": first_path(records, "limit"),
+        "correct": rows.first(EDITED),
+        "answer": rows.first("submit"),
+        "choices": rows.first("choices"),
+        "finish_reason": rows.first("limit"),
         "model": "model",
-        "skill": first_path(records, "metadata.subject", "metadata.category", "task"),
+        "skill": rows.first("metadata.subject", "metadata.category", "task"),
         "error": "error",
     }
-    return Log("an Inspect log", records, columns)
+    return Log("an Inspect log", rows, columns)
 
 
 def _is_excluded(sample: dict[str, Any]) -> bool:

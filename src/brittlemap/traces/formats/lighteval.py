@@ -1,40 +1,38 @@
 """The details that lighteval saves, in its present layout and in the older one."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from brittlemap.grading.kinds import literal
 from brittlemap.traces.cells import as_list
 from brittlemap.traces.formats.log import Log, no_replies
-from brittlemap.traces.paths import at, first_path, leaves, object_at
-from brittlemap.traces.row import Table
+from brittlemap.traces.paths import at, leaves, object_at
+from brittlemap.traces.rows import Rows
 
 GOLD, SCORE = "doc.choices[gold_index]", "(the first metric)"
 
 
-def read(table: Table) -> Log | None:
-    is_present = table.has("doc", "model_response")
-    if not (is_present or table.has("example", "full_prompt", "predictions")):
+def read(rows: Rows) -> Log | None:
+    is_present = rows.has("doc", "model_response")
+    if not (is_present or rows.has("example", "full_prompt", "predictions")):
         return None
     # It writes to details/<model>/<date>/details_<suite>|<task>|<shots>_<date>.parquet.
-    path = Path(table.file).absolute()
-    model = re.search(r".*/details/(.+)/\d{4}-[^/]+/[^/]+$", path.as_posix())
-    task = re.match(r"details_(.+)_\d{4}-", path.name)
-    records = [r | _derived(r.fields, task[1] if task else "") for r in table.records]
+    model = re.search(r".*/details/(.+)/\d{4}-[^/]+/[^/]+$", rows.path.as_posix())
+    task = re.match(r"details_(.+)_\d{4}-", rows.path.name)
+    rows = rows.adding(lambda row: _derived(row, task[1] if task else ""))
     said = "model_response.text" if is_present else "predictions"
-    if not any(type(part) is str for r in records for _, part in leaves(at(r.fields, said))):
-        raise no_replies(table.file)
+    if not any(type(part) is str for _, part in leaves(rows.values(said))):
+        raise no_replies(rows.file)
     columns = {
-        "id": first_path(records, "doc.id"),
+        "id": rows.first("doc.id"),
         "question": "doc.query" if is_present else "example",
         "response": said,
-        "thinking": first_path(records, "model_response.reasonings"),
-        "gold": first_path(records, "gold") or GOLD,
+        "thinking": rows.first("model_response.reasonings"),
+        "gold": rows.first("gold") or GOLD,
         "log_correct": SCORE,
-        "skill": first_path(records, "task"),
+        "skill": rows.first("task"),
     }
-    return Log("lighteval details", records, columns, model[1] if model else "")
+    return Log("lighteval details", rows, columns, model[1] if model else "")
 
 
 def _derived(row: dict[str, Any], task: str) -> dict[str, Any]:

@@ -1,42 +1,44 @@
 """The samples that lm-evaluation-harness writes with --log_samples."""
 
+import hashlib
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from brittlemap.grading.equality import split_gold
 from brittlemap.traces.cells import as_list
 from brittlemap.traces.formats.log import FILE_NAME, FOLDER_NAME, Log, no_replies
-from brittlemap.traces.paths import at, first_path
-from brittlemap.traces.row import Record, Table
+from brittlemap.traces.paths import at
+from brittlemap.traces.rows import Record, Rows
 
 _QUESTIONS = ("question", "problem", "Question", "Problem", "query", "input", "prompt")
 _STORIES = ("body", "Body", "story", "passage", "context")
 _SKILLS = ("subject", "category", "type", "task")
+_SAMPLE = ("doc_id", "doc", "resps")
 PROMPT, PASSED = "(the prompt)", "(any score)"
 
 
-def read(table: Table) -> Log | None:
-    if not table.has("doc_id", "doc", "resps"):
+def read(rows: Rows) -> Log | None:
+    if not rows.has(*_SAMPLE):
         return None
-    path = Path(table.file)
-    task = re.fullmatch(r"samples_(.+)_\d{4}-\d\d-\d\dT.*", path.name)
-    shared = {FOLDER_NAME: _model(path), FILE_NAME: task[1] if task else ""}
-    records = [record | shared for record in _samples(table)]
+    task = re.fullmatch(r"samples_(.+)_\d{4}-\d\d-\d\dT.*", rows.path.name)
+    rows = _samples(rows, {FOLDER_NAME: _model(rows.path), FILE_NAME: task[1] if task else ""})
 
     def in_doc(*names: str) -> str:
         paths = [f"doc.{name}" for name in names]
-        return first_path(records, *(p for p in paths if isinstance(at(records[0].fields, p), str)))
+        return rows.first(*(p for p in paths if isinstance(at(rows.sample[0], p), str)))
 
     def distinct(path: str) -> int:
-        return len({str(at(record.fields, path)) for record in records})
+        return len({str(at(row, path)) for row in rows.sample})
 
     # A task that runs tests or checks rules has code or a placeholder for its target.
-    metrics = " ".join({name for record in records for name in record.fields["scores"]})
+    metrics = " ".join({name for row in rows.sample for name in row["scores"]})
     is_checked = "pass" in metrics or (distinct("target") == 1 and "match" not in metrics)
-    has_gold = not (is_checked and first_path(records, PASSED))
+    has_gold = not (is_checked and rows.first(PASSED))
     question, story = in_doc(*_QUESTIONS), in_doc(*_STORIES)
     if not question or (not story and distinct(question) < distinct(PROMPT) / 2):
         question, story = PROMPT, ""  # what tells the problems apart is in some other field
@@ -49,39 +51,48 @@ def read(table: Table) -> Log | None:
         "gold": "target" if has_gold else "",
         "log_correct": PASSED,
         "correct": "" if has_gold else PASSED,
-        "reference": first_path(records, "solution"),
-        "choices": first_path(records, "doc.choices", "doc.options"),
-        "model": first_path(records, FOLDER_NAME),
-        "skill": in_doc(*_SKILLS) or first_path(records, FILE_NAME),
+        "reference": rows.first("solution"),
+        "choices": rows.first("doc.choices", "doc.options"),
+        "model": rows.first(FOLDER_NAME),
+        "skill": in_doc(*_SKILLS) or rows.first(FILE_NAME),
     }
-    return Log("lm-evaluation-harness samples", records, columns)
+    return Log("lm-evaluation-harness samples", rows, columns)
 
 
-def _samples(table: Table) -> list[Record]:
-    """The harness writes each sample once for every filter. They are one trace."""
-    samples: dict[str, Record] = {}
-    for record in table.records:
-        row = record.fields
+def _samples(rows: Rows, shared: dict[str, str]) -> Rows:
+    """The harness writes all the samples once for every filter. A sample's lines are one trace."""
+    first_rows: dict[bytes, int] = {}
+    scores: dict[int, dict[str, Any]] = {}  # by the number of each sample's first row
+    for number, (_, row, fault) in enumerate(rows):
         continuation = at(row, "arguments.gen_args_0.arg_1")
         if isinstance(continuation, str) or isinstance(at(row, "resps.0.0"), list | float):
-            raise no_replies(table.file)
-        solutions = [str(at(row, f"doc.{name}")) for name in ("solution", "answer")]
-        solution = next((s for s in solutions if re.search(r"\s(####|.*\\boxed)", s)), "")
-        derived = {
-            PROMPT: at(row, "arguments.gen_args_0.arg_0") or at(row, "arguments.0.0"),
-            "solution": solution,
-            "target": _target(row.get("target"), solution),
-            "scores": {},
-        }
-        key = json.dumps([row.get(name) for name in ("doc_id", "doc", "resps")], default=str)
-        scores = samples.setdefault(key, record | derived).fields["scores"]
+            raise no_replies(rows.file)
+        key = json.dumps([number if fault else 0, *map(row.get, _SAMPLE)], default=str)
+        first = first_rows.setdefault(hashlib.sha256(key.encode()).digest(), number)
         metrics = row.get("metrics")
-        for metric in map(str, metrics if isinstance(metrics, list) else ["exact_match"]):
-            scores[f"{metric},{row.get('filter', 'none')}"] = row.get(metric)
-    for record in samples.values():
-        verdicts = [score for score in record.fields["scores"].values() if score in (0, 1)]
-        record.fields[PASSED] = any(verdicts) if verdicts else None
-    return list(samples.values())
+        names = map(str, metrics if isinstance(metrics, list) else ["exact_match"])
+        found = {f"{name},{row.get('filter', 'none')}": row.get(name) for name in names}
+        scores.setdefault(first, {}).update(found)
+
+    def read() -> Iterator[Record]:
+        for number, (line, row, fault) in enumerate(rows):
+            if number in scores:
+                yield Record(line, row | shared | _derived(row, scores[number]), fault)
+
+    return replace(rows, read=read)
+
+
+def _derived(row: dict[str, Any], scores: dict[str, Any]) -> dict[str, Any]:
+    solutions = [str(at(row, f"doc.{name}")) for name in ("solution", "answer")]
+    solution = next((s for s in solutions if re.search(r"\s(####|.*\\boxed)", s)), "")
+    verdicts = [score for score in scores.values() if score in (0, 1)]
+    return {
+        PROMPT: at(row, "arguments.gen_args_0.arg_0") or at(row, "arguments.0.0"),
+        PASSED: any(verdicts) if verdicts else None,
+        "solution": solution,
+        "target": _target(row.get("target"), solution),
+        "scores": scores,
+    }
 
 
 def _target(target: Any, solution: str) -> Any:

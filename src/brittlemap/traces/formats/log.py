@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.row import Record
+from brittlemap.traces.rows import Rows
 
 # Values that a format works out are added to its rows under names such as these.
 FILE_NAME, FOLDER_NAME = "(the file's name)", "(the folder's name)"
@@ -19,7 +19,7 @@ class Log:
     """
 
     format: str
-    records: list[Record]
+    rows: Rows
     columns: Mapping[str, str | None] = field(default_factory=dict)
     model: str = ""  # the model, when it is only suggested, as by a folder's name
     is_plain: bool = False  # the other columns are the user's own, to be found by their names

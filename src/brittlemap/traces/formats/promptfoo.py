@@ -1,21 +1,21 @@
 """The JSON that `promptfoo eval --output` writes. Its assertions decide."""
 
 from brittlemap.traces.formats.log import Log
-from brittlemap.traces.paths import at, first_path, objects_at
-from brittlemap.traces.row import Table
+from brittlemap.traces.paths import at, objects_at
+from brittlemap.traces.rows import Rows
 
 
-def read(table: Table) -> Log | None:
-    rows = objects_at(table.whole, "results.results")
-    if not at(rows, "prompt.raw"):
+def read(rows: Rows) -> Log | None:
+    results = objects_at(rows.whole, "results.results")
+    if not at(results, "prompt.raw"):
         return None
-    records = table.numbered(rows)
+    rows = rows.holding(results)
     columns = {
         "question": "prompt.raw",
         "response": "response.output",
         "correct": "success",
-        "finish_reason": first_path(records, "response.finishReason"),
-        "model": first_path(records, "provider.label", "provider.id"),
+        "finish_reason": rows.first("response.finishReason"),
+        "model": rows.first("provider.label", "provider.id"),
         "error": "error",
     }
-    return Log("promptfoo results", records, columns)
+    return Log("promptfoo results", rows, columns)

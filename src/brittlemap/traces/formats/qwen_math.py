@@ -1,29 +1,26 @@
 """The outputs of Qwen2.5-Math's evaluation, in which the replies are named `code`."""
 
-from pathlib import Path
-
 from brittlemap.traces.formats.log import FOLDER_NAME, Log
-from brittlemap.traces.paths import first_path
-from brittlemap.traces.row import Table
+from brittlemap.traces.rows import Rows
 
 
-def read(table: Table) -> Log | None:
-    if not table.has("question", "gt", "code", "pred"):
+def read(rows: Rows) -> Log | None:
+    if not rows.has("question", "gt", "code", "pred"):
         return None
     # It writes to <model>/math_eval/<task>/.
-    *_, model, marker, task, _ = ["", "", "", *Path(table.file).absolute().parts]
+    *_, model, marker, task, _ = ["", "", "", *rows.path.parts]
     model, task = (model, task) if marker == "math_eval" else ("", "")
-    records = [record | {FOLDER_NAME: task} for record in table.records]
+    rows = rows.adding(lambda _: {FOLDER_NAME: task})
     columns = {
         "id": "idx",
         "question": "question",
         "response": "code",
         "gold": "gt",
-        "log_correct": first_path(records, "score"),
-        "reference": first_path(records, "solution", "gt_cot"),
-        "finish_reason": first_path(records, "finish_reason"),
-        "skill": first_path(records, "subject", "type", FOLDER_NAME),
+        "log_correct": rows.first("score"),
+        "reference": rows.first("solution", "gt_cot"),
+        "finish_reason": rows.first("finish_reason"),
+        "skill": rows.first("subject", "type", FOLDER_NAME),
     }
-    if "####" in str(records[0].fields.get("answer")):
+    if "####" in str(rows.sample[0].get("answer")):
         columns["reference"] = "answer"
-    return Log("Qwen's maths evaluation", records, columns, model)
+    return Log("Qwen's maths evaluation", rows, columns, model)

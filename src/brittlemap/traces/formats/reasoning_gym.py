@@ -8,17 +8,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from brittlemap.core.frames import UNNAMED
 from brittlemap.traces.formats.log import Log
-from brittlemap.traces.identity import UNNAMED
 from brittlemap.traces.paths import at, objects_at
-from brittlemap.traces.row import Table
+from brittlemap.traces.rows import Rows
 
 _TAGS = "<answer></answer>"  # where the harness looks for the answer, whatever its prompt
 
 
-def read(table: Table) -> Log | None:
-    categories = objects_at(table.whole, "categories")
-    tasks = [task for each in categories for task in objects_at(each, "datasets")] or [table.whole]
+def read(rows: Rows) -> Log | None:
+    categories = objects_at(rows.whole, "categories")
+    tasks = [task for each in categories for task in objects_at(each, "datasets")] or [rows.whole]
     first = next(iter(objects_at(tasks[0], "results")), {})
     reply = objects_at(first, "completions")[:1] or [first]
     if "expected_answer" not in first or "full_model_response" not in reply[0]:
@@ -34,8 +34,8 @@ def read(table: Table) -> Log | None:
         "skill": "name",
         "error": "error",
     }
-    rows = [row for task in tasks for row in _rows(task)]
-    return Log("reasoning-gym results", table.numbered(rows), columns, _model(table))
+    rows = rows.holding([row for task in tasks for row in _rows(task)])
+    return Log("reasoning-gym results", rows, columns, _model(rows))
 
 
 def _rows(task: dict[str, Any]) -> list[dict[str, Any]]:
@@ -54,10 +54,10 @@ def _rows(task: dict[str, Any]) -> list[dict[str, Any]]:
     return rows
 
 
-def _model(table: Table) -> str:
+def _model(rows: Rows) -> str:
     """A task's file lies in <model>_<date>_<time>/<category>/. A local model is named by a path."""
-    if model := str(at(table.whole, "metadata.model") or ""):
+    if model := str(at(rows.whole, "metadata.model") or ""):
         return Path(model).name if model.startswith((".", "/")) else model
-    folder = Path(table.file).absolute().parent
-    is_in_place = folder.name == table.whole.get("category")
+    folder = rows.path.parent
+    is_in_place = folder.name == rows.whole.get("category")
     return re.sub(r"_\d{8}_\d{6}$", "", folder.parent.name) if is_in_place else UNNAMED

@@ -4,31 +4,28 @@ from functools import cache
 from pathlib import Path
 
 from brittlemap.traces.formats.log import Log
-from brittlemap.traces.paths import first_path
-from brittlemap.traces.row import Table
+from brittlemap.traces.rows import Rows
 
 
-def read(table: Table) -> Log | None:
-    if not table.has("session_id", "output", "generator"):
+def read(rows: Rows) -> Log | None:
+    if not rows.has("session_id", "output", "generator"):
         return None
+    path = rows.path
     columns = {
-        "id": first_path(table.records, "id", "session_id"),
-        "question": first_path(table.records, "question", "problem"),
+        "id": rows.first("id", "session_id"),
+        "question": rows.first("question", "problem"),
         "response": "output",
-        "gold": first_path(table.records, "correct_answer", "answer"),
+        "gold": rows.first("correct_answer", "answer"),
         "model": "generator",
     }
-    records = [
-        r | {"generator": _model(str(r.fields.get("generator") or ""), r.file)}
-        for r in table.records
-    ]
-    return Log("ZeroEval results", records, columns)
+    rows = rows.adding(lambda row: {"generator": _model(str(row.get("generator") or ""), path)})
+    return Log("ZeroEval results", rows, columns)
 
 
 @cache
-def _model(generator: str, file: str) -> str:
+def _model(generator: str, path: Path) -> str:
     """The published summaries go by the file's name, unless it has since been renamed."""
-    model, path = generator.rpartition("/")[2], Path(file)
+    model = generator.rpartition("/")[2]
     stem = path.name.removesuffix(".gz").removesuffix(".json")
     is_own = stem.startswith((f"{model}@", f"{model}.")) or path.parent.parent.name == "result_dirs"
     return stem if is_own else model

@@ -1,0 +1,228 @@
+"""Open a file or a DataFrame as rows. A file's format is told by its content, never by its name."""
+
+import codecs
+import io
+import json
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import chardet
+import pandas as pd
+from xopen import xopen
+
+from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.frames import check_names
+from brittlemap.traces import limits
+from brittlemap.traces.delimited import delimited_rows
+from brittlemap.traces.json_files import as_record, is_json, json_rows
+from brittlemap.traces.rows import Record, Rows
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:  # Inspect compresses with Zstandard
+    from backports.zstd import zipfile
+
+Opener = Callable[[], AbstractContextManager[BinaryIO]]
+CHUNK = 2**22  # bytes or characters that are taken at once
+_SHEET = "is a spreadsheet. Save it as CSV in UTF-8"
+_UNREAD = {
+    rb"\xd0\xcf\x11\xe0": _SHEET,
+    rb"\x80[\x04\x05]\x95": "is a pickle, which is never loaded. Save it as JSON Lines or Parquet",
+    rb"%PDF": "is a PDF, not a table",
+    rb"ARROW1": "is an Arrow file. Save it as Parquet",
+    rb"version https://git-lfs": "is a Git LFS pointer. Get the file with `git lfs pull`",
+}
+_ROW_BY_ROW = re.compile(rb"PAR1|(?!PK|\W*\[|\W*\{\s*\n)[^\n]*\n")  # not one JSON document
+
+
+def short_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+    """Names that may be stored: a relative path as it is, and of another only as much of its end
+    as tells it from the rest."""
+    parts = [Path(path).parts for path in paths]
+    ends = Counter(own[start:] for own in set(parts) for start in range(len(own)))
+    names = []
+    for path, own in zip(map(Path, paths), parts, strict=True):
+        if path.anchor:
+            tails = (own[-length:] for length in range(1, len(own)))
+            path = Path(*next((tail for tail in tails if ends[tail] == 1), own[1:]))
+        names.append(path.as_posix())
+    return names
+
+
+def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
+    if any(level and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index()
+    check_names(frame, name)
+
+    def plain(value: Any) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, dict):
+            return {str(key): plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        return "" if pd.isna(value) else value
+
+    return Rows(name, "DataFrame", list, Path(name)).holding(plain(frame.to_dict("records")))
+
+
+def file_rows(
+    path: Path,
+    file: str,
+    *,
+    names: Collection[str] = (),
+    encoding: str | None = None,
+    legacy_encoding: str | None = None,
+    is_streamed: bool = False,
+) -> Rows:
+    """The rows of a CSV, TSV, JSON, JSON Lines or Parquet file, which may be compressed.
+
+    `names` are unusual column names to expect, which help to find a header under a title.
+    `legacy_encoding` is the encoding if the file is not Unicode.
+    """
+    if path.is_dir():
+        raise BrittlemapError(f"{path} is a folder. Name the files in it, as in {path / '*.jsonl'}")
+    try:
+        opened = partial(_unpacked, path, None if path.is_file() else _piped(path, file))
+        excerpt = _excerpt(opened, file, is_streamed)
+    except BrittlemapError:
+        raise
+    except Exception as error:  # the decompressors' errors share no base class
+        reason = getattr(error, "strerror", None) or error
+        raise BrittlemapError(f"Cannot read {path}: {reason}.") from error
+    for start, what in _UNREAD.items():
+        if re.match(start, excerpt):
+            raise BrittlemapError(f"{file} {what}.")
+    rows = Rows(file, "", list, path.absolute(), is_streamed=is_streamed)
+    if excerpt.startswith(b"PAR1"):
+        return replace(rows, kind="Parquet", read=partial(_parquet, opened, file, is_streamed))
+    if excerpt.startswith(b"PK\x03\x04"):
+        return replace(rows, kind="ZIP", whole=_inspect_log(opened, file))
+    encoding = _encoding(excerpt, file, encoding, legacy_encoding)
+    text = partial(_text, opened, file, encoding)
+    if not (head := next(filter(str.strip, text()), "")):
+        raise BrittlemapError(f"{file} is empty.")
+    rows = replace(rows, encoding=encoding)
+    return json_rows(rows, text, head) if is_json(head) else delimited_rows(rows, text, head, names)
+
+
+def _piped(path: Path, file: str) -> bytes:
+    """A pipe can be read only once, so its content is kept."""
+    content = bytearray()
+    with path.open("rb") as stream:
+        while chunk := stream.read(CHUNK):
+            content += chunk
+            limits.check_size(len(content), file)
+    return bytes(content)
+
+
+@contextmanager
+def _unpacked(path: Path, content: bytes | None) -> Iterator[BinaryIO]:
+    # xopen would trust a name's ending, so it is given a stream without a name.
+    with path.open("rb") if content is None else io.BytesIO(content) as raw:
+        nameless = os.fdopen(raw.fileno(), "rb", closefd=False) if content is None else raw
+        with xopen(nameless, "rb", threads=0) as stream:
+            yield stream
+
+
+def _excerpt(opened: Opener, file: str, is_streamed: bool) -> bytes:
+    """The file's start and its parts that are not ASCII, which tell its format and encoding.
+    Going through it also finds damage, and a size past the limit, before any row is held."""
+    with opened() as stream:
+        excerpt = stream.read(CHUNK)
+        has_limit, size = not (is_streamed and _ROW_BY_ROW.match(excerpt)), len(excerpt)
+        while chunk := stream.read(2**16):
+            size += len(chunk)
+            if has_limit:
+                limits.check_size(size, file)
+            if len(excerpt) < 2 * CHUNK and not chunk.isascii():
+                excerpt += chunk
+    return excerpt
+
+
+def _encoding(excerpt: bytes, file: str, named: str | None, legacy: str | None) -> str:
+    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
+    found = named or chardet.detect(excerpt, encoding_era=eras, max_bytes=2**31)["encoding"]
+    try:
+        name = codecs.lookup(found or "").name
+    except LookupError as error:
+        raise _not_text(file, found or "any usual encoding") from error
+    if name in ("ascii", "utf-8-sig"):
+        return "utf-8"
+    return legacy if legacy and not named and not name.startswith("utf") else name
+
+
+def _not_text(file: str, encoding: str) -> BrittlemapError:
+    return BrittlemapError(
+        f"{file} is damaged or is not text in {encoding}. Name its encoding with --encoding, or "
+        "save it as CSV, JSON or JSON Lines in UTF-8."
+    )
+
+
+def _text(opened: Opener, file: str, encoding: str) -> Iterator[str]:
+    """Runs of whole lines, with line feeds and no byte-order mark or code fence."""
+    try:
+        with opened() as binary, io.TextIOWrapper(binary, encoding, newline="") as stream:
+            is_first = True
+            while text := stream.read(CHUNK) + stream.readline(8 * CHUNK):
+                text = text.replace("\ufeff", "").rstrip("\x1a\x00")
+                if is_first and (fenced := re.match(r"\s*+(```\w*)", text)):  # pasted from a chat
+                    text = re.sub(r"```\s*\Z", "", text.replace(fenced[1], "", 1))
+                yield re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
+                is_first = False
+    except (LookupError, UnicodeError) as error:
+        raise _not_text(file, f"{encoding} ({error})") from error
+
+
+def _parquet(opened: Opener, file: str, is_streamed: bool) -> Iterator[Record]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with opened() as stream:
+            table = pq.ParquetFile(stream, buffer_size=CHUNK, pre_buffer=False)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            stated, size, count = sum(group.total_byte_size for group in groups), 0, 0
+            for batch in table.iter_batches(batch_size=256):  # repeated values grow when unpacked
+                size += batch.nbytes
+                limits.check_size(batch.nbytes if is_streamed else max(size, stated), file)
+                yield from (as_record(row, n) for n, row in enumerate(batch.to_pylist(), count + 1))
+                count += len(batch)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise BrittlemapError(
+            f"{file} is a damaged or unfinished Parquet file ({error})."
+        ) from error
+
+
+def _inspect_log(opened: Opener, file: str) -> dict[str, Any]:
+    """An `.eval` archive in the shape of Inspect's JSON logs, without the samples' events."""
+    try:
+        with opened() as stream, zipfile.ZipFile(stream) as archive:
+            names = dict.fromkeys(archive.namelist())  # a sample that was run again is there twice
+            if "xl/workbook.xml" in names or "content.xml" in names:
+                raise BrittlemapError(f"{file} {_SHEET}.")
+            if not (headers := [n for n in ("header.json", "_journal/start.json") if n in names]):
+                raise BrittlemapError(f"{file} is a ZIP archive but no Inspect log. Unpack it.")
+            limits.check_size(sum(member.file_size for member in archive.infolist()), file)
+            members = (name for name in names if re.fullmatch(r"samples/.*\.json", name))
+            samples = [_member(archive, name) for name in members]
+            samples.sort(key=lambda s: (s.get("epoch", 1), str(s.get("id")).zfill(20)))
+            return _member(archive, headers[0]) | {"samples": samples}
+    except BrittlemapError:
+        raise
+    except Exception as error:  # the decompressors' errors share no base class
+        raise BrittlemapError(f"{file} is a damaged or unfinished archive ({error}).") from error
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+    content = json.loads(archive.read(name)) | {"events": None}
+    if limits.is_too_deep(content):
+        raise ValueError(limits.TOO_DEEP)
+    return dict(content)

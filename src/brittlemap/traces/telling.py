@@ -1,0 +1,109 @@
+"""Tell the user how the inputs were read, and what was left out."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.messages import say, warn
+from brittlemap.core.phrasing import plural
+from brittlemap.traces.reading import Rejection
+
+_UNSAID = ("id", "epoch", "error", "prompt", "format_fault")
+_SHOWN = 5  # rows in a message
+_GRADE_THEM = "Name a column of verdicts with --column correct=NAME, or try --answer-kind."
+
+
+def grades_differ(traces: pd.DataFrame) -> pd.Series:
+    """Which traces have a grade from the log, and the opposite one from us."""
+    return (traces["log_correct"] != traces["our_correct"]).fillna(False).astype(bool)
+
+
+def fails_for_form(traces: pd.DataFrame) -> pd.Series:
+    """Which traces have the right answer, and are failed by the log for a form that they lack."""
+    return (
+        grades_differ(traces) & traces["our_correct"].fillna(False) & traces["format_fault"].ne("")
+    )
+
+
+def counts(traces: pd.DataFrame) -> dict[str, int]:
+    """`compared` traces have both grades. Of those that differ, `format_faults` are explained."""
+    is_graded, has_log = traces["status"] != "unknown", traces["log_correct"].notna()
+    masks = {
+        "rows": is_graded,
+        "ungraded": ~is_graded,
+        "graded_by_log": has_log,
+        "compared": has_log & traces["our_correct"].notna(),
+        "format_faults": fails_for_form(traces),
+        "disputes": grades_differ(traces) & ~fails_for_form(traces),
+    }
+    return {name: int(mask.sum()) for name, mask in masks.items()}
+
+
+def ungraded_rows(traces: pd.DataFrame) -> list[Rejection]:
+    unknown = traces.loc[traces["status"] == "unknown", ["file", "line", "answer", "gold"]]
+    reason = "cannot tell whether {!r} is the gold answer {!r}"
+    return [
+        Rejection(file, line, reason.format(answer[:60], gold[:60]))
+        for file, line, answer, gold in unknown.itertuples(index=False)
+    ]
+
+
+def say_read(readings: Sequence[Mapping[str, Any]]) -> None:
+    """Two or three lines for each run of files that were read alike."""
+    for _, alike in groupby(readings, lambda r: (r["format"], r["encoding"], r["columns"])):
+        first, *others = group = list(alike)
+        total = Counter[str]()
+        for reading in group:
+            total.update({key: value for key, value in reading.items() if isinstance(value, int)})
+        columns = first["columns"].items()
+        is_own = first["format"] == "a DataFrame table" and all(o == t for o, t in columns)
+        if is_own and not total["disputes"]:
+            continue
+        files = Path(first["file"]).name + (f" and {len(others)} more" if others else "")
+        encoding = "" if first["encoding"] == "utf-8" else f" in {first['encoding']}"
+        count = f": {plural(total['rows'], 'trace')}" if "rows" in first else ""
+        say(f"Read {files} as {first['format']}{encoding}{count}.")
+        say("  Columns: " + ", ".join(f"{o}={theirs}" for o, theirs in columns if o not in _UNSAID))
+        if total["graded_by_log"]:
+            say(f"  {_agreement(total, first['grade'])}")
+
+
+def _agreement(total: Mapping[str, int], grade: str) -> str:
+    compared, faults, disputes = (total[key] for key in ("compared", "format_faults", "disputes"))
+    if not compared:
+        return "The log's grades are kept: we have no gold answer of a kind that we can grade."
+    parts = [f"The log's grades and ours agree on {compared - faults - disputes:,} of {compared:,}"]
+    if faults:
+        parts += [f"{faults:,} right answers stay failed for lacking the form asked for"]
+    if disputes:
+        used = "the log's are kept" if grade == "log" else "ours are used"
+        parts += [f"{disputes:,} differ, and {used} (`brittlemap grade --disputes` lists them)"]
+    if unknown := total["graded_by_log"] - compared:
+        parts += [f"{unknown:,} that we cannot grade keep the log's"]
+    return "; ".join(parts) + "."
+
+
+def say_left_out(unusable: list[Rejection], ungraded: list[Rejection]) -> None:
+    if unusable:
+        warn(f"Left out {plural(len(unusable), 'unusable row')} (rejected):{_listed(unusable)}")
+    if ungraded:
+        count = plural(len(ungraded), "answer")
+        warn(f"Left out {count} that could not be graded. {_GRADE_THEM}{_listed(ungraded)}")
+
+
+def no_traces(file: str, unusable: list[Rejection], ungraded: list[Rejection]) -> BrittlemapError:
+    if ungraded:
+        return BrittlemapError(
+            f"No answer in {file} can be graded. {_GRADE_THEM}{_listed(ungraded)}"
+        )
+    return BrittlemapError(f"{file} has no usable row.{_listed(unusable)}")
+
+
+def _listed(rejected: list[Rejection]) -> str:
+    more = [f"and {len(rejected) - _SHOWN:,} more"] if len(rejected) > _SHOWN else []
+    return "".join(f"\n  {line}" for line in [*rejected[:_SHOWN], *more])
