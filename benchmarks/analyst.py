@@ -8,27 +8,24 @@ import csv
 import hashlib
 import json
 import re
-import sys
 import time
 from functools import cache
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
+import analyst_styles as styles
 
-import analyst_styles as styles  # noqa: E402
-
-from brittlemap.core import sources  # noqa: E402
-from brittlemap.core.cases import Case  # noqa: E402
-from brittlemap.diagnosis import fitting, labelled  # noqa: E402
-from brittlemap.diagnosis.local import ranker  # noqa: E402
-from brittlemap.diagnosis.local.analyst import decide, examine, local_analyst  # noqa: E402
-from brittlemap.diagnosis.local.arithmetic import calculations  # noqa: E402
-from brittlemap.diagnosis.local.evidence import single_number  # noqa: E402
-from brittlemap.diagnosis.scoring import score  # noqa: E402
-from brittlemap.grading.replies import parse_reply  # noqa: E402
-from brittlemap.text.questions import problem_id, question_key  # noqa: E402
-from brittlemap.traces.load import read_traces  # noqa: E402
-from brittlemap.traces.references import gsm8k_solutions  # noqa: E402
+import brittlemap as bm
+from brittlemap.core import sources
+from brittlemap.core.cases import Case
+from brittlemap.diagnosis import fitting, labelled
+from brittlemap.diagnosis.local import ranker
+from brittlemap.diagnosis.local.analyst import decide, examine, local_analyst
+from brittlemap.diagnosis.local.arithmetic import calculations
+from brittlemap.diagnosis.local.evidence import single_number
+from brittlemap.diagnosis.scoring import score
+from brittlemap.grading.replies import parse_reply
+from brittlemap.text.questions import problem_id, question_key
+from brittlemap.traces.references import gsm8k_solutions
 
 CLEAR = "IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv"
 # Model-labelled: the first wrong step of wrong traces drawn at random, known by a hash of its end.
@@ -42,9 +39,9 @@ def recorded(task: str) -> dict[str, list[Case]]:
 
     def case(question: str, response: str, gold: str = "") -> Case:
         reference = solutions.get(question_key(question), "")
-        reply = parse_reply(response, question)
+        reply = parse_reply(response)
         gold = reference.rpartition("#### ")[2] or gold
-        return Case(question, list(reply.steps), reply.answer, gold, reference)
+        return Case(question, list(reply.steps), reply.answer(question), gold, reference)
 
     found = {}
     for name in sources.pins():
@@ -120,10 +117,9 @@ def other_tasks() -> dict:
     found = {}
     for name in sources.pins():
         if re.search(r"/crux/|lineage-bench/.*csv|/zero-shot/.*json", name):
-            traces, _ = read_traces([sources.fetch(name)])
-            wrong = [t for t in traces if t.status == "wrong" and not t.our_correct]
-            said = local_analyst([Case(t.question, t.steps, t.answer, t.gold) for t in wrong])
-            found[Path(name).stem] = [sum(one.step is not None for one in said), len(wrong)]
+            traces = bm.load_traces(sources.fetch(name)).drop(columns="cause")
+            steps = bm.diagnose(traces[~traces["our_correct"].isin([True])])["step"]
+            found[Path(name).stem] = [int(steps.count()), len(steps)]
     return found
 
 
@@ -143,8 +139,8 @@ def model_labelled(sample: str) -> list[labelled.Labelled]:
 
 def other_styles() -> dict:
     sets = labelled.labelled_sets()
-    trainer = fitting.Trainer(fitting.examples_given(ranker.REFERENCE, sets), ranker.REFERENCE)
     everything = [one for solutions in sets.values() for one in solutions]
+    trainer = fitting.Trainer(everything, ranker.REFERENCE)
     weights = [
         ranker.fitted_weights()
         | {ranker.REFERENCE: trainer.fit([one for one in everything if one.fold == fold])}

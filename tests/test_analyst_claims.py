@@ -12,18 +12,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from analyst_cases import diagnosed
 from hypothesis import given
 from hypothesis import strategies as st
 
+import brittlemap as bm
 from brittlemap.cli import main
 from brittlemap.core.cases import CALCULATION, Case, Diagnosis
 from brittlemap.core.sources import pins
-from brittlemap.diagnosis import diagnose_traces
 from brittlemap.diagnosis.local import analyst
 from brittlemap.diagnosis.local.analyst import local_analyst
 from brittlemap.diagnosis.local.arithmetic import calculations
-from brittlemap.traces.load import graded_table
-from brittlemap.traces.references import with_references
 
 STAMPS = Case(
     "Tara has 15 stamps and Hugo has 21. They share them among 4 folders. How many go in each?",
@@ -36,7 +35,7 @@ SIGNED = Path(__file__).parent / "fixtures" / "grading" / "diagnoses.jsonl"
 
 
 def test_dropping_a_fraction_without_a_word_is_a_slip():
-    (found,) = local_analyst([STAMPS])
+    (found,) = diagnosed([STAMPS])
     assert (found.step, found.category) == (0, CALCULATION)
     assert found.explanation == "15 / 4 is 3.75, not 3."
     for said in ("15 / 4 = 3 full rows", "She can buy 15 / 4 = 3.", r"\lfloor 15 / 4 \rfloor = 3"):
@@ -47,7 +46,7 @@ def test_rounding_down_as_the_reference_does_is_no_slip():
     question = "Pens cost $4. Ann has $15. She buys pens, and is given 2 more. How many has she?"
     steps = ["She buys 15 / 4 = 3 pens.", "Then she has 3 * 2 = 6 pens."]
     reference = "She buys 15 / 4 = 3.75, so 3 pens.\nShe has 3 + 2 = 5."
-    assert local_analyst([Case(question, steps, "6", "5", reference)])[0].step == 1
+    assert diagnosed([Case(question, steps, "6", "5", reference)])[0].step == 1
 
 
 def test_a_rightly_negative_value_is_not_blamed(capsys):
@@ -74,7 +73,7 @@ def test_a_slip_in_signed_arithmetic_is_found(terms, at, form):
 def test_a_story_may_run_below_zero():
     question = "It is -3 degrees. It cools by 9 degrees, then warms by 5. How warm is it then?"
     steps = ["It cools to -3 - 9 = -12 degrees.", "Then it is -12 - 5 = -17 degrees."]
-    (found,) = local_analyst([Case(question, steps, "-17", "-7")])
+    (found,) = diagnosed([Case(question, steps, "-17", "-7")])
     assert found.step == 1
     assert "negative" not in found.explanation
 
@@ -83,14 +82,15 @@ def test_no_error_is_invented_when_the_answer_is_the_gold_answer():
     steps = ["Each folder gets 15 / 4 = 3.75 and 21 / 4 = 5.25.", "So 3.75 + 5.25 = 9."]
     for reference in (STAMPS.reference, ""):
         case = replace(STAMPS, steps=steps, answer="9 stamps", reference=reference)
-        (found,) = local_analyst([case])
+        (found,) = diagnosed([case])
         assert found.step is None
         assert "equals the gold answer" in found.explanation
 
 
-def test_a_solution_that_stops_short_is_told_so():
+@pytest.mark.parametrize("answer", ["36", "thirty-six", "Each folder gets 36 stamps."])
+def test_a_solution_that_stops_short_is_told_so(answer):
     steps = ["They have 15 + 21 = 36 stamps.", "The answer is 36."]
-    (found,) = local_analyst([replace(STAMPS, steps=steps, answer="36")])
+    (found,) = diagnosed([replace(STAMPS, steps=steps, answer=answer)])
     assert found.explanation == "It stops at 36, from which the reference goes on: 36 / 4 = 9."
 
 
@@ -113,7 +113,7 @@ def test_a_solution_that_stops_short_is_told_so():
     ],
 )
 def test_numbers_do_not_make_a_task_arithmetic(case):
-    assert local_analyst([case])[0].step is None
+    assert diagnosed([case])[0].step is None
 
 
 @pytest.mark.parametrize(
@@ -133,13 +133,13 @@ def test_it_abstains_on_recorded_code_and_logic(public, name):
     # Only the end of each reply, so that its length is not the reason.
     cases = [Case(question, reply.split("\n")[-20:], "", gold) for question, reply, gold in rows]
     assert len(cases) >= 200
-    assert {found.step for found in local_analyst(cases)} == {None}
+    assert {found.step for found in diagnosed(cases)} == {None}
 
 
 def test_long_thinking_is_not_even_read(monkeypatch):
     monkeypatch.setattr(analyst, "Evidence", None)
     steps = ["So 15 + 21 = 35.", "Wait, that is 36.", "Let me check.", "Then 36 / 4 = 8."] * 100
-    (found,) = local_analyst([replace(STAMPS, steps=steps)])
+    (found,) = diagnosed([replace(STAMPS, steps=steps)])
     assert found.step is None
     assert "goes back on itself" in found.explanation
 
@@ -152,8 +152,10 @@ def test_only_reasoning_failures_are_diagnosed():
     def named(cases):
         return [Diagnosis(0, CALCULATION, case.name) for case in cases]
 
-    assert list(diagnose_traces(traces, named)["explanation"]) == ["b"]
-    assert len(diagnose_traces(traces.drop(columns="cause"), named)) == 3
+    assert list(bm.diagnose(traces, named)["explanation"]) == ["b"]
+    assert len(bm.diagnose(traces.drop(columns="cause"), named)) == 3
+    with pytest.raises(bm.BrittlemapError, match="0 diagnoses for 1"):
+        bm.diagnose(traces, lambda cases: [])
 
 
 def test_diagnose_reads_as_grade_does_and_names_other_causes(tmp_path, capsys):
@@ -237,14 +239,14 @@ CLAIMS = {
 
 
 def test_explanations_of_recorded_traces_are_true(public):
-    traces, _ = graded_table([public("WildEval/ZeroEval/result_dirs/gsm/gpt-3.5-turbo-0125.json")])
-    wrong = with_references(traces[traces["status"] == "wrong"])
+    traces = bm.load_traces(public("WildEval/ZeroEval/result_dirs/gsm/gpt-3.5-turbo-0125.json"))
+    wrong = traces[traces["status"] == "wrong"]
     cases = [
         Case(row.question, list(row.steps), row.answer, row.gold, row.reference)
         for row in wrong.itertuples()
     ]
     checked, false = Counter(), []
-    for case, found in zip(cases, local_analyst(cases), strict=True):
+    for case, found in zip(cases, diagnosed(cases), strict=True):
         for claim, holds in CLAIMS.items():
             for said in re.finditer(claim, found.explanation):
                 checked[claim] += 1
@@ -259,9 +261,9 @@ def test_the_value_that_a_step_needed_does_give_the_answer():
         "A tray holds 14 mugs. There are 9 trays, and 17 mugs crack. Each sells for $6. Total?"
     )
     steps = ["14 * 9 = 126 mugs.", "126 + 17 = 143 are left.", "143 * 6 = $858."]
-    (found,) = local_analyst([Case(question, steps, "858", "654")])
+    (found,) = diagnosed([Case(question, steps, "858", "654")])
     assert found.explanation == (
         "126 + 17 = 143 would have to come to 109 for the later steps to give 654."
     )
     # 655 / 6 is no amount that a slip of the pen could have missed.
-    assert "come to" not in local_analyst([Case(question, steps, "858", "655")])[0].explanation
+    assert "come to" not in diagnosed([Case(question, steps, "858", "655")])[0].explanation

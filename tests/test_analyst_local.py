@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from analyst_cases import diagnosed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -67,26 +68,36 @@ ALGEBRA = Case(
     ],
 )
 def test_step_category_and_evidence(wrong, step, category, evidence):
-    (found,) = local_analyst([wrong])
+    (found,) = diagnosed([wrong])
     assert (found.step, found.category) == (step, category)
     assert evidence in found.explanation
     assert 0 < found.confidence <= 1
 
 
+def test_a_number_in_words_counts_as_the_same_number_in_digits():
+    question = "Ann has {} boxes of 14 pens and 9 loose pens. She gives away 5. How many are left?"
+    reference = "The boxes hold 3 * 14 = 42 pens.\nShe has 42 + 9 = 51.\n51 - 5 = 46 are left."
+    steps = ["That makes 17.", "She has 17 + 9 = 26.", "26 - 5 = 21 are left."]
+    words, digits = diagnosed(
+        [Case(question.format(three), steps, "21", "46", reference) for three in ("three", "3")]
+    )
+    assert words.explanation == digits.explanation and "3 * 14 = 42" in words.explanation
+
+
 def test_an_ignored_fact_is_quoted():
-    (found,) = local_analyst([IGNORED])
+    (found,) = diagnosed([IGNORED])
     assert found.category == MISINTERPRETATION
     assert "Then 17 mugs crack." in found.explanation
 
 
 def test_without_a_reference_the_correct_answer_shows_what_a_step_should_give():
-    (found,) = local_analyst([replace(ADDED, reference="")])
+    (found,) = diagnosed([replace(ADDED, reference="")])
     assert found.step == 1
     assert "come to 109" in found.explanation
 
 
 def test_a_false_calculation_needs_neither_reference_nor_answer():
-    (found,) = local_analyst([Case(QUESTION, SLIP.steps)])
+    (found,) = diagnosed([Case(QUESTION, SLIP.steps)])
     assert (found.step, found.category) == (1, CALCULATION)
 
 
@@ -99,12 +110,12 @@ def test_wordy_latex_paragraphs():
         "Finally:\n\\[ \\text{Earnings} = 143 \\times \\$6 = \\$858 \\]",
         "Thus the answer is \\(\\boxed{858}\\).",
     )
-    assert local_analyst([wordy])[0].step == 2
+    assert diagnosed([wordy])[0].step == 2
 
 
 def test_a_calculation_may_run_over_two_steps():
     split = case("714", FIRES, "Left = 126 - 17", "Left = 119", "She earns 119 * 6 = $714.")
-    (found,) = local_analyst([split])
+    (found,) = diagnosed([split])
     assert (found.step, found.category) == (2, CALCULATION)
 
 
@@ -113,16 +124,16 @@ def test_a_slip_among_hundreds_of_steps():
         f"Now there are {7 * n} + 7 = {7 * n + 7 + 3 * (n == 311)} tiles." for n in range(1, 312)
     ]
     steps += [f"Now there are {7 * n + 3} + 7 = {7 * n + 10} tiles." for n in range(312, 500)]
-    (found,) = local_analyst([Case("How many tiles are in 500 rows of 7?", steps, "3503", "3500")])
+    (found,) = diagnosed([Case("How many tiles are in 500 rows of 7?", steps, "3503", "3500")])
     assert (found.step, found.category) == (310, CALCULATION)
 
 
 def test_a_diagnosis_does_not_depend_on_the_other_cases():
     cases = [SLIP, ADDED, IGNORED, INVENTED, MISREAD, ALGEBRA]
-    assert local_analyst(cases) == local_analyst(cases[::-1])[::-1]
-    for one, among_others in zip(cases, local_analyst(cases), strict=True):
-        local_analyst([replace(one, question="What is 1 + 1?")])  # the last problem is remembered
-        assert local_analyst([one]) == [among_others]
+    assert diagnosed(cases) == diagnosed(cases[::-1])[::-1]
+    for one, among_others in zip(cases, diagnosed(cases), strict=True):
+        diagnosed([replace(one, question="What is 1 + 1?")])  # the last problem is remembered
+        assert diagnosed([one]) == [among_others]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +149,7 @@ def test_a_diagnosis_does_not_depend_on_the_other_cases():
     ],
 )
 def test_outside_arithmetic_it_abstains(outside):
-    (found,) = local_analyst([outside])
+    (found,) = diagnosed([outside])
     assert (found.step, found.category, found.confidence) == (None, UNCATEGORIZED, None)
     assert "LLM analyst" in found.explanation
 

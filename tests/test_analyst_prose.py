@@ -2,8 +2,8 @@
 
 import pytest
 
+from brittlemap.diagnosis.local.givens import Question
 from brittlemap.diagnosis.local.prose import read_solution
-from brittlemap.diagnosis.local.solution import Question
 
 QUESTION = Question("A potter fires 14 trays of 9 mugs in 3 days. She sells each for $6.")
 

@@ -45,11 +45,10 @@ def test_a_problem_left_out_has_no_effect_on_the_weights(sets):
     kept, left_out = some[:40], some[40:]
     kept = [one for one in kept if one.problem not in {other.problem for other in left_out}]
 
-    def trainer(solutions):
-        examples = fitting.examples_given(ranker.ANSWER, {labelled.MR: solutions})
-        return fitting.Trainer(examples, ranker.ANSWER)
-
-    both, alone = trainer(kept + left_out), trainer(kept).fit()
+    both, alone = (
+        fitting.Trainer(kept + left_out, ranker.ANSWER),
+        fitting.Trainer(kept, ranker.ANSWER).fit(),
+    )
     for name, weight in both.fit(left_out).items():
         assert weight == pytest.approx(alone.get(name, 0), abs=0.002)
     assert any(abs(weight - alone.get(name, 0)) > 0.05 for name, weight in both.fit().items())
@@ -72,6 +71,13 @@ def test_the_stored_weights_and_figures_are_what_the_code_gives(sets, tmp_path):
             assert new.get(figure) == pytest.approx(old.get(figure), abs=one_near_tie)
     assert fresh["false_alarms"] == report["false_alarms"]
     assert fresh["false_alarms"]["flagged"] < 0.01 * fresh["false_alarms"]["solutions"]
+
+
+@pytest.mark.parametrize("name", ["weights.json", "accuracy.json"])
+def test_a_refit_does_not_replace_a_users_file(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert main(["fit-analyst", "--out", str(tmp_path)]) != 0
+    assert (tmp_path / name).read_text() == "mine"
 
 
 @pytest.mark.parametrize(

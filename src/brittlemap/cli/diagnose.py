@@ -1,21 +1,17 @@
 """`brittlemap diagnose`, and the commands that measure and refit the analyst."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from brittlemap.cli.generate import SERVER_OPTIONS
+import brittlemap as bm
+from brittlemap.cli.generate import add_server_arguments, chosen_endpoint
 from brittlemap.cli.grade import add_reading_arguments, reading_options
+from brittlemap.core.cases import UNCATEGORIZED
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
 from brittlemap.core.spreadsheet import csv_text
-
-if TYPE_CHECKING:
-    from brittlemap.core.cases import Analyst
-    from brittlemap.core.endpoint import Endpoint
 
 
 def register(commands: Any) -> None:
@@ -63,95 +59,47 @@ def register(commands: Any) -> None:
 def _add_analyst_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("an LLM analyst, in place of the local one")
     group.add_argument("--analyst-model", metavar="NAME", help="the model's name on the server")
-    for name, (metavar, meaning) in SERVER_OPTIONS.items():
-        group.add_argument(_flag(name), metavar=metavar, help=meaning)
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-def _endpoint(options: argparse.Namespace) -> Endpoint | None:
-    given = {name: value for name in SERVER_OPTIONS if (value := vars(options)[name]) is not None}
-    if options.analyst_model is None:
-        if given:
-            raise BrittlemapError(f"{_flag(min(given))} is for an LLM: add --analyst-model NAME.")
-        return None
-    from pydantic import ValidationError
-
-    from brittlemap.core.endpoint import Endpoint
-
-    try:
-        return Endpoint(model=options.analyst_model, **given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
-        flag = _flag(name if name in given else "analyst_model")
-        raise BrittlemapError(f"{flag}: {cause}.") from None
-
-
-def _analyst(endpoint: Endpoint | None) -> Analyst:
-    if endpoint is None:
-        from brittlemap.diagnosis.local.analyst import local_analyst
-
-        return local_analyst
-    from brittlemap.llm.analyst import llm_analyst
-
-    return llm_analyst(endpoint)
+    add_server_arguments(group)
 
 
 def diagnose(options: argparse.Namespace) -> None:
-    from brittlemap.core.cases import UNCATEGORIZED
-    from brittlemap.core.columns import KEY
-    from brittlemap.diagnosis.scoring import accuracy_note
-    from brittlemap.diagnosis.table import diagnose_traces
-    from brittlemap.grading.causes import with_causes
-    from brittlemap.traces.load import graded_table
-    from brittlemap.traces.references import with_references
+    analyst = chosen_endpoint(options, "analyst_model")
+    traces = bm.load_traces(options.files, **reading_options(options))
+    found = bm.diagnose(traces, analyst)
 
-    endpoint = _endpoint(options)
-    traces, _ = graded_table(options.files, **reading_options(options))
-    traces = with_causes(traces)
-    wrong = with_references(traces[traces["status"] == "wrong"])
-    found = diagnose_traces(wrong, _analyst(endpoint)).round({"confidence": 3})
-    found = wrong[[*KEY, "cause", "cause_detail"]].merge(found, on=KEY, how="left")
-    other = "Not diagnosed, as the cause is " + found["cause"] + ": " + found["cause_detail"]
-    found = found.fillna({"category": UNCATEGORIZED, "explanation": other.str.rstrip(": .") + "."})
+    wrong = traces.query("status == 'wrong'")[["model", "trace_id", "cause", "cause_detail"]]
+    rows = wrong.merge(found, how="left").round({"confidence": 3})
+    other = "Not diagnosed, as the cause is " + rows["cause"] + ": " + rows["cause_detail"]
+    rows = rows.fillna({"category": UNCATEGORIZED, "explanation": other.str.rstrip(": .") + "."})
     header = ["trace_id", "step", "category", "explanation"]
-    header += ["model"] * (traces["model"].nunique() > 1) + ["confidence"] * options.confidence
-    rows = found[header].astype(object).where(found[header].notna(), None)
+    if traces["model"].nunique() > 1:
+        header.append("model")
+    if options.confidence:
+        header.append("confidence")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.write(csv_text(header, rows.itertuples(index=False)))
-    if wrong.empty:
+    sys.stdout.write(csv_text(header, rows[header].to_numpy(object, na_value=None)))
+    if rows.empty:
         say("No trace has a wrong answer, so there is nothing to diagnose.")
-        return
-    say(f"Found a first wrong step in {found['step'].count():,} of {len(found):,} wrong traces.")
-    say(accuracy_note(endpoint, float((wrong["reference"] != "").mean())))
+    else:
+        say(f"Found a first wrong step in {rows['step'].count():,} of {len(rows):,} wrong traces.")
+        say(found.attrs["accuracy"])
 
 
 def score_analyst(options: argparse.Namespace) -> None:
-    from brittlemap.diagnosis import scoring
-    from brittlemap.diagnosis.scorecard import report_text
+    from brittlemap.diagnosis.fitting import fit_and_measure
+    from brittlemap.diagnosis.scoring import measure, scorecard
 
-    endpoint = _endpoint(options)
-    if options.sample is not None and (endpoint is None or options.sample < 1):
+    analyst = chosen_endpoint(options, "analyst_model")
+    if options.sample is not None and (analyst is None or options.sample < 1):
         raise BrittlemapError("--sample takes a number from 1, and goes with --analyst-model.")
-    if endpoint is None:
-        from brittlemap.diagnosis.fitting import fit_and_measure
-
-        _, report = fit_and_measure()
-    else:
-        report = scoring.measure(_analyst(endpoint), options.sample)
-        scoring.store_report(endpoint, report)
-    sys.stdout.write(report_text(report))
+    report = measure(analyst, options.sample) if analyst else fit_and_measure()[1]
+    sys.stdout.write(scorecard(report))
 
 
 def fit_analyst(options: argparse.Namespace) -> None:
     from brittlemap.diagnosis.fitting import refit
-    from brittlemap.diagnosis.scorecard import report_text
-    from brittlemap.diagnosis.scoring import ACCURACY
+    from brittlemap.diagnosis.scoring import ACCURACY, scorecard
 
-    folder = options.out or ACCURACY.parent
-    sys.stdout.write(report_text(refit(folder)))
-    say(f"Wrote the weights and their accuracy to {folder}")
+    sys.stdout.write(scorecard(refit(options.out)))
+    say(f"Wrote the weights and their accuracy to {options.out or ACCURACY.parent}")

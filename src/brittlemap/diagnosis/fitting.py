@@ -1,8 +1,7 @@
 """Fit the ranker's weights to the labelled solutions, and measure it on problems left out."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,39 +11,33 @@ from sklearn.feature_extraction import DictVectorizer
 from brittlemap.core.cases import Diagnosis
 from brittlemap.core.files import write_text
 from brittlemap.core.messages import progress
+from brittlemap.core.output import Output
 from brittlemap.diagnosis.labelled import FOLDS, Labelled, error_free_solutions, labelled_sets
 from brittlemap.diagnosis.local import ranker
-from brittlemap.diagnosis.local.analyst import Examined, decide, examine
+from brittlemap.diagnosis.local.analyst import decide, examine
 from brittlemap.diagnosis.local.arithmetic import calculations
-from brittlemap.diagnosis.scoring import ACCURACY, FORMAT_VERSION, Report, Score, as_given, score
+from brittlemap.diagnosis.scoring import ACCURACY, FORMAT_VERSION, HELD_OUT, Report, Score, score
 
 PENALTY = 5.0  # on the squared weights
 
 
-@dataclass(frozen=True)
-class Example:
-    source: str
-    labelled: Labelled
-    examined: Examined | Diagnosis
-
-
 class Trainer:
-    """Fits weights to any part of a list of examples, which it turns into a matrix only once."""
+    """Fits weights to any part of some solutions, which it examines only once."""
 
-    def __init__(self, examples: Sequence[Example], given: str) -> None:
-        rows, right, sizes, self.owners, shares = [], [], [], [], []
-        for example in examples:
-            found, labels = example.examined, example.labelled.steps
+    def __init__(self, solutions: Sequence[Labelled], given: str) -> None:
+        self.examined = {one: examine(one.given(given)) for one in solutions}
+        rows, right, sizes, self.problems, shares = [], [], [], [], []
+        for one, found in self.examined.items():
             if isinstance(found, Diagnosis) or ranker.given(found.evidence) != given:
                 continue
-            for label in labels:
+            for label in one.steps:
                 hits = [statement.step == label for statement in found.evidence.statements]
                 if any(hits):
                     rows += found.features
                     right += hits
                     sizes.append(len(hits))
-                    self.owners.append(example.labelled)
-                    shares.append(1 / len(labels))
+                    self.problems.append(one.problem)
+                    shares.append(1 / len(one.steps))
         vectoriser = DictVectorizer()
         self.matrix = vectoriser.fit_transform(rows)
         self.names: list[str] = vectoriser.feature_names_
@@ -53,8 +46,8 @@ class Trainer:
 
     def fit(self, left_out: Sequence[Labelled] = ()) -> ranker.Weights:
         """Maximise the penalised likelihood of the labelled steps, on all other problems."""
-        problems = {labelled.problem for labelled in left_out}
-        shares = self.shares * [owner.problem not in problems for owner in self.owners]
+        unseen = {one.problem for one in left_out}
+        shares = self.shares * [problem not in unseen for problem in self.problems]
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             odds = np.exp(self.matrix @ weights)
@@ -72,18 +65,10 @@ class Trainer:
         return {name: weight for name, weight in pairs if weight}
 
 
-def examples_given(given: str, sets: dict[str, list[Labelled]]) -> list[Example]:
-    return [
-        Example(source, labelled, examine(as_given(labelled.case, given)))
-        for source, solutions in sets.items()
-        for labelled in solutions
-    ]
-
-
 def fit_and_measure() -> tuple[dict[str, ranker.Weights], Report]:
     """Weights fitted to every label, and the accuracy of weights that never saw the problem."""
     sets = labelled_sets()
-    everything = [labelled for solutions in sets.values() for labelled in solutions]
+    everything = [one for solutions in sets.values() for one in solutions]
     parts = [[one for one in everything if one.fold == fold] for fold in range(FOLDS)]
     parts += [[one for one in everything if one.held_out], []]
     fitted: list[dict[str, ranker.Weights]] = [{} for _ in parts]
@@ -93,33 +78,23 @@ def fit_and_measure() -> tuple[dict[str, ranker.Weights], Report]:
     conditions = (ranker.NOTHING, ranker.ANSWER, ranker.REFERENCE)
     with progress("Fitting the analyst", len(conditions) * len(parts), "fit") as bar:
         for given in conditions:
-            examples = examples_given(given, sets)
-            trainer = Trainer(examples, given)
+            trainer, rows = Trainer(everything, given), []
             for weights, part in zip(fitted, parts, strict=True):
                 weights[given] = trainer.fit(left_out=part)
                 bar.update()
-            rows = []
-            for source in sets:
-                own = [example for example in examples if example.source == source]
-                crossed = [(e.labelled, decide(e.examined, by_fold[e.labelled.fold])) for e in own]
+            for source, solutions in sets.items():
+                own = [(one, trainer.examined[one]) for one in solutions]
+                crossed = [(one, decide(found, by_fold[one.fold])) for one, found in own]
                 held = [
-                    (e.labelled, decide(e.examined, without_held_out))
-                    for e in own
-                    if e.labelled.held_out
+                    (one, decide(found, without_held_out)) for one, found in own if one.held_out
                 ]
-                rows += [
-                    score(crossed, source, given, "cross-validated"),
-                    score(held, source, given, "held out"),
-                ]
+                rows.append(score(crossed, source, given, "cross-validated"))
+                rows.append(score(held, source, given, HELD_OUT))
             scores = rows + scores
-    return final, {
-        "format_version": FORMAT_VERSION,
-        "scores": scores,
-        "false_alarms": false_alarms(),
-    }
+    return final, {"format_version": FORMAT_VERSION, "scores": scores, "false_alarms": _alarms()}
 
 
-def false_alarms() -> dict[str, int]:
+def _alarms() -> dict[str, int]:
     """How many of MR-GSM8K's error-free solutions are said to hold a false calculation."""
     solutions = error_free_solutions()
     flagged = sum(
@@ -129,10 +104,17 @@ def false_alarms() -> dict[str, int]:
     return {"flagged": flagged, "solutions": len(solutions)}
 
 
-def refit(folder: Path) -> Report:
-    """Write the weights, and beside them their measured accuracy."""
+def refit(folder: Path | None) -> Report:
+    """Write the weights and their accuracy to a user's folder, or else over the package's own."""
+    if folder is None:
+        return _refit(ACCURACY.with_name)
+    with Output(folder, "fit-analyst", [ranker.WEIGHTS.name, ACCURACY.name]) as output:
+        return _refit(output.path)
+
+
+def _refit(path: Callable[[str], Path]) -> Report:
     weights, report = fit_and_measure()
     stored = {"format_version": FORMAT_VERSION, "weights": weights}
-    write_text(folder / ranker.WEIGHTS.name, json.dumps(stored, indent=1) + "\n")
-    write_text(folder / ACCURACY.name, json.dumps(report, indent=1) + "\n")
+    write_text(path(ranker.WEIGHTS.name), json.dumps(stored, indent=1) + "\n")
+    write_text(path(ACCURACY.name), json.dumps(report, indent=1) + "\n")
     return report

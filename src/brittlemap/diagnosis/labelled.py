@@ -4,17 +4,11 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from brittlemap.core import sources
-from brittlemap.core.cases import (
-    CALCULATION,
-    INVENTION,
-    MISINTERPRETATION,
-    REASONING,
-    UNCATEGORIZED,
-    Case,
-)
+from brittlemap.core import cases, sources
+from brittlemap.core.cases import Case
+from brittlemap.diagnosis.local.ranker import NOTHING, REFERENCE
 from brittlemap.text.questions import question_key
 from brittlemap.traces.references import gsm8k_solutions
 
@@ -23,17 +17,17 @@ TEACHERS = "eth-lre/verify-then-generate/dataset/dataset.json"
 MR = "MR-GSM8K"
 FOLDS = 5
 TEACHERS_CATEGORIES = {
-    "Misunderstanding of a question": MISINTERPRETATION,
-    "Extra quantity or Missing quantity": REASONING,
-    "Reached correct solution but proceeded further": REASONING,
-    "Unit conversion error": REASONING,
-    "Missing / Wrong factual knowledge": INVENTION,
-    "Calculation error easily solved by a calculator": CALCULATION,
-    "None of the above": UNCATEGORIZED,
+    "Misunderstanding of a question": cases.MISINTERPRETATION,
+    "Extra quantity or Missing quantity": cases.REASONING,
+    "Reached correct solution but proceeded further": cases.REASONING,
+    "Unit conversion error": cases.REASONING,
+    "Missing / Wrong factual knowledge": cases.INVENTION,
+    "Calculation error easily solved by a calculator": cases.CALCULATION,
+    "None of the above": cases.UNCATEGORIZED,
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labelled:
     """A wrong solution with one label or more. Only the teachers gave categories."""
 
@@ -55,6 +49,12 @@ class Labelled:
     def held_out(self) -> bool:
         """A quarter of the problems, on which no rule, sign or setting was chosen."""
         return self.problem[0] % 4 == 0
+
+    def given(self, given: str) -> Case:
+        """The case with its reference, with only its correct answer, or with neither."""
+        if given == REFERENCE:
+            return self.case
+        return replace(self.case, reference="", gold="" if given == NOTHING else self.case.gold)
 
 
 def labelled_sets() -> dict[str, list[Labelled]]:

@@ -1,30 +1,26 @@
 """How often an analyst finds the step that people labelled as the first wrong one."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
-import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from brittlemap.core.cases import Analyst, Case, Diagnosis
+from brittlemap.core.cases import Diagnosis
+from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.files import home, write_text
 from brittlemap.diagnosis.labelled import MR, Labelled, labelled_sets
-from brittlemap.diagnosis.local.ranker import ANSWER, NOTHING, REFERENCE, WEIGHTS
-
-if TYPE_CHECKING:
-    from brittlemap.core.endpoint import Endpoint
+from brittlemap.diagnosis.local.ranker import ANSWER, REFERENCE, WEIGHTS
+from brittlemap.diagnosis.words import TEMPLATES, worded
 
 ACCURACY = WEIGHTS.with_name("accuracy.json")
 FORMAT_VERSION = 1
+HELD_OUT = "held out"
 Score = dict[str, Any]
 Report = dict[str, Any]
 Judged = Sequence[tuple[Labelled, Diagnosis]]
@@ -33,43 +29,32 @@ _RESAMPLES = 2000
 _CONFIDENCE_BANDS = ((0.0, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1.0))
 
 
-def as_given(case: Case, given: str) -> Case:
-    """The case with its reference, with only its correct answer, or with neither."""
-    if given == REFERENCE:
-        return case
-    return replace(case, reference="", gold="" if given == NOTHING else case.gold)
-
-
 def score(judged: Judged, source: str, given: str, split: str) -> Score:
     """Every label counts once, and an abstention is a miss."""
-    pairs = [(one, step, found) for one, found in judged for step in one.steps]
-    problems = [one.problem for one, _, _ in pairs]
-    gaps = np.array(
-        [np.inf if found.step is None else abs(found.step - step) for _, step, found in pairs]
-    )
-    constant, hits = min(Counter(step for _, step, _ in pairs).items(), key=lambda p: (-p[1], p[0]))
-    labels = np.array([step for _, step, _ in pairs])
-    near = max(float(np.mean(abs(labels - guess) <= 1)) for guess in range(labels.max() + 1))
-    result = {
+    problems = [one.problem for one, _ in judged for _ in one.steps]
+    labels = np.array([step for one, _ in judged for step in one.steps])
+    said = [(found.step, found.confidence) for one, found in judged for _ in one.steps]
+    steps, confidences = np.array(said, dtype=float).T  # NaN where it said nothing
+    gaps, counts = abs(steps - labels), np.bincount(labels)
+    return {
         "set": source,
         "given": given,
         "split": split,
         "solutions": len(judged),
-        "labels": len(pairs),
+        "labels": len(labels),
         "abstained": sum(found.step is None for _, found in judged),
-        "exact": share_with_interval(gaps == 0, problems),
-        "within_one": share_with_interval(gaps <= 1, problems),
+        "exact": _share(gaps == 0, problems),
+        "within_one": _share(gaps <= 1, problems),
         "constant": {
-            "step": constant,
-            "exact": round(hits / len(pairs), 4),
-            "within_one": round(near, 4),
+            "step": int(counts.argmax()),
+            "exact": round(counts.max() / len(labels), 4),
+            "within_one": round(np.convolve(counts, [1, 1, 1]).max() / len(labels), 4),
         },
-        "calibration": _calibration([found.confidence for _, _, found in pairs], gaps == 0),
-    }
-    return result | _agreement(judged)
+        "calibration": _calibration(confidences, gaps == 0),
+    } | _agreement(judged)
 
 
-def share_with_interval(hits: np.ndarray, problems: Sequence[bytes]) -> list[float]:
+def _share(hits: np.ndarray, problems: Sequence[bytes]) -> list[float]:
     """A share and its 95% interval, from a bootstrap over problems."""
     _, group = np.unique([problem.hex() for problem in problems], return_inverse=True)
     right, total = np.bincount(group, hits), np.bincount(group)
@@ -81,8 +66,7 @@ def share_with_interval(hits: np.ndarray, problems: Sequence[bytes]) -> list[flo
     return [round(float(value), 4) for value in (hits.mean(), low, high)]
 
 
-def _calibration(confidences: Sequence[float | None], hits: np.ndarray) -> list[dict[str, float]]:
-    stated = np.array(confidences, dtype=float)
+def _calibration(stated: np.ndarray, hits: np.ndarray) -> list[dict[str, float]]:
     bands = [(low, high, (stated > low) & (stated <= high)) for low, high in _CONFIDENCE_BANDS]
     return [
         {
@@ -104,7 +88,7 @@ def _agreement(judged: Judged) -> Score:
         return {}
     problems, theirs, found = zip(*ours, strict=True)
     agreement: Score = {
-        "category": share_with_interval(np.array(theirs) == np.array(found), problems),
+        "category": _share(np.array(theirs) == np.array(found), problems),
         "constant_category": round(max(Counter(theirs).values()) / len(theirs), 4),
     }
     for name, field in (("teachers_step", "steps"), ("teachers_category", "categories")):
@@ -115,35 +99,36 @@ def _agreement(judged: Judged) -> Score:
         ]
         if pairs:
             problems, same = zip(*pairs, strict=True)
-            agreement[name] = share_with_interval(np.array(same), problems)
+            agreement[name] = _share(np.array(same), problems)
     return agreement
 
 
-def measure(analyst: Analyst, sample: int | None = None) -> Report:
-    """Score an analyst that was not fitted to these labels, on `sample` solutions of each set."""
-    scores = []
-    sets = labelled_sets()
+def measure(endpoint: Endpoint, sample: int | None = None) -> Report:
+    """Score a served analyst on `sample` solutions of each set, and keep its score."""
+    from brittlemap.llm.analyst import llm_analyst
+
+    analyst, sets, scores = llm_analyst(endpoint), labelled_sets(), []
     for given in (REFERENCE, ANSWER):
         for source, solutions in sets.items():
             chosen = sorted(solutions, key=lambda one: one.problem[::-1])[:sample]
-            found = analyst([as_given(one.case, given) for one in chosen])
+            found = analyst([one.given(given) for one in chosen])
             split = "all" if len(chosen) == len(solutions) else "sample"
             scores.append(score(list(zip(chosen, found, strict=True)), source, given, split))
-    return {"format_version": FORMAT_VERSION, "scores": scores}
+    store_report(endpoint, report := {"format_version": FORMAT_VERSION, "scores": scores})
+    return report
 
 
-def report_path(endpoint: Endpoint | None) -> Path:
-    """Where an analyst's score is kept. One name on two servers may be two models."""
-    if endpoint is None:
-        return ACCURACY
+def _report_path(endpoint: Endpoint) -> Path:
+    """One name on two servers may be two models."""
     server = (endpoint.base_url or os.environ.get("OPENAI_BASE_URL") or "").rstrip("/")
     name = hashlib.sha256(json.dumps([endpoint.model, server]).encode()).hexdigest()[:16]
     return home() / "cache" / "analysts" / f"{name}.json"
 
 
 def stored_report(endpoint: Endpoint | None) -> Report | None:
+    """The kept score of a served analyst, or for None that of the local one."""
     try:
-        report = json.loads(report_path(endpoint).read_text(encoding="utf-8"))
+        report = json.loads((_report_path(endpoint) if endpoint else ACCURACY).read_bytes())
         return report if report["format_version"] == FORMAT_VERSION and report["scores"] else None
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
@@ -153,52 +138,26 @@ def store_report(endpoint: Endpoint, report: Report) -> None:
     """Keep a score, unless one on more solutions is kept already."""
     old = stored_report(endpoint)
     if old is None or old["scores"][0]["solutions"] <= report["scores"][0]["solutions"]:
-        write_text(
-            report_path(endpoint), json.dumps({"model": endpoint.model} | report, indent=1) + "\n"
-        )
+        stored = {"model": endpoint.model} | report
+        write_text(_report_path(endpoint), json.dumps(stored, indent=1) + "\n")
+
+
+def scorecard(report: Report) -> str:
+    """The tables that `score-analyst` prints, in Markdown."""
+    return TEMPLATES.get_template("scorecard.md.jinja").render(report)
 
 
 def accuracy_note(endpoint: Endpoint | None, with_reference: float) -> str:
-    """The analyst's measured accuracy, in a sentence or two for under Table 1.
-
-    `endpoint` is None for the local analyst. `with_reference` is the share of the diagnosed
-    traces that had a reference solution.
-    """
-    name = "the local analyst" if endpoint is None else f"the analyst {endpoint.model}"
-    report = stored_report(endpoint)
-    if report is None:
-        command = ["brittlemap", "fit-analyst" if endpoint is None else "score-analyst"]
-        command += ["--analyst-model", endpoint.model] if endpoint else []
-        command += ["--base-url", endpoint.base_url] if endpoint and endpoint.base_url else []
-        return f"The accuracy of {name} is unmeasured. To measure it, run: {shlex.join(command)}"
-    scores = {
-        s["given"]: s for s in report["scores"] if s["set"] == MR and s["split"] != "held out"
-    }
-    claims = []
-    if with_reference > 0:
-        claims.append(_claim(scores[REFERENCE], "with a reference solution"))
-    if with_reference < 1 or not claims:
-        claims.append(_claim(scores[ANSWER], "with the correct answer but no reference solution"))
-    first = scores[REFERENCE]
-    main = (MR, REFERENCE if with_reference > 0 else ANSWER, "held out")
-    untouched = "".join(
-        f"On the {s['solutions']} that had no part in its design it scores {s['exact'][0]:.1%}"
-        f"{' with a reference' * (len(claims) > 1)}; "
-        for s in report["scores"]
-        if (s["set"], s["given"], s["split"]) == main
+    """The analyst's measured accuracy, for traces of which this share had a reference solution."""
+    if not (report := stored_report(endpoint)):
+        return worded("unmeasured", endpoint=endpoint)
+    shares = {REFERENCE: with_reference, ANSWER: 1 - with_reference}
+    quoted = [given for given, share in shares.items() if share]
+    rows = {(s["given"], s["split"] == HELD_OUT): s for s in report["scores"] if s["set"] == MR}
+    return worded(
+        "accuracy",
+        endpoint=endpoint,
+        scores=[rows[given, False] for given in quoted],
+        held_out=rows.get((quoted[0], True)),
+        with_reference=with_reference,
     )
-    lead = f"{untouched}on the whole set the" if untouched else "The"
-    method = ", cross-validated by problem" if endpoint is None else ""
-    mixed = (
-        f", and {with_reference:.0%} of the traces here had a reference" if len(claims) > 1 else ""
-    )
-    return (
-        f"On {first['solutions']:,} wrong solutions of MR-GSM8K{method}, {name} finds the labelled "
-        f"first wrong step in {', and in '.join(claims)}. {lead} best constant guess "
-        f"scores {first['constant']['exact']:.1%}{mixed}."
-    )
-
-
-def _claim(row: Score, condition: str) -> str:
-    share, low, high = row["exact"]
-    return f"{share:.1%} (95% interval {low:.1%} to {high:.1%}) {condition}"

@@ -1,5 +1,6 @@
 """Linear equations, checked against those that came before them."""
 
+from dataclasses import dataclass
 from fractions import Fraction
 
 from brittlemap.diagnosis.local.expressions import Tree, evaluate
@@ -9,15 +10,22 @@ from brittlemap.diagnosis.local.lexer import UNKNOWN, Token
 Linear = dict[str, Fraction]
 NEW, FOLLOWS, CONTRADICTS = "new", "follows", "contradicts"
 LARGEST = 10**30
-ZERO, MINUS = Fraction(0), Fraction(-1)
+ZERO = Fraction(0)
 _MOST_UNKNOWNS = 8
 _ROUNDING = Fraction(1, 2000)  # a relative difference that rounded decimals explain
 
 
-def linear(tree: Tree | None) -> Linear | None:
+@dataclass(frozen=True)
+class Slip:
+    """An equation that does not follow, since the earlier ones give `unknown` another value."""
+
+    equation: str
+    unknown: str
+    value: Fraction
+
+
+def linear(tree: Tree) -> Linear | None:
     """None when the expression is not linear."""
-    if tree is None:
-        return None
     if isinstance(tree, Token) and tree.kind == UNKNOWN:
         return {tree.text: Fraction(1)}
     if isinstance(tree, Token) or tree[0] == "^":
@@ -27,7 +35,7 @@ def linear(tree: Tree | None) -> Linear | None:
     if left is None or right is None:
         return None
     if operator in "+-":
-        return combined(left, right, Fraction(1 if operator == "+" else -1))
+        return combined(left, right, 1 if operator == "+" else -1)
     if operator == "*" and not unknowns(left):
         left, right = right, left
     factor = right.get("", ZERO)
@@ -38,7 +46,7 @@ def linear(tree: Tree | None) -> Linear | None:
     return scaled if max(sizes, default=0) < LARGEST else None
 
 
-def combined(base: Linear, other: Linear, factor: Fraction) -> Linear:
+def combined(base: Linear, other: Linear, factor: Fraction | int) -> Linear:
     total = dict(base)
     for name, coefficient in other.items():
         total[name] = total.get(name, 0) + factor * coefficient
@@ -74,7 +82,7 @@ class System:
         if len(self.rows) < _MOST_UNKNOWNS and len(names) <= _MOST_UNKNOWNS:
             row = combined({}, rest, 1 / rest[names[0]])
             for name, old in self.rows.items():
-                self.rows[name] = combined(old, row, -old.get(names[0], Fraction(0)))
+                self.rows[name] = combined(old, row, -old.get(names[0], ZERO))
             self.rows[names[0]] = row
         return NEW
 

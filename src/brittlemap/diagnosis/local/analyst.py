@@ -13,10 +13,10 @@ from brittlemap.diagnosis.local.explanation import explain
 from brittlemap.diagnosis.local.givens import keys
 from brittlemap.diagnosis.local.scope import is_bare, reason_to_abstain
 from brittlemap.diagnosis.local.signs import Signs
+from brittlemap.diagnosis.words import worded
 from brittlemap.grading.equality import same_answer
 
 _LEAST_CHANCE = 0.2
-_ADVICE = "an LLM analyst can judge it (--analyst-model, or [analyst] in a study)"
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,12 @@ def examine(case: Case) -> Examined | Diagnosis:
     evidence = Evidence(case)
     # The weights were fitted to word problems with wrong answers. Elsewhere, only facts count.
     if case.answer and case.gold and same_answer(case.answer, case.gold, case.question):
-        doubt = "The answer equals the gold answer, and no stated calculation is false"
-        return _first_false(evidence, equations=False) or Diagnosis(
-            None, UNCATEGORIZED, f"{doubt}."
-        )
+        faultless = Diagnosis(None, UNCATEGORIZED, worded("right_answer"))
+        return _first_false(evidence, equations=False) or faultless
     if is_bare(case.question) or (case.gold and single_number(case.gold) is None):
-        return _first_false(evidence) or _abstention("No stated calculation is false")
+        return _first_false(evidence) or _abstention("nothing false")
     if not _is_worked(evidence):
-        doubt = "The solution does not work its answer out by arithmetic"
-        return _first_false(evidence, equations=False) or _abstention(doubt)
+        return _first_false(evidence, equations=False) or _abstention("not worked")
     return Examined(evidence, ranker.features(evidence))
 
 
@@ -67,9 +64,9 @@ def _first_false(evidence: Evidence, *, equations: bool = True) -> Diagnosis | N
 def _is_worked(evidence: Evidence) -> bool:
     """Whether the answer comes from calculations, which a reference shows as well as a reply."""
     if any(result.shown for result in evidence.reference.results):
-        return any(one.results or one.algebra for one in evidence.statements)
+        return any(one.results or one.equations for one in evidence.statements)
     has_algebra = any(
-        one.algebra and re.search(r"\w ?[-+*/] ?[\w(]|\d[a-z]\b", one.text)
+        one.equations and re.search(r"\w ?[-+*/] ?[\w(]|\d[a-z]\b", one.text)
         for one in evidence.statements
     )
     calculated = [result for result in evidence.on_path if result.shown and result.formula]
@@ -89,10 +86,10 @@ def decide(examined: Examined | Diagnosis, weights: dict[str, ranker.Weights]) -
         by_step[statement.step] += chance
     step = max(by_step, key=by_step.__getitem__)
     if by_step[step] < _LEAST_CHANCE and ranker.given(evidence) != ranker.REFERENCE:
-        return _first_false(evidence) or _abstention("No step stands out, and no check fails")
+        return _first_false(evidence) or _abstention("unsure")
     statement, _ = max((pair for pair in ranked if pair[0].step == step), key=lambda pair: pair[1])
     return Diagnosis(step, *explain(evidence, statement), round(by_step[step], 4))
 
 
 def _abstention(reason: str) -> Diagnosis:
-    return Diagnosis(None, UNCATEGORIZED, f"{reason}; {_ADVICE}.")
+    return Diagnosis(None, UNCATEGORIZED, worded("abstention", reason=reason))

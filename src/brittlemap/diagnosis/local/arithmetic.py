@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, product
 
 from brittlemap.diagnosis.local.equalities import Side, chains
-from brittlemap.diagnosis.local.expressions import Tree, evaluate, leaves, parse, written
-from brittlemap.diagnosis.local.lexer import NUMBER, OPERATOR, Token, show, tokenise
+from brittlemap.diagnosis.local.expressions import Tree, evaluate, leaves, parse, show, written
+from brittlemap.diagnosis.local.lexer import OPERATOR, Token, tokenise
 from brittlemap.diagnosis.local.statements import statements
 from brittlemap.text.numbers import SCALES
 
@@ -66,56 +66,37 @@ def calculations(text: str) -> list[Calculation]:
 
 
 def check(chain: list[Side], statement: str) -> Iterator[Calculation]:
+    """The equalities of a chain that have a calculation on the left and a value on the right."""
     for left, right in pairwise(chain):
-        if not left.is_calculation or left.tree is None or right.tree is None:
+        if left.value is None or right.value is None or not left.is_calculation:
             continue
-        if left.value is None or right.value is None:
-            continue
-        holds = left.value == right.value or _holds_loosely(left, right)
-        truncated = _is_truncated(left, right) and not _ROUNDS_DOWN.search(statement)
-        holds &= not truncated
-        if holds or not _is_doubtful(left, right):
+        truncated = _is_truncated(left.value, left, right) and not _ROUNDS_DOWN.search(statement)
+        holds = not truncated and (left.value == right.value or _holds_loosely(left, right))
+        if holds or not _is_doubtful(left.value, left, right):
             percent = isinstance(right.tree, Token) and right.tree.percent
             value = show(left.value * 100) + "%" if percent else show(left.value)
             yield Calculation(written(left.tree), written(right.tree), value, holds, truncated)
 
 
-def _is_truncated(left: Side, right: Side) -> bool:
+def _is_truncated(value: Fraction, left: Side, right: Side) -> bool:
     """A division of whole numbers that is said to give only its whole part."""
-    assert left.value is not None
-    if len(right.tokens) != 1 or any(
-        token.places or token.percent for token in left.tokens + right.tokens
-    ):
-        return False
-    return left.value > 1 and left.value.denominator > 1 and right.value == int(left.value)
+    are_whole = not any(token.places or token.percent for token in left.tokens + right.tokens)
+    is_cut = value > 1 and value.denominator > 1 and right.value == int(value)
+    return are_whole and is_cut and len(right.tokens) == 1
 
 
 def _holds_loosely(left: Side, right: Side) -> bool:
-    assert left.tree and right.tree
+    """Whether some reading of the left side, in some unit, agrees with one of the right."""
     values = {left.value, evaluate(left.tree, percents=False), _with_relative_percent(left.tree)}
     if not any(token.value < 0 for token in leaves(left.tree)):  # no pocket calculator's sum
         values.add(evaluate(parse(left.tokens, left_to_right=True)))
     # In a running equality, "2 + 3 = 5 * 4 = 20", the claim is the start of the right side.
-    claims = [right.tree, *_starts(right)]
-    factors = {Fraction(1)}
-    if any(token.percent for token in (*left.tokens, *right.tokens)):
-        factors |= {Fraction(100), Fraction(1, 100)}
-    if right.tokens[0].money and not any(token.money for token in left.tokens):
-        factors.add(Fraction(1, 100))  # from cents
-    for factor in _conversions(left, right):
-        factors |= {Fraction(factor), Fraction(1, factor)}
+    ends = [1] + [at for at, token in enumerate(right.tokens[:8]) if token.kind == OPERATOR]
+    claims = [right.tree, *(parse(right.tokens[:end]) for end in ends)]
     return any(
-        _agrees(value * factor, claim, left, right)
-        for value in values
-        if value is not None
-        for factor in factors
-        for claim in claims
+        value is not None and _agrees(value * factor, claim, left, right)
+        for value, factor, claim in product(values, _factors(left, right), claims)
     )
-
-
-def _starts(side: Side) -> list[Tree]:
-    ends = [1] + [at for at, token in enumerate(side.tokens[:8]) if token.kind == OPERATOR]
-    return [tree for end in ends if (tree := parse(side.tokens[:end])) is not None]
 
 
 def _with_relative_percent(tree: Tree) -> Fraction | None:
@@ -128,15 +109,21 @@ def _with_relative_percent(tree: Tree) -> Fraction | None:
     return base * (1 + share.value / (100 if tree[0] == "+" else -100))
 
 
-def _conversions(left: Side, right: Side) -> Iterator[int]:
-    """Factors between units, when the two sides do not name the same ones."""
-    for stems, factors in _CONVERSIONS.items():
-        named = [
-            {stem for stem in stems for word in side.units if word.startswith(stem)}
-            for side in (left, right)
-        ]
-        if named[0] != named[1] and (len(factors) == 1 or all(named)):
-            yield from factors
+def _factors(left: Side, right: Side) -> set[Fraction]:
+    """What the left side may have to be multiplied by, to be in the unit of the right."""
+    steps = {1, 100} if any(token.percent for token in left.tokens + right.tokens) else {1}
+    for stems, conversions in _CONVERSIONS.items():
+        ours, theirs = _named(stems, left), _named(stems, right)
+        if ours != theirs and (len(conversions) == 1 or (ours and theirs)):
+            steps.update(conversions)
+    factors = {Fraction(step) ** power for step in steps for power in (1, -1)}
+    if right.tokens[0].money and not any(token.money for token in left.tokens):
+        factors.add(Fraction(1, 100))  # from cents
+    return factors
+
+
+def _named(stems: tuple[str, ...], side: Side) -> set[str]:
+    return {stem for stem in stems for word in side.units if word.startswith(stem)}
 
 
 def _agrees(value: Fraction, claim: Tree, left: Side, right: Side) -> bool:
@@ -161,12 +148,11 @@ def _looks_rounded(token: Token) -> bool:
     return token.places > 2 or (token.places == 2 and token.text.endswith(("33", "66", "67")))
 
 
-def _is_doubtful(left: Side, right: Side) -> bool:
+def _is_doubtful(value: Fraction, left: Side, right: Side) -> bool:
     """Whether the two sides may never have been meant as one calculation."""
-    assert left.tree is not None and left.value is not None
     if left.doubtful or right.doubtful:
         return True
-    numbers = [token for token in left.tokens if token.kind == NUMBER]
+    numbers = left.numbers
     operators = [token.text for token in left.tokens if token.kind == OPERATOR]
     if left.is_share:  # "1/4 of them = 20 / 4"
         return bool(left.units) or right.is_calculation or (right.value or 0) >= 1
@@ -177,12 +163,12 @@ def _is_doubtful(left: Side, right: Side) -> bool:
     if left.units and right.is_calculation:  # "2 hats + 3 caps = 2 * 5 + 3 * 4"
         return True
     after = [token.text.lower() for token in right.after] + right.units
-    if "/" in operators and left.value.denominator > 1 and _REMAINDER.intersection(after):
+    if "/" in operators and value.denominator > 1 and _REMAINDER.intersection(after):
         return True
     # Amounts in two units, "1 hour + 20 minutes", are not added as bare numbers.
     if "+" in operators or "-" in operators:
         for stems, factors in _CONVERSIONS.items():
-            named = {stem for stem in stems for word in left.units if word.startswith(stem)}
+            named = _named(stems, left)
             if len(named) > 1 or (named and len(factors) == 1 and len(left.units) < len(numbers)):
                 return True
     return False

@@ -8,16 +8,6 @@ from brittlemap.diagnosis.local.solution import Formula, Result, apply
 _MOST_RESULTS = 24  # the work grows as the square of this
 
 
-def ancestors(final: Result) -> set[Result]:
-    """A result and all those that it depends on."""
-    found, waiting = {final}, [final]
-    while waiting:
-        fresh = [source for source in waiting.pop().inputs if source not in found]
-        found.update(fresh)
-        waiting += fresh
-    return found
-
-
 def needed_values(path: list[Result], gold: float) -> dict[Result, float]:
     """`path` holds the ancestors of the final result, in order."""
     path = path[-_MOST_RESULTS:]
@@ -58,9 +48,14 @@ def edits(formula: Formula, numbers: list[float], depth: int = 3) -> Iterator[tu
     operator, left, right = formula[0], value_of(formula[1], {}), value_of(formula[2], {})
     yield from (("operator", apply(other, left, right)) for other in "+-*/" if other != operator)
     yield from (("operator", apply(other, right, left)) for other in "-/")
-    yield from (("dropped", left), ("dropped", right))
+    yield from (("dropping", left), ("dropping", right))
     if depth:
         for kind, value in edits(formula[1], numbers, depth - 1):
             yield kind, apply(operator, value, right)
         for kind, value in edits(formula[2], numbers, depth - 1):
             yield kind, apply(operator, left, value)
+
+
+def one_step_from(value: float, numbers: list[float]) -> list[float]:
+    """What one more operation, with one of the numbers, can make of a value."""
+    return [apply(operator, value, number) for number in numbers for operator in "+-*/"]

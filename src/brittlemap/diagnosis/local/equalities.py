@@ -1,19 +1,12 @@
 """Chains of equalities found in prose, with the units and asides among their numbers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
-from brittlemap.diagnosis.local.expressions import (
-    LONGEST_SIDE,
-    Tree,
-    evaluate,
-    is_fraction,
-    is_mixed,
-    parse,
-)
+from brittlemap.diagnosis.local import expressions
 from brittlemap.diagnosis.local.lexer import (
+    BLANK,
     CLOSE,
     EQUALS,
     NUMBER,
@@ -40,29 +33,38 @@ _PART_FOLLOWS = vocabulary(
     "than twice half double triple times plus minus less x over under every per choose floor ceil "
     "sqrt root mod modulo log sin cos tan"
 )
-_BLANK = Token(OPAQUE, "?")
 
 
-@dataclass(slots=True)
+@dataclass
 class Side:
-    """One side of an equality. `tree` is None when it cannot be read."""
+    """One side of an equality."""
 
     sign: str = ""  # what came before it: "=", "≈", "is" or nothing
     tokens: list[Token] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
     doubtful: bool = False  # the prose may hold a part of it
-    tree: Tree | None = None
-    value: Fraction | None = None
-    after: list[Token] = field(default_factory=list)
+    after: list[Token] = field(default_factory=list)  # the words that follow the chain
+
+    @cached_property
+    def tree(self) -> expressions.Tree:
+        return expressions.parse(self.tokens)
+
+    @cached_property
+    def value(self) -> Fraction | None:
+        return expressions.evaluate(self.tree)
+
+    @property
+    def numbers(self) -> list[Token]:
+        return [token for token in self.tokens if token.kind == NUMBER]
 
     @property
     def is_calculation(self) -> bool:
-        return self.value is not None and sum(t.kind == NUMBER for t in self.tokens) > 1
+        return self.value is not None and len(self.numbers) > 1
 
     @property
     def is_share(self) -> bool:
         """A common fraction, such as 3/4, which more often names a part than divides."""
-        if len(self.tokens) != 3 or not is_fraction(self.tokens, 0):
+        if len(self.tokens) != 3 or not expressions.is_fraction(self.tokens, 0):
             return False
         return self.tokens[0].value <= self.tokens[2].value <= 12
 
@@ -79,9 +81,6 @@ def chains(tokens: list[Token]) -> list[list[Side]]:
         chain, end = _chain(tokens, at)
         at = max(end, at + 1)
         if len(chain) > 1 or len(chain[0].tokens) > 2:
-            for side in chain:
-                side.tree = parse(side.tokens)
-                side.value = evaluate(side.tree)
             found.append(chain)
     return found
 
@@ -93,7 +92,7 @@ def _without_asides(tokens: list[Token]) -> list[Token]:
     for at, token in enumerate(tokens):
         if token.kind == OPEN:
             opened.append(len(kept))
-        elif token.kind == CLOSE and opened and len(kept) - opened[-1] <= LONGEST_SIDE:
+        elif token.kind == CLOSE and opened and len(kept) - opened[-1] <= expressions.LONGEST_SIDE:
             start = opened.pop()
             inside = kept[start + 1 :]
             follows_operand = start > 0 and kept[start - 1].kind in (NUMBER, WORD, CLOSE)
@@ -122,15 +121,15 @@ def _gloss(tokens: list[Token], start: int) -> Side | None:
     if not (start and inside and tokens[start - 1].kind == NUMBER) or tokens[start].tight:
         return None
     side = _chain(inside, 0)[0][0]
-    side.value = evaluate(parse(side.tokens))
     return None if side.value is None else side
 
 
 def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
     side = Side(doubtful=_starts_midway(tokens, at))
     if tokens[at].kind == OPERATOR and at and tokens[at - 1].kind == WORD:
-        negative = tokens[at].text == "-" and not tokens[at].tight and _tight(tokens, at + 1)
-        side.tokens += [] if negative else [_BLANK]
+        is_attached = not tokens[at].tight and at + 1 < len(tokens) and tokens[at + 1].tight
+        negative = tokens[at].text == "-" and is_attached
+        side.tokens += [] if negative else [BLANK]
     chain = [side]
     while at < len(tokens):
         token = tokens[at]
@@ -154,12 +153,12 @@ def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
                 tokens[end].kind in (OPERATOR, EQUALS, CLOSE) or _says_equal(tokens, end, side)
             )
             if not after_operand:
-                side.tokens.append(_BLANK)
+                side.tokens.append(BLANK)
             side.units += words
             if end == at or not goes_on:
                 break
             at = end - 1
-        elif after_operand and token.kind == NUMBER and not is_mixed(tokens, at):
+        elif after_operand and token.kind == NUMBER and not expressions.is_mixed(tokens, at):
             side.doubtful = True
             break
         else:
@@ -183,10 +182,6 @@ def _starts_midway(tokens: list[Token], at: int) -> bool:
         return kinds[1:2] == [WORD] or earlier.text not in ("total", "cost", "sum", "profit")
     compound = earlier.kind == NUMBER and word.startswith(("hour", "feet", "foot", "min", "pound"))
     return word in _PART_FOLLOWS or compound or kinds == [OPEN, NUMBER, CLOSE]
-
-
-def _tight(tokens: list[Token], at: int) -> bool:
-    return at < len(tokens) and tokens[at].tight
 
 
 def _says_equal(tokens: list[Token], at: int, side: Side) -> int:

@@ -1,36 +1,31 @@
 """A wrong solution, laid beside its question, its correct answer and a reference solution."""
 
-from __future__ import annotations
-
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Set
+from functools import cache, lru_cache
 from math import fsum, isclose, log, sqrt
 
 from brittlemap.core.cases import Case
-from brittlemap.diagnosis.local.backsolve import ancestors, edits, needed_values
-from brittlemap.diagnosis.local.givens import content_words, key, keys, mentioned, other_forms
-from brittlemap.diagnosis.local.lexer import NUMBER, tokenise
+from brittlemap.diagnosis.local.algebra import LARGEST
+from brittlemap.diagnosis.local.backsolve import edits, needed_values
+from brittlemap.diagnosis.local.givens import Question, Sentence, key, keys, mentioned, other_forms
 from brittlemap.diagnosis.local.prose import read_solution
 from brittlemap.diagnosis.local.routes import Reference, read_reference
-from brittlemap.diagnosis.local.solution import Question, Result, Statement
-from brittlemap.diagnosis.local.statements import as_arithmetic
+from brittlemap.diagnosis.local.solution import Result, Statement, ancestors
+from brittlemap.text.numbers import NUMBER, plain_numbers, read_quantity, value_of
 
 MOST_NUMBERS = 16
 _MOST_LINES = 60
 
 
 def single_number(text: str) -> float | None:
-    """The value of an answer such as "$1,200", "3/4" or "18 eggs"."""
-    tokens = tokenise(as_arithmetic(text[:200]))
-    numbers = [float(token.value) for token in tokens if token.kind == NUMBER]
-    marks = "".join(token.text for token in tokens if token.text in ("/", "-", "^", "§"))
-    sign = -1 if marks.startswith("-") and tokens[0].text == "-" else 1
-    if len(numbers) == 2 and marks.lstrip("-") == "/" and numbers[1]:
-        return sign * numbers[0] / numbers[1]
-    return sign * numbers[0] if len(numbers) == 1 and "§" not in marks else None
+    """The value of an answer such as "$1,200", "3/4" or "She sells 18 eggs"."""
+    numbers = list(NUMBER.finditer(plain_numbers(text[:200])))
+    quantity = value_of(numbers[0]) if len(numbers) == 1 else read_quantity(text)
+    return float(quantity.value) if quantity and abs(quantity.value) < LARGEST else None
 
 
-def similarity(one: frozenset[str], other: frozenset[str]) -> float:
+def similarity(one: Set[object], other: Set[object]) -> float:
     return len(one & other) / sqrt(len(one) * len(other)) if one and other else 0.0
 
 
@@ -42,132 +37,110 @@ def _read_problem(question: str, reference: str) -> tuple[Question, Reference]:
 
 
 class Evidence:
+    """What the signs and the explanations draw on."""
+
     def __init__(self, case: Case) -> None:
         question, reference = _read_problem(case.question, case.reference)
+        statements, closing = read_solution(question, case.steps)
         self.case, self.question, self.reference = case, question, reference
-        self.statements, closing = read_solution(question, case.steps)
-        self.results = [result for statement in self.statements for result in statement.results]
+        self.results = [result for statement in statements for result in statement.results]
+
+        # Where the solution should arrive.
         self.gold = single_number(case.gold)
         if self.gold is None and reference.results:
             self.gold = reference.results[-1].value
-        self.answer = single_number(case.answer)
         self.reached = reference.reached | keys([] if self.gold is None else [self.gold])
-        # Elsewhere a negative result is a sign of error.
         self.signed = question.signed or any(value < 0 for value in self.reached)
-        for statement in self.statements:
+        for statement in statements:
             false = statement.false
             if false and false.truncated and key(float(false.stated)) in self.reached:
                 statement.false = None  # the reference rounds down too
 
-        answers = [
-            r for r in self.results if self.answer is not None and key(self.answer) in r.forms
-        ]
-        self.is_answered = bool(answers) or self.answer is None  # `final` gives the answer
+        # Where it does arrive, and by which results.
+        self.answer = answer = single_number(case.answer)
+        answers = [r for r in self.results if answer is not None and key(answer) in r.forms]
+        self.is_answered = bool(answers) or answer is None  # `final` gives the answer
         self.final = next(reversed(answers or self.results), None)
-        self.on_path = ancestors(self.final) if self.final else set()
+        self.on_path = ancestors([self.final] if self.final else [])
         path = [result for result in self.results if result in self.on_path]
         self.needed = {} if self.gold is None else needed_values(path, self.gold)
 
-        # A calculation that lands on one of the question's numbers has only met it by chance.
+        # Which results are sound. To land on one of the question's numbers is only chance.
         targets = self.reached | (reference.numbers - question.given)
-        self.agreed = {r for r in self.results if r.forms & targets}
-        route = self._on_another_route()
-        self.agreed |= route
-        # A result that leads to one of the reference's lies on another valid route.
-        self.vindicated: set[Result] = set()
-        for result in reversed(self.results):
-            if result in self.vindicated or result.forms & (self.reached - question.given):
-                self.vindicated.update(result.inputs)
-        self.astray = {
-            result
-            for result in self.results
-            if result not in self.agreed
-            and result not in self.vindicated
-            and not result.forms & reference.regrouped
-        }
-        self.tainted: set[Result] = set()
+        self.agreed = {result for result in self.results if result.forms & targets}
+        other_route = self._on_another_route()
+        self.agreed |= other_route
+        landed = [r for r in self.results if r.forms & (self.reached - question.given)]
+        self.vindicated = ancestors(source for result in landed for source in result.inputs)
+        regrouped = {result for result in self.results if result.forms & reference.regrouped}
+        self.astray = set(self.results) - self.agreed - self.vindicated - regrouped
+        self.tainted: set[Result] = set()  # calculated from a result that is astray
         for result in self.results:
             if any(source in self.astray or source in self.tainted for source in result.inputs):
                 self.tainted.add(result)
 
+        # What it uses, and what it leaves out.
         self.uses = Counter(key(value) for result in self.results for value in result.operands)
-        self.users: dict[Result, list[Result]] = {}
-        for result in self.results:
-            for source in result.inputs:
-                self.users.setdefault(source, []).append(result)
-        self.reference_uses = Counter(key(v) for r in reference.results for v in r.operands)
-        arrived = {form for result in self.results for form in result.forms}
-        stated = keys(number for statement in self.statements for number in statement.numbers)
-        arrived |= stated - question.given
+        self.used = {source for result in self.results for source in result.inputs}
+        self.misleading = {source for result in self.astray for source in result.inputs}
+        stated = keys(number for statement in statements for number in statement.numbers)
+        arrived = (stated - question.given).union(*(result.forms for result in self.results))
         self.missed = [r for r in reference.results if r.shown and not r.forms & arrived]
-        lines = [line.words for line in (*reference.statements, *self.statements[:_MOST_LINES])]
-        self.weights = {
-            word: log((len(lines) + 1) / count)
-            for word, count in Counter(word for line in lines for word in line).items()
-        }
-        self._weighed: dict[frozenset[str], float] = {}
-        self.reference_words = frozenset().union(*(line.words for line in reference.statements))
-        self.sentences = [(content_words(t), keys(mentioned(t))) for _, t in question.sentences]
-        self.ignored = self._ignored()
+        self.ignored = self._ignored(statements)
+        self.likeness = _Likeness([*reference.statements, *statements[:_MOST_LINES]])
+
+        # The statements that may be the first wrong one. If all that it calculates is sound, the
+        # error may be to give the last of that as the answer.
+        is_sound = not (self.astray & self.on_path or any(s.false for s in statements))
+        self.closing = closing[:1] if is_sound and reference.results and self.final else []
         self.statements = [
-            s for s in self.statements if s.false or not (s.results and route.issuperset(s.results))
-        ]
-        # If all that it calculates is sound, the error may be to give the last of it as the answer.
-        self.stops_short = (
-            bool(reference.results and self.final)
-            and not (self.astray & self.on_path)
-            and not any(s.false for s in self.statements)
-        )
-        self.closing = closing[0] if closing and self.stops_short else None
-        self.statements += [self.closing] if self.closing else []
+            s for s in statements if s.false or not s.results or set(s.results) - other_route
+        ] + self.closing
 
     def _on_another_route(self) -> set[Result]:
         """Parts of the reference's formula that one changed operator would make the answer of."""
         for result, needed in reversed(self.needed.items()):
-            parts = ancestors(result) - {result} - self.agreed
+            parts = ancestors(result.inputs) - self.agreed
             if parts and result.formula and all(r.forms & self.reference.regrouped for r in parts):
                 changed = edits(result.formula, [])
                 if any(kind == "operator" and isclose(v, needed) for kind, v in changed):
                     return parts
         return set()
 
-    def _ignored(self) -> list[tuple[float, str, frozenset[str]]]:
+    def _ignored(self, statements: list[Statement]) -> list[tuple[float, Sentence]]:
         """The question's numbers that no calculation uses, each with its sentence."""
-        symbolic = keys(n for s in self.statements if s.symbolic for n in s.numbers)
-        used = set(self.uses) | symbolic
+        used = set(self.uses) | keys(n for s in statements if s.symbolic for n in s.numbers)
         found = []
-        for (text, tokens), (words, numbers) in zip(
-            self.question.sentences, self.sentences, strict=True
-        ):
-            if numbers <= used:
-                continue
-            for at, token in enumerate(tokens):
+        for sentence in self.question.sentences:
+            for at, token in enumerate(sentence.tokens if sentence.numbers - used else []):
                 for number in mentioned([token]):
-                    forms = keys([number, *other_forms(tokens[at : at + 3])]) - {100}
+                    forms = keys([number, *other_forms(sentence.tokens[at : at + 3])]) - {100}
                     wanted = not self.reference.results or forms & self.reference.numbers
                     if number != 1 and wanted and not forms & used:
-                        found.append((number, text, words))
+                        found.append((number, sentence))
         return found[:MOST_NUMBERS]
-
-    def likeness(self, one: frozenset[str], other: frozenset[str]) -> float:
-        """Like `similarity`, but a word that is in most lines of this problem counts for little."""
-        if not (shared := one & other):
-            return 0.0
-        return self._weight(shared) / sqrt(self._weight(one) * self._weight(other))
-
-    def _weight(self, words: frozenset[str]) -> float:
-        if words not in self._weighed:
-            self._weighed[words] = fsum([self.weights.get(word, 1.0) for word in words])
-        return self._weighed[words]
 
     def counterpart(self, statement: Statement, result: Result) -> tuple[Result | None, float]:
         """The result of the reference, never reached here, that this one most resembles."""
         best, score = None, 0.0
-        operands = frozenset(map(str, keys(result.operands)))
         for line in self.reference.statements:
             for other in line.results:
                 if other in self.missed:
-                    shared = similarity(operands, frozenset(map(str, keys(other.operands))))
+                    shared = similarity(keys(result.operands), keys(other.operands))
                     if (both := shared + similarity(statement.words, line.words)) > score:
                         best, score = other, both
         return best, score / 2
+
+
+class _Likeness:
+    """Like `similarity`, but a word that is in most lines of this problem counts for little."""
+
+    def __init__(self, lines: list[Statement]) -> None:
+        counts = Counter(word for line in lines for word in line.words)
+        weights = {word: log((len(lines) + 1) / count) for word, count in counts.items()}
+        self._weight = cache(lambda words: fsum(weights.get(word, 1.0) for word in words))
+
+    def __call__(self, one: frozenset[str], other: frozenset[str]) -> float:
+        if not (shared := one & other):
+            return 0.0
+        return self._weight(shared) / sqrt(self._weight(one) * self._weight(other))

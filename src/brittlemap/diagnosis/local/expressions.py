@@ -1,23 +1,16 @@
 """Arithmetic expressions as trees, evaluated exactly. Nothing is ever `eval`ed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from operator import add, mul, sub, truediv
 
-from brittlemap.diagnosis.local.lexer import (
-    CLOSE,
-    NUMBER,
-    OPEN,
-    OPERATOR,
-    UNKNOWN,
-    Token,
-)
+from brittlemap.diagnosis.local.lexer import BLANK, CLOSE, NUMBER, OPEN, OPERATOR, UNKNOWN, Token
 
 Tree = Token | tuple[str, "Tree", "Tree"]
 
 LONGEST_SIDE = 120  # tokens; this also bounds the depth of every recursion over a tree
+OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv, "^": pow}
 _LARGEST_BITS = 256
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "of": 2, "^": 5}
 
@@ -33,18 +26,18 @@ def is_mixed(tokens: list[Token], at: int) -> bool:
     return whole and is_fraction(tokens, at) and tokens[at].value < tokens[at + 2].value
 
 
-def parse(tokens: list[Token], left_to_right: bool = False) -> Tree | None:
-    """The tree of an expression. `left_to_right` reads it as a pocket calculator would."""
+def parse(tokens: list[Token], left_to_right: bool = False) -> Tree:
+    """An expression's tree, or else BLANK. `left_to_right` is how a pocket calculator reads."""
     if not tokens or len(tokens) > LONGEST_SIDE:
-        return None
+        return BLANK
     excess = sum((token.kind == OPEN) - (token.kind == CLOSE) for token in tokens)
     while excess > 0 and tokens[0].kind == OPEN:
         tokens, excess = tokens[1:], excess - 1
     try:
         tree, end = _expression(tokens, 0, 0, left_to_right)
     except (IndexError, ValueError):
-        return None
-    return tree if end == len(tokens) else None
+        return BLANK
+    return tree if end == len(tokens) else BLANK
 
 
 def _expression(tokens: list[Token], at: int, floor: int, flat: bool) -> tuple[Tree, int]:
@@ -82,29 +75,18 @@ def _operand(tokens: list[Token], at: int, flat: bool) -> tuple[Tree, int]:
     return token, at + 1
 
 
-def evaluate(tree: Tree | None, percents: bool = True) -> Fraction | None:
+def evaluate(tree: Tree, percents: bool = True) -> Fraction | None:
     """The exact value. None if it holds an unknown, divides by zero or grows out of bounds."""
-    if tree is None:
-        return None
     if isinstance(tree, Token):
         if tree.kind != NUMBER:
             return None
         return tree.value / 100 if tree.percent and percents else tree.value
     operator, left, right = tree[0], evaluate(tree[1], percents), evaluate(tree[2], percents)
-    if left is None or right is None:
+    if left is None or right is None or (operator == "/" and not right):
         return None
-    if operator == "^":
-        if right.denominator != 1 or abs(right) > 64 or (not left and right <= 0):
-            return None
-        value = left ** int(right)
-    elif operator == "/":
-        if not right:
-            return None
-        value = left / right
-    else:
-        value = (
-            left * right if operator == "*" else left + right if operator == "+" else left - right
-        )
+    if operator == "^" and (right.denominator != 1 or abs(right) > 64 or (not left and right <= 0)):
+        return None
+    value = OPERATIONS[operator](left, right)
     bits = max(value.numerator.bit_length(), value.denominator.bit_length())
     return value if bits <= _LARGEST_BITS else None
 
@@ -127,3 +109,11 @@ def written(tree: Tree, floor: int = 0) -> str:
     power, ordered = operator == "^", operator in "-/"
     text = f"{written(left, rank + power)} {operator} {written(right, rank + ordered)}"
     return f"({text})" if rank < floor else text
+
+
+def show(value: Fraction | float) -> str:
+    """A number for an explanation: exact if it is short, else to four decimal places."""
+    if value == int(value):
+        return str(int(value))
+    number = float(value)
+    return f"{number:.4f}".rstrip("0").rstrip(".") if 0.01 < abs(number) < 1e11 else f"{number:.6g}"

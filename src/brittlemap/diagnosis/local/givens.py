@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from brittlemap.diagnosis.local.lexer import NUMBER, WORD, Token, vocabulary
+from brittlemap.diagnosis.local.lexer import NUMBER, WORD, Token, tokenise, vocabulary
+from brittlemap.diagnosis.local.statements import as_arithmetic, statements
 from brittlemap.text.numbers import CARDINALS, MULTIPLES, PARTS, SCALES
 
 _NAMED = PARTS | MULTIPLES | SCALES
@@ -24,12 +25,33 @@ _FACTS: dict[str, tuple[float, ...]] = {
     **{"day": (24, 7, 30), "percent": (100,), "ton": (2000,), "mile": (5280,), "decade": (10,)},
 }
 _FACT = re.compile(r"\b(" + "|".join(sorted(_FACTS, key=len, reverse=True)) + ")")
+_NEGATIVE = re.compile(r"(?:^|[(=*/+-] ?|[A-Za-z:,] )-\$?\d|below zero|\bnegative\b")
 _FILLERS = vocabulary(
     "the a an of to in is are was were be and or so then that this it he she they his her their "
     "for on at by with as we has have had will would there if since because therefore thus need "
     "find out how many much number amount can do does did which from s first next now finally "
     "let's calculate determine get gets means us you i aside"
 )
+
+
+class Sentence:
+    def __init__(self, text: str) -> None:
+        self.text, self.tokens = text, tokenise(text)
+        self.words, self.numbers = content_words(self.tokens), keys(mentioned(self.tokens))
+
+
+class Question:
+    def __init__(self, text: str) -> None:
+        self.sentences = [Sentence(part) for part in statements(text)]
+        tokens = [token for sentence in self.sentences for token in sentence.tokens]
+        text = " ".join(sentence.text for sentence in self.sentences)
+        self.signed = bool(_NEGATIVE.search(text))  # Elsewhere a negative result is suspect.
+        self.numbers = list(dict.fromkeys(mentioned(tokens)))
+        self.forms = other_forms(tokens) + [-number for number in self.numbers if self.signed]
+        self.given = keys(self.numbers + self.forms)
+        self.facts = common_knowledge(text)
+        self.words = content_words(tokens)
+        self.asked = self.sentences[-1].words if self.sentences else frozenset()
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -40,6 +62,12 @@ def key(value: float) -> float:
 
 def keys(values: Iterable[float]) -> set[float]:
     return set(map(key, values))
+
+
+def numbers_in(*texts: str) -> list[float]:
+    """Every number in some texts, however it is written."""
+    tokens = tokenise(as_arithmetic("\n".join(texts)))
+    return mentioned(tokens) + other_forms(tokens)
 
 
 def mentioned(tokens: list[Token]) -> list[float]:
@@ -66,8 +94,6 @@ def other_forms(tokens: list[Token]) -> list[float]:
     """The same quantities written another way: 20% as 20, 0.8 or 1.2, and 3/4 as 0.75."""
     forms: list[float] = []
     for at, token in enumerate(tokens):
-        if token.kind != NUMBER and not _is_quantity(token.text):
-            continue
         following = tokens[at + 1 : at + 3]
         if token.kind == NUMBER:
             value = float(token.value)
@@ -91,11 +117,6 @@ def other_forms(tokens: list[Token]) -> list[float]:
         elif token.text[0].isdigit():  # a time of day, or an ordinal
             forms += [float(digits) for digits in re.findall(r"\d{1,6}", token.text)[:2]]
     return forms
-
-
-@lru_cache(maxsize=_REMEMBERED)
-def _is_quantity(text: str) -> bool:
-    return text[0].isdigit() or bool(_spelt(text))
 
 
 def common_knowledge(text: str) -> set[float]:

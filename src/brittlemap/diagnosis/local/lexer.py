@@ -45,6 +45,9 @@ class Token:
         return len(self.text.partition(".")[2])
 
 
+BLANK = Token(OPAQUE, "?")  # stands for mathematics that cannot be read
+
+
 def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -131,11 +134,3 @@ def _is_unknown(token: Token, last: Token, following: Token) -> bool:
     return following.kind in beside or (
         last.kind in (*beside, OPEN, CLOSE) and (text not in "aAI" or following.kind != WORD)
     )
-
-
-def show(value: Fraction | float) -> str:
-    """A number for an explanation: exact if it is short, else to four decimal places."""
-    if value == int(value):
-        return str(int(value))
-    number = float(value)
-    return f"{number:.4f}".rstrip("0").rstrip(".") if 0.01 < abs(number) < 1e11 else f"{number:.6g}"

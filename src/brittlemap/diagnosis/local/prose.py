@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from brittlemap.diagnosis.local.givens import keys
-from brittlemap.diagnosis.local.solution import Question, Reader, Statement
+from brittlemap.diagnosis.local.givens import Question, keys
+from brittlemap.diagnosis.local.solution import Reader, Statement
 from brittlemap.diagnosis.local.statements import statements
 
 _WORKING = re.compile(r"[$(\d][\w$%(). ,]{0,60}(?:[-+*/][\w$%(). ,]{1,60}){1,12}")
@@ -52,17 +52,11 @@ def _with_their_prose(read: list[Statement], question: Question) -> list[Stateme
     """Join each calculation to the prose around it in its step, however wordy that is."""
     joined: list[Statement] = []
     for _, in_step in groupby(read, key=lambda statement: statement.step):
-        groups: list[list[Statement]] = [[]]
         whole = list(in_step)
-        for statement in [part for part in whole if not _says_nothing_new(part, question)] or whole[
-            :1
-        ]:
-            groups[-1].append(statement)
-            if statement.results or statement.algebra or statement.false:
-                groups.append([])
-        rest = groups.pop()
-        for group in [*groups[:-1], [*(groups[-1] if groups else []), *rest]]:
-            joined.append(_joined(group))
+        parts = [part for part in whole if not _says_nothing_new(part, question)] or whole[:1]
+        # A group ends at each calculation but the last, which also takes the prose after it.
+        ends = [at + 1 for at, one in enumerate(parts) if one.results or one.equations or one.false]
+        joined += [_joined(parts[a:b]) for a, b in pairwise([0, *ends[:-1], len(parts)])]
     for before, statement in pairwise(joined):
         if before.text.endswith(":") and not before.results:
             statement.words |= before.words
@@ -77,8 +71,6 @@ def _says_nothing_new(statement: Statement, question: Question) -> bool:
 
 
 def _joined(group: list[Statement]) -> Statement:
-    if len(group) == 1:
-        return group[0]
     return Statement(
         step=group[0].step,
         text=" ".join(part.text for part in group),
@@ -88,8 +80,8 @@ def _joined(group: list[Statement]) -> Statement:
         repeats=[result for part in group for result in part.repeats],
         false=next((part.false for part in group if part.false), None),
         unsourced=[number for part in group for number in part.unsourced],
-        algebra={verdict for part in group for verdict in part.algebra},
-        slip=next((part.slip for part in group if part.slip), ""),
+        equations={verdict for part in group for verdict in part.equations},
+        slip=next((part.slip for part in group if part.slip), None),
         symbolic=any(part.symbolic for part in group),
     )
 

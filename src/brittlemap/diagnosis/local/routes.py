@@ -1,12 +1,13 @@
 """What a reference solution reaches, by its own route and by any regrouping of its formula."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from math import isfinite, prod
 
-from brittlemap.diagnosis.local.givens import keys
+from brittlemap.diagnosis.local.givens import Question, key, keys
 from brittlemap.diagnosis.local.prose import read_solution
-from brittlemap.diagnosis.local.solution import Formula, Question, Result, Statement, apply
+from brittlemap.diagnosis.local.solution import Formula, Result, Statement, apply
 
 _MOST_PARTS = 7  # of a sum or product whose subsets are listed
 _MOST_TERMS = 12
@@ -22,6 +23,8 @@ class Reference:
     reached: set[float]  # keys of its results
     numbers: set[float]  # keys of every number in it
     regrouped: set[float]  # keys of the values on other routes to the same formula
+    uses: Counter[float]  # how often each number is an operand
+    words: frozenset[str]
 
 
 def read_reference(question: Question, text: str) -> Reference:
@@ -33,7 +36,10 @@ def read_reference(question: Question, text: str) -> Reference:
     regrouping = _Regrouping()
     for result in results[:_MOST_RESULTS]:
         regrouping.terms(result)
-    return Reference(read, results, reached, numbers, keys(filter(isfinite, regrouping.values)))
+    regrouped = keys(filter(isfinite, regrouping.values))
+    uses = Counter(key(value) for result in results for value in result.operands)
+    words = frozenset(word for statement in read for word in statement.words)
+    return Reference(read, results, reached, numbers, regrouped, uses, words)
 
 
 def _with_working(line: str) -> str:

@@ -59,20 +59,20 @@ _HIGHER_SHARE = 0.4
 def reason_to_abstain(case: Case) -> str:
     """Empty when the local analyst can judge the case. The quickest tests come first."""
     if not any(step.strip() for step in case.steps):
-        return "The reply shows no steps"
+        return "no steps"
     if len(case.question) > LONGEST_QUESTION or sum(map(len, case.steps)) > LONGEST_SOLUTION:
-        return "This is too long for the local analyst"
+        return "too long"
     if len(case.steps) > _LONG and sum(bool(_RETHINKS.match(step)) for step in case.steps) > 2:
-        return "The reply goes back on itself, so its first slip need not be its error"
+        return "rethinks"
     if literal.is_code(case.question) or any(map(_CODE.search, [case.question, *case.steps])):
-        return "The local analyst does not read code"
+        return "code"
     question = as_arithmetic(case.question)
     if not _is_numeric(case) or not _gives_quantities(question, case.reference):
-        return "The question is not arithmetic"
+        return "not arithmetic"
     if "=" not in case.reference and _PUZZLE.search(question):
-        return "The question is not arithmetic"
+        return "not arithmetic"
     if _SUBJECTS.search(question) or _HIGHER.search(question) or _is_higher(case.steps):
-        return "The mathematics goes beyond arithmetic and linear equations"
+        return "higher"
     return ""
 
 

@@ -1,22 +1,23 @@
 """The signs, each from 0 to 1, that a statement is or is not where a solution goes wrong."""
 
 import re
-from math import isclose
 
 from brittlemap.diagnosis.local import algebra
-from brittlemap.diagnosis.local.backsolve import edits
+from brittlemap.diagnosis.local.backsolve import one_step_from
 from brittlemap.diagnosis.local.evidence import MOST_NUMBERS, Evidence, similarity
 from brittlemap.diagnosis.local.givens import key, keys
+from brittlemap.diagnosis.local.repairs import repair_of
 from brittlemap.diagnosis.local.solution import Result, Statement
 
 Signs = dict[str, float]
 
-_CUES = {
+ASSUMES = re.compile(r"\b(?:assum|suppos)")
+_CUES: dict[str, str | re.Pattern[str]] = {
     "plans": r"need to|to find|let's|let us|we (?:can|will|must)|to (?:calculate|determine)",
     "concludes": r"^(?:therefore|so|thus|hence|in total|finally)",
     "infers": r"\b(?:since|because|this means|that means|which means)",
     "objects": r"\b(?:however|but|cannot|can't|not|doesn't|don't|actually)\b",
-    "assumes": r"\b(?:assum|suppos)",
+    "assumes": ASSUMES,
     "rounds": r"\b(?:round|approx|nearest)|≈",
     "names an operation": r"\b(?:add|subtract|multipl|divid|sum|difference|minus|plus)",
     "compares": r"\b(?:than|twice|times as|half)\b",
@@ -26,7 +27,6 @@ _CUES = {
     "defines": r"\blet\b",
     "leads in": r":$",
 }
-CUES = {name: re.compile(pattern) for name, pattern in _CUES.items()}
 _MOST_RESULTS = 6  # of one statement
 
 
@@ -35,7 +35,7 @@ def signs_of(evidence: Evidence, statement: Statement) -> Signs:
     signs = _of_content(evidence, statement) | _of_wording(evidence, statement)
     for result in statement.results[:_MOST_RESULTS]:
         found = _of_value(evidence, result) | _of_operands(evidence, statement, result)
-        for name, value in (found | repairs(evidence, result)).items():
+        for name, value in (found | _of_repair(evidence, result)).items():
             if value > signs.get(name, 0):
                 signs[name] = value
     return signs
@@ -50,18 +50,18 @@ def _of_content(evidence: Evidence, statement: Statement) -> Signs:
         "false, but set up as in the reference": false and intended,
         "false, from inputs astray": false
         and any(r in evidence.tainted for r in statement.results),
-        "gives an early result as the answer": statement is evidence.closing,
+        "gives an early result as the answer": any(statement is one for one in evidence.closing),
         "unsourced number": bool(statement.unsourced),
         "symbolic": statement.symbolic,
-        "new equation": algebra.NEW in statement.algebra,
-        "equation follows": statement.algebra == {algebra.FOLLOWS},
-        "equation contradicts": algebra.CONTRADICTS in statement.algebra,
+        "new equation": algebra.NEW in statement.equations,
+        "equation follows": statement.equations == {algebra.FOLLOWS},
+        "equation contradicts": algebra.CONTRADICTS in statement.equations,
         "has a result": not bare,
         "has no number": not numbers,
         "only given numbers": bare and bool(numbers) and numbers <= evidence.question.given,
         "only repeats": bare and bool(statement.repeats),
         "repeats the answer": bare and evidence.final in statement.repeats,
-        "mentions an ignored number": any(key(n) in numbers for n, _, _ in evidence.ignored),
+        "mentions an ignored number": any(key(n) in numbers for n, _ in evidence.ignored),
     }
 
 
@@ -69,7 +69,7 @@ def _of_wording(evidence: Evidence, statement: Statement) -> Signs:
     words, numbers, question = statement.words, keys(statement.numbers), evidence.question
     lower = statement.text.lower()
     echo, source = max(
-        ((similarity(words, theirs), given) for theirs, given in evidence.sentences),
+        ((similarity(words, one.words), one.numbers) for one in question.sentences),
         default=(0, set()),
         key=lambda pair: pair[0],
     )
@@ -83,9 +83,9 @@ def _of_wording(evidence: Evidence, statement: Statement) -> Signs:
             else:
                 other = max(other, likeness)
                 missed = max(missed, likeness * (line.results[-1] in evidence.missed))
-    new = words - question.words - evidence.reference_words
+    new = words - question.words - evidence.reference.words
     bare = not statement.results
-    cues: Signs = {name: bool(cue.search(lower)) for name, cue in CUES.items()}
+    cues: Signs = {name: bool(re.search(cue, lower)) for name, cue in _CUES.items()}
     return cues | {
         "length": min(len(words), 20) / 20,
         "echoes the question": echo,
@@ -100,7 +100,7 @@ def _of_wording(evidence: Evidence, statement: Statement) -> Signs:
         "more like a missed line": max(missed - own, 0) * bool(values),
         "like a missed line": missed,
         "like an ignored sentence": max(
-            (evidence.likeness(words, theirs) for _, _, theirs in evidence.ignored), default=0
+            (evidence.likeness(words, one.words) for _, one in evidence.ignored), default=0
         ),
     }
 
@@ -110,7 +110,6 @@ def _of_value(evidence: Evidence, result: Result) -> Signs:
     tainted, on_path = result in evidence.tainted, result in evidence.on_path
     whole = all(value == int(value) for value in result.operands)
     gold = set() if evidence.gold is None else {key(evidence.gold)}
-    users = evidence.users.get(result, [])
     followed = [
         other
         for other in evidence.reference.results
@@ -132,11 +131,11 @@ def _of_value(evidence: Evidence, result: Result) -> Signs:
         "one step from the reference": off and _leads_on(evidence, result),
         "the reference goes on otherwise": bool(followed)
         and all(r in evidence.missed for r in followed),
-        "feeds a result astray": not astray and any(user in evidence.astray for user in users),
+        "feeds a result astray": not astray and result in evidence.misleading,
         "on the path": on_path,
         "final": result is evidence.final,
         "stops short": result is evidence.final and not off and not gold & result.forms,
-        "dead end": not users and result is not evidence.final,
+        "dead end": result not in evidence.used and result is not evidence.final,
         "unshown": not result.shown,
         "negative": result.value < 0 and not evidence.signed,
         "turns fractional": whole and abs(result.exact - round(result.exact)) > 1e-6,
@@ -148,13 +147,7 @@ def _of_value(evidence: Evidence, result: Result) -> Signs:
 def _leads_on(evidence: Evidence, result: Result) -> bool:
     spare = [n for n in evidence.question.numbers[:MOST_NUMBERS] if n not in result.operands]
     goals = {form for other in evidence.missed for form in other.forms} or evidence.reached
-    return not goals.isdisjoint(map(key, _steps(result.value, spare)))
-
-
-def _steps(value: float, numbers: list[float]) -> list[float]:
-    """What one more operation, with one of the numbers, can make of a value."""
-    found = [step for n in numbers for step in (value + n, value - n, value * n)]
-    return found + [value / n for n in numbers if n]
+    return not goals.isdisjoint(map(key, one_step_from(result.value, spare)))
 
 
 def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Signs:
@@ -165,7 +158,7 @@ def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Si
     same = [keys(other.operands) for other in reference.results if other.forms & result.forms]
     operator = result.formula[0] if isinstance(result.formula, tuple) and result.shown else ""
     compared = bool(reference.results)
-    uses, theirs = evidence.uses, evidence.reference_uses
+    uses, theirs = evidence.uses, reference.uses
     return {
         "same calculation": operands in same,
         "same value by other operands": bool(same) and not any(operands & other for other in same),
@@ -186,29 +179,13 @@ def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Si
     }
 
 
-def repairs(evidence: Evidence, result: Result) -> Signs:
-    """Which small changes to this result alone would lead to the correct answer."""
-    needed = evidence.needed.get(result)
-    if needed is None or (needed < 0 and not evidence.signed):
+def _of_repair(evidence: Evidence, result: Result) -> Signs:
+    if not (repair := repair_of(evidence, result)):
         return {"cannot be repaired": result in evidence.on_path}
-    givens = evidence.question.numbers[:MOST_NUMBERS]
-    earlier = [other.value for other in evidence.results[: evidence.results.index(result)][-8:]]
-    changed = edits(result.formula or 0.0, givens + earlier)
-    kinds = {kind for kind, value in changed if isclose(value, needed, rel_tol=1e-4)}
-
-    def one_more_step(numbers: list[float]) -> bool:
-        return any(isclose(value, needed, rel_tol=1e-4) for value in _steps(result.value, numbers))
-
     inner = result is not evidence.final
     return {
-        "repair is round": inner and abs(needed - round(needed, 2 * (result.value % 1 > 0))) < 1e-6,
-        "repair is a reference result": inner and key(needed) in evidence.reached,
-        "repair is regrouped": inner and key(needed) in evidence.reference.regrouped,
-        "repair by operator": "operator" in kinds,
-        "repair by operand": "operand" in kinds,
-        "repair by dropping": "dropped" in kinds,
-        "repair by an ignored number": one_more_step([n for n, _, _ in evidence.ignored]),
-        "repair by a given": one_more_step(givens),
-        "repair by an earlier result": one_more_step(earlier),
-        "repair by a conversion": one_more_step(sorted(evidence.question.facts)),
+        "repair is round": inner and repair.is_round,
+        "repair is a reference result": inner and key(repair.needed) in evidence.reached,
+        "repair is regrouped": inner and key(repair.needed) in evidence.reference.regrouped,
+        **{f"repair by {means}": True for means in repair.means},
     }

@@ -3,27 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from math import nan
 
-from brittlemap.diagnosis.local import algebra
+from brittlemap.diagnosis.local import algebra, givens
 from brittlemap.diagnosis.local.arithmetic import Calculation, check
 from brittlemap.diagnosis.local.equalities import Side, chains
-from brittlemap.diagnosis.local.expressions import Tree, leaves, written
-from brittlemap.diagnosis.local.givens import (
-    common_knowledge,
-    content_words,
-    key,
-    keys,
-    mentioned,
-    other_forms,
-)
-from brittlemap.diagnosis.local.lexer import NUMBER, Token, show, tokenise
-from brittlemap.diagnosis.local.statements import statements
+from brittlemap.diagnosis.local.expressions import OPERATIONS, Tree, leaves, show, written
+from brittlemap.diagnosis.local.givens import Question, key, keys
+from brittlemap.diagnosis.local.lexer import BLANK, NUMBER, Token, tokenise
 
 _RECENT = 14  # how many numbers an unshown calculation may draw on
-_NEGATIVE = re.compile(r"(?:^|[(=*/+-] ?|[A-Za-z:,] )-\$?\d|below zero|\bnegative\b")
 
 
 @dataclass(eq=False, slots=True)
@@ -57,24 +49,9 @@ class Statement:
     repeats: list[Result] = field(default_factory=list)  # earlier results that it mentions
     false: Calculation | None = None
     unsourced: list[float] = field(default_factory=list)
-    algebra: set[str] = field(default_factory=set)  # how its equations stand to the earlier ones
-    slip: str = ""  # the evidence, when an equation contradicts the earlier ones
+    slip: algebra.Slip | None = None
+    equations: set[str] = field(default_factory=set)  # how they stand to the earlier ones
     symbolic: bool = False
-
-
-class Question:
-    def __init__(self, text: str) -> None:
-        self.sentences = [(part, tokenise(part)) for part in statements(text)]
-        tokens = [token for _, sentence in self.sentences for token in sentence]
-        self.text = " ".join(part for part, _ in self.sentences)
-        self.signed = bool(_NEGATIVE.search(self.text))
-        self.numbers = list(dict.fromkeys(mentioned(tokens)))
-        self.forms = other_forms(tokens)
-        self.forms += [-number for number in self.numbers if self.signed]
-        self.given = keys(self.numbers + self.forms)
-        self.facts = common_knowledge(self.text)
-        self.words = content_words(tokens)
-        self.asked = content_words(self.sentences[-1][1]) if self.sentences else frozenset()
 
 
 class Reader:
@@ -91,14 +68,14 @@ class Reader:
 
     def read(self, step: int, text: str) -> Statement:
         tokens = tokenise(text)
-        statement = Statement(step, text, content_words(tokens), mentioned(tokens))
+        statement = Statement(step, text, givens.content_words(tokens), givens.mentioned(tokens))
         statement.repeats = [
             self.results[k] for k in map(key, statement.numbers) if k in self.results
         ]
         if not any(token.kind == NUMBER for token in tokens) and "=" not in text:
             statement.symbolic = bool(re.search(r"\b[b-z]\b(?<!'s)(?<!'t)", text))
             return statement
-        self.known |= keys(common_knowledge(text))
+        self.known |= keys(givens.common_knowledge(text))
         found = chains(tokens)
         calculated = [pair for chain in found for pair in _calculated(chain)]
         coming = keys(
@@ -119,7 +96,7 @@ class Reader:
         for token in tokens:
             if token.kind == NUMBER and not keys([token.amount, -token.amount]) & coming:
                 self._find_source(token, statement)
-        self.known |= keys(other_forms(tokens))
+        self.known |= keys(givens.other_forms(tokens))
         return statement
 
     def _keep(self, result: Result, statement: Statement) -> None:
@@ -132,7 +109,7 @@ class Reader:
         self.last, self.last_words = result, statement.words
 
     def _read_calculation(self, side: Side, stated: Side, statement: Statement) -> None:
-        assert side.tree and stated.tree and side.value is not None and stated.value is not None
+        assert side.value is not None and stated.value is not None
         for token in leaves(side.tree):
             self._find_source(token, statement)
         value = float(stated.value)
@@ -146,15 +123,9 @@ class Reader:
             result.forms.add(key(result.exact))
         if stated.tokens[0].percent:
             result.forms.add(key(value * 100))
-        earlier = self.results.get(key(value))
-        if (
-            earlier
-            and earlier.text == result.text
-            and earlier is self.last
-            and not statement.words - self.last_words
-        ):
-            return
-        self._keep(result, statement)
+        is_last_again = self.last and self.last.text == result.text
+        if not (is_last_again and statement.words <= self.last_words):
+            self._keep(result, statement)
 
     def _link(self, tree: Tree, result: Result) -> Formula:
         if not isinstance(tree, Token):
@@ -191,22 +162,20 @@ class Reader:
         self.known.add(key(value))
 
     def _read_algebra(self, chain: list[Side], statement: Statement) -> None:
-        if all(side.tree is None or side.value is not None for side in chain):
+        if all(side.tree is BLANK or side.value is not None for side in chain):
             return
         statement.symbolic = True
         for left, right in pairwise(chain):
             forms = algebra.linear(left.tree), algebra.linear(right.tree)
             if forms[0] is None or forms[1] is None or None not in (left.value, right.value):
                 continue
-            assert left.tree and right.tree
             text = f"{written(left.tree)} = {written(right.tree)}"
             before = self.system.solved()
-            verdict = self.system.add(algebra.combined(forms[0], forms[1], algebra.MINUS))
-            statement.algebra.add(verdict)
+            verdict = self.system.add(algebra.combined(forms[0], forms[1], -1))
+            statement.equations.add(verdict)
             if verdict == algebra.CONTRADICTS and before:
                 name = next((name for name in before if name in forms[0] | forms[1]), min(before))
-                earlier = f"the earlier equations give {name} = {show(before[name])}"
-                statement.slip = f"{text} does not follow: {earlier}"
+                statement.slip = algebra.Slip(text, name, before[name])
             for name, value in self.system.solved().items():
                 if before.get(name) != value:
                     solved = f"{name} = {show(value)}"
@@ -234,7 +203,16 @@ def _calculated(chain: list[Side]) -> Iterator[tuple[Side, Side]]:
         start = None
 
 
+def ancestors(results: Iterable[Result]) -> set[Result]:
+    """Some results, and all those that they depend on."""
+    found = fresh = set(results)
+    while fresh := {source for result in fresh for source in result.inputs} - found:
+        found |= fresh
+    return found
+
+
 def derivations(value: float, pool: list[float]) -> Iterator[tuple[str, float, float]]:
+    """The ways to get a value from two of the numbers, by one operation."""
     by_key = {key(number): number for number in pool}
     for left in by_key.values():
         wanted = [("+", value - left), ("-", left - value)]
@@ -247,12 +225,7 @@ def derivations(value: float, pool: list[float]) -> Iterator[tuple[str, float, f
 
 def apply(operator: str, left: float, right: float) -> float:
     """Arithmetic that gives NaN in place of an error."""
-    if operator == "+":
-        return left + right
-    if operator == "-":
-        return left - right
-    if operator == "*":
-        return left * right
-    if operator == "/":
-        return left / right if right else float("nan")
-    return left**right if 0 < left < 1e4 and abs(right) <= 12 and left > 1e-4 else float("nan")
+    is_modest = 1e-4 < left < 1e4 and abs(right) <= 12
+    if (operator == "/" and not right) or (operator == "^" and not is_modest):
+        return nan
+    return OPERATIONS[operator](left, right)
