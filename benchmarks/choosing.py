@@ -14,7 +14,6 @@ import pandas as pd
 import brittlemap as bm
 from brittlemap.core.sources import fetch
 from brittlemap.repair.copies import near_copies
-from brittlemap.repair.select import select
 from brittlemap.text.numbers import CARDINALS
 
 DEVELOPED = (
@@ -51,7 +50,7 @@ def halves(model: str) -> list[pd.DataFrame]:
 
 def chosen(fitted: pd.DataFrame, other: pd.DataFrame, modes: bm.ModeMap, size: int) -> pd.DataFrame:
     pool = other[["trace_id", "question", "gold", "reference"]].rename(columns={"trace_id": "id"})
-    examples = select(fitted, pool, size, replay=0, modes=modes)
+    examples = bm.select(fitted, pool, size, replay=0, modes=modes)
     return other.set_index("trace_id").loc[examples["id"]].assign(role=examples["role"].array)
 
 

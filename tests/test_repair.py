@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from brittlemap.core.errors import BrittlemapError
+import brittlemap as bm
+from brittlemap import BrittlemapError
 from brittlemap.core.files import ROOT
 from brittlemap.core.recipe import Recipe
-from brittlemap.experiment import Recording
-from brittlemap.repair.gains import CHOSEN, NONE, RANDOM, gain, gains
-from brittlemap.repair.parts import parts
-from brittlemap.report.repair import gains_table, note
+from brittlemap.experiment import gains, gains_table, note, parts
+from brittlemap.stats.paired import difference
 from brittlemap.wordproblems.skills import SKILLS
 from brittlemap.wordproblems.stories import MORE_STORIES, STORIES
+
+NONE, RANDOM, CHOSEN = "no repair", "random data", "chosen data"
 
 
 def numbers(text):
@@ -59,13 +60,14 @@ def test_a_users_pool_is_split_by_group(tmp_path):
 @pytest.mark.parametrize(("by_seed", "by_group"), [(0, 0), (0.08, 0), (0, 0.2), (0.05, 0.1)])
 def test_the_interval_covers_no_gain_whatever_varies(by_seed, by_group):
     rng = np.random.default_rng(0)
-    index = pd.Index(np.repeat(np.arange(30), 6), name="group")
+    seed, problem = np.indices((3, 180)).reshape(2, -1)
+    design = pd.DataFrame({"seed": seed, "problem_id": problem, "group": problem // 6})
 
     def arm():
-        chance = 0.4 + rng.normal(0, by_seed, 3) + rng.normal(0, by_group, 30)[index, None]
-        return pd.DataFrame(rng.random(chance.shape) < chance, index=index, dtype=float)
+        chance = 0.4 + rng.normal(0, by_seed, 3)[seed] + rng.normal(0, by_group, 30)[problem // 6]
+        return design.assign(correct=rng.random(len(design)) < chance)
 
-    claims = [gain(arm(), arm())["p"] < 0.05 for _ in range(150)]
+    claims = [difference(arm(), arm(), runs="seed")["p"] < 0.05 for _ in range(150)]
     assert np.mean(claims) <= 0.07
 
 
@@ -87,9 +89,21 @@ def test_the_headline_follows_the_interval(effect, words):
     assert list(gains_table(table).shown["Test"]) == ["Weak problems", "The rest", "All"]
 
 
-def test_the_recording_is_of_the_recipes_own_problems():
-    recording, found = Recording.load(ROOT / "data" / "repair"), parts(Recipe())
-    assert recording.recipe == Recipe()
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    (run := bm.Run(tmp_path_factory.mktemp("run"))).study = bm.load_study("repair")
+    return bm.experiment.of(run)
+
+
+def test_the_recording_gives_the_documented_table(recording):
+    shown = gains_table(gains(recording.graded())).shown
+    documented = (ROOT / "docs" / "repair.md").read_text(encoding="utf-8").replace("**", "")
+    rows = [f"| {' | '.join(row[:-1])} |" for row in shown[:5].itertuples(index=False)]
+    assert len(rows) == 5 and [row for row in rows if row not in documented] == []
+
+
+def test_the_recording_is_of_the_recipes_own_problems(recording):
+    found = parts(Recipe())
     tests = {*found["test"]["question"], *found["rephrased"]["question"]}
     replies = recording.tested.groupby(["arm", "seed"])["question"].agg(set)
     assert replies.tolist() == [tests] * 7

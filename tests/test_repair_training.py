@@ -2,42 +2,71 @@
 
 import json
 
+import pandas as pd
 import pytest
 
+from brittlemap import BrittlemapError
 from brittlemap.core.recipe import Recipe
 from brittlemap.repair.checkpoint import Checkpoint
-from brittlemap.wordproblems.splits import part
 
 pytestmark = pytest.mark.repair
+PAIR = [("What is 2 + 2?", "It is 4."), ("Name the colour of a ripe tomato.", "It is a deep red.")]
+SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+TINY = {
+    "llama": SIZES | {"intermediate_size": 64},
+    "gpt2": SIZES,
+    "bloom": SIZES,
+    "lfm2": SIZES | {"num_key_value_heads": 2, "intermediate_size": 64, "full_attn_idxs": [1]},
+}
 
 
 def test_a_few_steps_teach_a_solution_and_are_not_taken_twice(tmp_path, monkeypatch):
-    lesson = {"question": "What is Nora's word?", "reference": "Plum 7."}
-    start = Checkpoint(Recipe().model, tmp_path)
-    settings = {"rate": 2e-3, "rank": 8, "batch_size": 1, "seed": 0}
-    tuned = start.tuned([lesson] * 10, **settings)
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
+    lessons = pd.DataFrame([{"question": "What is Nora's word?", "reference": "Plum 7."}] * 10)
+    asked = pd.DataFrame({"question": [lessons["question"][0], "Tell a long story about a whale."]})
+    start = Checkpoint(Recipe(rank=8, batch_size=1, max_tokens=8))
+    tuned = start.tuned(lessons, 2e-3, seed=0)
     losses = json.loads((tuned.adapters[0] / "losses.json").read_text())
     assert len(losses) == 10
     assert losses[-1] < losses[0] / 10
-    replies = tuned.solve([lesson, *part("test", 1)], 8)
-    assert (replies[0]["response"], replies[0]["finish_reason"]) == ("Plum 7.", "stop")
+    replies = tuned.solve(asked, "tuned")
+    assert replies.loc[0, ["response", "finish_reason"]].tolist() == ["Plum 7.", "stop"]
 
     monkeypatch.delattr(Checkpoint, "_network")
-    assert start.tuned([lesson] * 10, **settings).solve([lesson], 8) == replies[:1]
+    assert start.tuned(lessons, 2e-3, seed=0).solve(asked, "tuned").equals(replies)
 
 
-def test_batches_change_neither_the_loss_nor_the_replies():
+@pytest.mark.parametrize("kind", TINY)
+def test_a_batch_gives_the_loss_and_replies_of_its_examples_alone(kind, tmp_path):
     import torch
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+    from brittlemap.repair.tuning import IGNORED, Network
+
+    torch.manual_seed(0)
+    (tokenizer := AutoTokenizer.from_pretrained(Recipe().model)).save_pretrained(tmp_path)
+    settings = TINY[kind] | {"vocab_size": len(tokenizer), "initializer_range": 0.3}
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **settings))
+    model.generation_config.repetition_penalty = 5.0
+    model.save_pretrained(tmp_path)
+    network = Network(str(tmp_path))
+
+    def total_loss(examples):
+        batch = network.padded(examples)
+        return network.model(**batch).loss.item() * (batch["labels"] != IGNORED).sum().item()
+
+    assert total_loss(PAIR) == pytest.approx(total_loss(PAIR[:1]) + total_loss(PAIR[1:]), rel=1e-4)
+    for reply in next(network.solve([question for question, _ in PAIR], 6)):
+        tokens = tokenizer.encode(f"{reply['question']}\n")
+        for _ in range(6):
+            given = torch.tensor([tokens], device=network.model.device)
+            tokens.append(int(network.model(given).logits[0, -1].argmax()))
+        assert reply["response"] == tokenizer.decode(tokens[-6:], skip_special_tokens=True)
+
+
+def test_offline_a_model_that_is_not_here_is_not_fetched(monkeypatch):
     from brittlemap.repair.tuning import Network
 
-    network = Network(Recipe().model)
-    pair = [("What is 2 + 2?", "It is 4."), ("Name the colour of a ripe tomato.", "It is red.")]
-    with torch.no_grad():
-        together, swapped = (network._loss(network.model, both) for both in (pair, pair[::-1]))
-    assert together.item() == pytest.approx(swapped.item(), rel=1e-4)
-    for reply in next(network.solve([question for question, _ in pair], 6)):
-        prompt = network.tokenizer(f"{reply['question']}\n", return_tensors="pt").to(network.device)
-        alone = network.model.generate(**prompt, max_new_tokens=6, do_sample=False)[0]
-        said = alone[prompt["input_ids"].shape[1] :]
-        assert reply["response"] == network.tokenizer.decode(said, skip_special_tokens=True)
+    monkeypatch.setenv("BRITTLEMAP_OFFLINE", "1")
+    with pytest.raises(BrittlemapError, match="BRITTLEMAP_OFFLINE"):
+        Network("nobody/absent")

@@ -1,7 +1,6 @@
 import json
 from itertools import cycle
 from random import Random
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,17 +8,10 @@ import pytest
 from scipy import sparse
 
 import brittlemap as bm
-from brittlemap import experiment
+from brittlemap import BrittlemapError, experiment, select
 from brittlemap.cli import main
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.recipe import Recipe
-from brittlemap.core.runs import Run
-from brittlemap.repair.checkpoint import Checkpoint
 from brittlemap.repair.copies import near_copies
 from brittlemap.repair.kinds import losses
-from brittlemap.repair.select import select
-from brittlemap.repair.selection import choose, messages
-from brittlemap.repair.weakness import Weakness
 from brittlemap.wordproblems.splits import part
 
 POOL = pd.DataFrame(part("pool", 600))
@@ -44,19 +36,18 @@ def planted():
     return traces, bm.find_modes(traces)
 
 
-def stored(folder, traces, modes, version=2):
-    run = Run(folder)
-    run.write_json("manifest.json", {"format_version": version})
+def stored(folder, traces, modes, with_map=True):
+    run = bm.Run(folder)
+    run.write_json("manifest.json", {"format_version": 3})
     verdicts = bm.judge(traces, modes, permutations=499)
     for name, table in {
         "traces": traces,
         "modes": verdicts,
         "members": modes.apply(traces),
     }.items():
-        table.attrs = {}
         run.save(name, table)
-    if version > 1:
-        modes.save(folder / "map")
+    if with_map:
+        run.save("map", modes)
     return run
 
 
@@ -85,23 +76,26 @@ def test_a_rare_kind_is_found_though_no_word_names_all_of_it():
     assert not losses(questions, modes, (np.arange(750) % 7 == 0).astype(float), usual).any()
 
 
-def test_a_weak_kind_goes_before_a_finding_of_length_unless_that_is_named(planted):
-    traces, modes = planted
-    longest = modes.table[modes.table["measure"] == "length"].tail(1)
-    for named in (False, True):
-        weakness = Weakness(traces, longest, modes.apply(traces), modes, named)
-        examples = choose(weakness, POOL, 10, replay=0, seed=0)
+def test_a_weak_kind_goes_before_a_finding_of_length_unless_that_is_named(planted, tmp_path):
+    run = stored(tmp_path, *planted)
+    judged = run["modes"]
+    longest = judged.loc[judged["measure"] == "length", "mode_id"].iloc[-1]
+    is_it = judged["mode_id"] == longest
+    run.save("modes", judged.assign(reported=is_it, rank=is_it.astype(int), verdict="brittle"))
+    for named in ([], [longest]):
+        examples = select(run, POOL, 10, replay=0, findings=named)
         assert set(examples["role"]) == {"targeted" if named else "likely to fail"}
-        assert examples["question"].str.contains(KIND).all() != named
+        assert examples["question"].str.contains(KIND).all() != bool(named)
 
 
 def test_traces_serve_as_a_run_does(planted):
-    examples = select(planted[0], POOL, 20, replay=0, modes=planted[1])
+    examples = select(planted[0], POOL, 20.0, replay=0, modes=planted[1])
+    assert len(examples) == 20
     assert examples["question"].str.contains(KIND).mean() >= 0.75
 
 
 def test_a_folder_without_a_map_is_served_by_its_members(planted, tmp_path):
-    examples = select(stored(tmp_path, *planted, version=1), POOL, 20, replay=0)
+    examples = select(stored(tmp_path, *planted, with_map=False), POOL, 20, replay=0)
     assert examples["question"].str.contains(KIND).mean() >= 0.75
 
 
@@ -150,18 +144,16 @@ def test_new_names_or_numbers_do_not_hide_a_copy_unless_the_evaluation_is_a_temp
     assert near_copies(pool, evaluation).tolist() == [True] * 4 + [False] * 102
 
 
-@pytest.mark.parametrize(
-    ("reference", "reply"),
-    [
-        ("2 * 4 = <<2*4=8>>8\n#### 8", "2 * 4 = 8\n#### 8"),
-        (r"So $\boxed{8}$.", r"So $\boxed{8}$."),
-        ("Double 4.", "Double 4.\nThe answer is 8."),
-    ],
-)
-def test_a_reply_states_its_answer_once(reference, reply):
-    assert messages({"question": "Q", "reference": reference, "gold": "8"}) == [
-        {"role": "user", "content": "Q"},
-        {"role": "assistant", "content": reply},
+def test_a_reply_states_its_answer_once(run):
+    replies = {
+        "2 * 4 = <<2*4=8>>8\n#### 8": "2 * 4 = 8\n#### 8",
+        r"So $\boxed{8}$.": r"So $\boxed{8}$.",
+        "Double 4.": "Double 4.\nThe answer is 8.",
+    }
+    pool = pd.DataFrame({"question": ["A?", "B?", "C?"], "reference": list(replies), "gold": "8"})
+    assert select(run, pool, 3).sort_values("question")["messages"].tolist() == [
+        [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
+        for question, reply in zip(pool["question"], replies.values(), strict=True)
     ]
 
 
@@ -169,6 +161,9 @@ def test_a_reply_states_its_answer_once(reference, reply):
     ("options", "message"),
     [
         ({"size": 0}, "at least 1"),
+        ({"size": 2.5}, "whole number"),
+        ({"size": "10"}, "whole number"),
+        ({"seed": -1}, "at least 0"),
         ({"size": 601}, "Only 600"),
         ({"replay": 30}, "from 0 to 1"),
         ({"findings": 99999}, "no mode 99999. Its brittle findings: "),
@@ -181,25 +176,50 @@ def test_a_bad_request_names_its_cause(run, options, message):
         select(run, **{"pool": POOL, "size": 10} | options)
 
 
-def test_the_command_writes_chats_and_spares_its_inputs(run, tmp_path, capsys):
-    pool, out, control = (tmp_path / name for name in ("pool.csv", "out.jsonl", "control.jsonl"))
-    POOL[:150].to_csv(pool, index=False)
-    command = ["select", str(run.folder), str(pool), "--size", "10", "--out"]
-    assert main([*command, str(out), "--control", str(control)]) == 0
+@pytest.fixture
+def command(run, tmp_path):
+    POOL[:150].to_csv(tmp_path / "pool.csv", index=False)
+    start = ["select", run.folder, tmp_path / "pool.csv", "--size", 10]
+    return lambda *options: main([str(word) for word in (*start, *options)])
+
+
+def chats(path):
+    return [json.loads(line)["messages"] for line in path.read_text().splitlines()]
+
+
+def test_the_command_replaces_its_own_chats_and_keeps_edited_ones(command, tmp_path, capsys):
+    out, control = tmp_path / "out.jsonl", tmp_path / "control.jsonl"
+    assert command("--out", out, "--control", control) == 0
     assert "3 replay" in capsys.readouterr().out
     for path in (out, control):
-        rows = [json.loads(line) for line in path.read_text().splitlines()]
-        assert [[m["role"] for m in row["messages"]] for row in rows] == [
-            ["user", "assistant"]
-        ] * 10
-    first = out.read_bytes()
-    assert main([*command, str(out)]) == 0
-    assert out.read_bytes() == first
-    for target in (pool, run.folder / "manifest.json"):
+        assert [[m["role"] for m in chat] for chat in chats(path)] == [["user", "assistant"]] * 10
+    first, random = out.read_bytes(), control.read_bytes()
+    assert command("--out", out) == 0
+    assert {path.read_bytes() for path in tmp_path.glob("*.jsonl")} == {first, random}
+    out.write_bytes(first * 2)
+    assert command("--out", out) == 0
+    assert {path.read_bytes() for path in tmp_path.glob("*.jsonl")} == {first, first * 2, random}
+
+
+def test_the_command_refuses_a_users_chats_and_its_inputs(command, run, tmp_path):
+    mine, new = tmp_path / "train.jsonl", tmp_path / "new.jsonl"
+    mine.write_text(json.dumps({"messages": [{"role": "user", "content": "Mine."}]}) + "\n")
+    for target in (mine, tmp_path / "pool.csv", run.folder / "manifest.json"):
         before = target.read_bytes()
-        assert main([*command, str(target)]) == 1
+        assert command("--out", target) == command("--out", new, "--control", target) == 1
         assert target.read_bytes() == before
-    assert main([*command, str(out), "--control", str(out)]) == 1
+    assert command("--out", new, "--control", new) == 1
+    assert not new.exists()
+
+
+def test_excluded_files_take_the_pools_column_names_where_they_have_them(command, tmp_path):
+    renamed = POOL[:14].rename(columns={"question": "ask"})
+    renamed.to_csv(tmp_path / "pool.csv", index=False)
+    renamed[:2].assign(question=["Which?", "What?"]).to_csv(tmp_path / "same.csv", index=False)
+    POOL[2:4].to_csv(tmp_path / "usual.csv", index=False)
+    excluded = ["--exclude", tmp_path / "same.csv", "--exclude", tmp_path / "usual.csv"]
+    assert command("--out", tmp_path / "out.jsonl", "--column", "question=ask", *excluded) == 0
+    assert {c[0]["content"] for c in chats(tmp_path / "out.jsonl")} == set(POOL["question"][4:14])
 
 
 def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path, monkeypatch):
@@ -207,12 +227,11 @@ def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path
         """Solves everything but the planted kind, and that too after ten examples of it."""
 
         def __init__(self, checkpoint):
-            self.learnt = any((a / "learnt").exists() for a in checkpoint.adapters)
+            self.learnt = any((a / "adapter_config.json").exists() for a in checkpoint.adapters)
 
-        def train(self, examples, folder, **settings):
-            folder.mkdir(parents=True)
+        def train(self, examples, folder, *settings):
             if sum(KIND in question for question, _ in examples) >= 10:
-                (folder / "learnt").touch()
+                (folder / "adapter_config.json").touch()
             return []
 
         def solve(self, questions, max_tokens):
@@ -222,19 +241,18 @@ def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path
             ]
 
     sizes = {"warm": 0, "diagnosis": 450, "pool": 300, "test": 90, "rephrased": 0}
-    recipe = Recipe(size=20, seeds=2, **{f"{name}_size": n for name, n in sizes.items()})
-    gold = pd.concat(experiment.parts(recipe).values()).set_index("question")["gold"].to_dict()
-    monkeypatch.setattr(Checkpoint, "_network", lambda checkpoint: Learner(checkpoint))
-    run = Run(run.folder)
-    run.study = SimpleNamespace(repair=recipe, seed=0)
-    experiment.of(run).save(Run(tmp_path))
+    settings = {f"repair.{name}_size": n for name, n in sizes.items()}
+    settings |= {"repair.size": 20, "repair.seeds": 2, "repair.recording": ""}
+    (run := bm.Run(run.folder)).study = study = bm.load_study("repair", settings)
+    gold = pd.concat(experiment.parts(study.repair).values()).set_index("question")["gold"]
+    monkeypatch.setattr("brittlemap.repair.checkpoint.Checkpoint._network", lambda it: Learner(it))
+    experiment.of(run).save(bm.Run(tmp_path))
 
-    recording = experiment.Recording.load(tmp_path / "recording")
+    run.study = study.changed({"repair.recording": str(tmp_path / "recording")})
+    recording = experiment.of(run)
     assert recording.selected.groupby(["arm", "seed"]).size().tolist() == [20] * 4
     gains = experiment.gains(recording.graded()).query("against == 'random data'")
     assert gains.set_index("problems")["difference"][["weak", "rest"]].tolist() == [1, 0]
-    run.study.repair = recipe.model_copy(
-        update={"recording": str(tmp_path / "recording"), "size": 9}
-    )
+    run.study = run.study.changed({"repair.size": 9})
     with pytest.raises(BrittlemapError, match="made with repair.size=20"):
         experiment.of(run)

@@ -2,13 +2,13 @@
 
 import argparse
 import json
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import brittlemap as bm
 from brittlemap.cli.grade import add_column_argument, chosen_columns
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import write_text
-from brittlemap.core.messages import say
 
 
 def register(commands: Any) -> None:
@@ -25,6 +25,7 @@ def register(commands: Any) -> None:
     add("--out", type=Path, required=True, metavar="FILE.jsonl")
     add(
         "--finding",
+        dest="findings",
         type=int,
         action="append",
         default=[],
@@ -56,59 +57,30 @@ def register(commands: Any) -> None:
 
 
 def select(options: argparse.Namespace) -> None:
-    from brittlemap.core import sources
+    from brittlemap.core.output import output_file
     from brittlemap.core.phrasing import plural
-    from brittlemap.repair import select as work
     from brittlemap.repair.selection import CONTROL, TARGETED
 
-    _check_outputs(options)
-    is_file = Path(options.pool).expanduser().exists() or options.pool in sources.pins()
-    examples = work.select(
-        options.run,
-        options.pool,
-        options.size,
-        findings=options.finding,
-        replay=options.replay,
-        control=bool(options.control),
-        exclude=options.exclude,
-        model=options.model,
-        seed=options.seed,
-        columns=chosen_columns(options),
-        encoding=options.encoding,
-        config=options.config,
-        split=options.split or (None if is_file else "train"),
-    )
-    say(work.set_aside(examples.attrs["set_aside"]))
-    random = examples["role"] == CONTROL
-    for path, rows in ((options.out, examples[~random]), (options.control, examples[random])):
-        if path:
-            write_text(path, "".join(json.dumps({"messages": m}) + "\n" for m in rows["messages"]))
-            print(f"{path}: {plural(len(rows), 'example')}")
-            named = "for finding " + rows["mode_id"].astype(str) + ": " + rows["label"].astype(str)
-            reasons = named.where(rows["role"] == TARGETED, rows["role"])
-            for reason, count in reasons.value_counts().items():
-                print(f"{count:>7,} {reason}")
-
-
-def _check_outputs(options: argparse.Namespace) -> None:
-    """An output replaces nothing but an earlier selection, and never the pool."""
-    taken = {Path(name).expanduser().resolve() for name in [options.pool, *options.exclude]}
-    for path in filter(None, [options.out, options.control]):
-        if path.resolve() in taken:
-            raise BrittlemapError(f"{path} is named twice, and would be overwritten.")
-        if path.exists() and not (path.is_file() and _is_selection(path)):
-            raise BrittlemapError(
-                f"{path} exists and is not an earlier selection. Name another file, or remove it."
-            )
-        taken.add(path.resolve())
-
-
-def _is_selection(path: Path) -> bool:
-    try:
-        with path.open(encoding="utf-8") as lines:
-            return all(list(json.loads(line)) == ["messages"] for line in lines)
-    except (ValueError, TypeError):
-        return False
+    outputs = [path for path in (options.out, options.control) if path]
+    named = [Path(p).expanduser().resolve() for p in (*outputs, options.pool, *options.exclude)]
+    if twice := [path for path in named[: len(outputs)] if named.count(path) > 1]:
+        raise BrittlemapError(f"{twice[0]} is named twice, and would be overwritten.")
+    passed = ("findings", "replay", "exclude", "model", "seed", "encoding", "config", "split")
+    given = {name: vars(options)[name] for name in passed}
+    given |= {"columns": chosen_columns(options), "control": bool(options.control)}
+    with ExitStack() as stack:
+        scratches = [stack.enter_context(output_file(path, "select")) for path in outputs]
+        examples = bm.select(options.run, options.pool, options.size, **given)
+        parts = [rows for _, rows in examples.groupby(examples["role"] == CONTROL)]
+        for scratch, rows in zip(scratches, parts, strict=True):
+            lines = (json.dumps({"messages": chat}) + "\n" for chat in rows["messages"])
+            scratch.write_bytes("".join(lines).encode())
+    for path, rows in zip(outputs, parts, strict=True):
+        print(f"{path}: {plural(len(rows), 'example')}")
+        finding = "for finding " + rows["mode_id"].astype(str) + ": " + rows["label"].astype(str)
+        reasons = finding.where(rows["role"] == TARGETED, rows["role"])
+        for reason, count in reasons.value_counts().items():
+            print(f"{count:>7,} {reason}")
 
 
 def _share(text: str) -> float:

@@ -24,7 +24,7 @@ OPENAI, OPENAI_KEY = "https://api.openai.com/v1", "OPENAI_API_KEY"
 OMIT = "omit"
 
 # Any text in a URL's path or in `extra_body` may be a key, so only these are stored as they are.
-_USUAL_PATH = re.compile(r"(/(v\d(beta)?|api|openai|inference|engines|compatible-mode))*")
+_USUAL_PATH = re.compile(r"(/(v\d(beta)?|api|openai|inference|engines|chat|completions))*")
 _SMALL = 10**6  # a number below this is a setting
 _WITHHELD = re.compile(r"withheld-[0-9a-f]{12}")
 

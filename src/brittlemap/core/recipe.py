@@ -1,5 +1,8 @@
 """The settings of the repair experiment: a study's `[repair]` section."""
 
+from pathlib import Path
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 
@@ -26,3 +29,9 @@ class Recipe(BaseModel):
     rank: int = Field(default=16, ge=1)
     batch_size: int = Field(default=4, ge=1)
     max_tokens: int = Field(default=72, ge=1)
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings as a recording keeps them: of an absolute path, only its last part."""
+        paths = {name: Path(getattr(self, name)) for name in ("model", "pool")}
+        names = {name: path.name for name, path in paths.items() if path.is_absolute()}
+        return self.model_dump(exclude={"recording"}) | names

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.grading.replies import parse_reply
 from brittlemap.llm import cache
 from brittlemap.llm.chat import Messages, chat_batch, complete
 
@@ -69,8 +70,7 @@ def _read_form(reply: cache.Entry, form: type[Form]) -> Form:
     """The last JSON object after any thinking. The faults' wording is part of later requests."""
     if reply["finish_reason"] in ("refusal", "content_filter"):
         raise ValueError("it is a refusal")
-    said = reply["content"].rpartition("</think>")[2].partition("<think>")[0]
-    objects = _objects(said)
+    objects = _objects(parse_reply(reply["content"]).said)
     if not objects:
         cut = reply["finish_reason"] == "length"
         raise ValueError("it reached the limit on tokens" if cut else "it holds no JSON object")

@@ -4,57 +4,61 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import write_text
+from brittlemap.core.files import home
 from brittlemap.core.messages import progress
+from brittlemap.core.output import Output, settle
+from brittlemap.core.recipe import Recipe
 
 if TYPE_CHECKING:
     from brittlemap.repair.tuning import Network
 
-Problems = Sequence[Mapping[str, str]]
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors", "losses.json")
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A model and the adapters trained on it. A file is named by all that went into it."""
+    """A recipe's model, and the adapters trained on it. A file is named by all that it rests on."""
 
-    model: str
-    store: Path
+    recipe: Recipe
     adapters: tuple[Path, ...] = ()
 
-    def tuned(
-        self, problems: Problems, *, rate: float, rank: int, batch_size: int, seed: int
-    ) -> Checkpoint:
+    def tuned(self, problems: pd.DataFrame, rate: float, seed: int) -> Checkpoint:
         """This checkpoint after one pass over the problems' solutions."""
-        examples = [(problem["question"], problem["reference"]) for problem in problems]
-        folder = self._place("adapter", examples, rate, rank, batch_size, seed)
-        if not (done := folder / "losses.json").is_file():
-            losses = self._network().train(
-                examples, folder, rate=rate, rank=rank, batch_size=batch_size, seed=seed
-            )
-            write_text(done, json.dumps(losses))
-        return replace(self, adapters=(*self.adapters, folder))
+        examples = list(zip(problems["question"], problems["reference"], strict=True))
+        settings = rate, self.recipe.rank, self.recipe.batch_size, seed
+        settle(folder := self._place("adapter", examples, *settings))
+        if examples and not (folder / ADAPTER[-1]).is_file():
+            with Output(folder, "repair", overwrite=True) as output:
+                *_, log = map(output.path, ADAPTER)
+                log.write_text(json.dumps(self._network().train(examples, log.parent, *settings)))
+        return replace(self, adapters=(*self.adapters, folder)) if examples else self
 
-    def solve(self, problems: Problems, max_tokens: int) -> list[dict[str, str]]:
-        """Each problem with its `response` and `finish_reason`."""
-        stored = self._place("replies", max_tokens).with_suffix(".json")
-        replies = json.loads(stored.read_text(encoding="utf-8")) if stored.is_file() else {}
-        if missing := [p["question"] for p in problems if p["question"] not in replies]:
-            with progress("Solving", len(missing), "problem") as bar:
-                for batch in self._network().solve(missing, max_tokens):
+    def solve(self, problems: pd.DataFrame, name: str) -> pd.DataFrame:
+        """Each problem with its `response` and `finish_reason`. `name` is added to the model's."""
+        stored = self._place("replies", self.recipe.max_tokens).with_suffix(".json")
+        replies = json.loads(stored.read_bytes()) if stored.is_file() else {}
+        if missing := [question for question in problems["question"] if question not in replies]:
+            output = Output(stored.parent, f"repair {stored.name}", overwrite=True)
+            with output, progress("Solving", len(missing), "problem") as bar:
+                for batch in self._network().solve(missing, self.recipe.max_tokens):
                     replies |= {reply["question"]: reply for reply in batch}
-                    write_text(stored, json.dumps(replies))
+                    output.path(stored.name).write_text(json.dumps(replies))
+                    output.commit()
                     bar.update(len(batch))
-        return [{**problem, **replies[problem["question"]]} for problem in problems]
+        solved = problems.merge(pd.DataFrame(replies.values()), on="question", how="left")
+        return solved.assign(model=f"{Path(self.recipe.model).name} ({name})")
 
     def _place(self, kind: str, *inputs: object) -> Path:
-        origin = json.dumps([self.model, [adapter.name for adapter in self.adapters], inputs])
-        return self.store / f"{kind}-{hashlib.sha256(origin.encode()).hexdigest()[:16]}"
+        origin = json.dumps([self.recipe.model, [path.name for path in self.adapters], inputs])
+        digest = hashlib.sha256(origin.encode()).hexdigest()[:16]
+        return home() / "cache" / "repair" / f"{kind}-{digest}"
 
     def _network(self) -> Network:
         try:
@@ -64,4 +68,4 @@ class Checkpoint:
                 f"Fine-tuning needs PyTorch, transformers and PEFT ({error}). Use `make repair`, "
                 "or install brittlemap[repair]."
             ) from error
-        return Network(self.model, self.adapters)
+        return Network(self.recipe.model, self.adapters)

@@ -6,8 +6,6 @@ the problems that would otherwise be solved. Every candidate is weighed by its p
 being such a kind, and then the next is sought in what is left: a sum of single effects.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy import sparse

@@ -1,6 +1,5 @@
 """Choose training examples from a pool: for the weaknesses, for replay, and at random."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from brittlemap.core.errors import BrittlemapError
+from brittlemap.grading.replies import parse_reply
 from brittlemap.repair.copies import near_copies, plain
 from brittlemap.repair.weakness import Weakness, solution
 
@@ -16,7 +15,6 @@ TARGETED, FILLER, REPLAY, CONTROL = "targeted", "likely to fail", "replay", "con
 SHORTLIST = 10_000  # problems beyond those wanted, among which variety is sought
 KIND = 3  # what a failure owed to a problem's kind adds to its worth, beside its risk
 REPEAT = 0.3  # the cosine from which two problems teach much the same
-_STATES_ANSWER = re.compile(r"####|\\boxed|<answer>|\banswer(?: is\b|:)", re.I)
 
 
 def usable(pool: pd.DataFrame, evaluation: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
@@ -76,21 +74,12 @@ def control(pool: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
 def messages(problem: Mapping[str, Any]) -> list[dict[str, str]]:
     """The problem as a chat. A solution that does not state its answer is given it."""
     reply = solution(problem["reference"])
-    if problem["gold"] and problem["gold"] != reply and not _STATES_ANSWER.search(reply):
+    if problem["gold"] and problem["gold"] != reply and parse_reply(reply).mark is None:
         reply += f"\nThe answer is {problem['gold']}."
     return [
         {"role": "user", "content": problem["question"]},
         {"role": "assistant", "content": reply},
     ]
-
-
-def check_request(size: int, replay: float, seed: int) -> None:
-    if size < 1:
-        raise BrittlemapError(f"The size must be at least 1, not {size}.")
-    if not 0 <= replay <= 1:
-        raise BrittlemapError(f"Replay is a share from 0 to 1, such as 0.3, not {replay:g}.")
-    if seed < 0:
-        raise BrittlemapError(f"The seed must not be negative, and it is {seed}.")
 
 
 def _varied(wording: sparse.csr_array, worth: np.ndarray, wanted: int) -> np.ndarray:

@@ -1,10 +1,8 @@
 """What a model's traces say of problems that it has not seen, from question and solution alone."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,11 +14,9 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.modes.map import ModeMap
 from brittlemap.repair import kinds
 from brittlemap.repair.copies import phrases, plain
-
-if TYPE_CHECKING:
-    from brittlemap.modes.map import ModeMap
 
 FEWEST_FAILURES = 5
 TEXTS = ["question", "reference"]
@@ -83,9 +79,7 @@ class Weakness:
 
     def _judged(self) -> pd.DataFrame:
         """More examples of reasoning do not mend a reply that was cut off or misread."""
-        traces = self.traces
-        if "cause" in traces:
-            traces = traces[traces["cause"].isin(["", Cause.REASONING.value])]
+        traces = self.traces[self.traces["cause"].isin(["", Cause.REASONING.value])]
         right = int(traces["correct"].sum())
         if min(right, len(traces) - right) < FEWEST_FAILURES:
             raise BrittlemapError(

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from brittlemap.core.phrasing import DASH, p_value, percent, plural
+from brittlemap.core.phrasing import DASH, p_value, percent
 from brittlemap.core.recipe import Recipe
 from brittlemap.repair.gains import ALL, ARMS, CHOSEN, NONE, RANDOM, REST, WEAK
 from brittlemap.report.style import GREY, INK, ROBUST, as_percent, canvas, saved_as
 from brittlemap.report.table import Table
+from brittlemap.report.words import paragraphs
 
 PARTS = {"test": "New stories", "rephrased": "New stories and phrasing"}
 SETS = {WEAK: "weak problems", REST: "the rest", ALL: "all"}
@@ -31,11 +32,7 @@ def gains_table(gains: pd.DataFrame) -> Table:
             "p": main["p"].map(p_value).to_numpy(),
         }
     )
-    notes = [
-        "Accuracy is the mean over seeds, and differences are in points. Intervals include the "
-        "spread between groups of problems and between seeds. The first row is the test that was "
-        "fixed in advance; the p-values are not corrected for the number of rows."
-    ]
+    notes = paragraphs("repair", "table")
     return Table("repair", "Training on chosen data, beside random data", gains, shown, notes)
 
 
@@ -70,32 +67,11 @@ def plot_gains(results: pd.DataFrame, gains: pd.DataFrame) -> Figure:
 def note(gains: pd.DataFrame, recipe: Recipe, findings: pd.DataFrame) -> dict[str, list[str]]:
     """What the experiment shows (`summary`), and how it was done (`method`)."""
     rows = {row.Index: row for row in _comparison(gains, RANDOM).itertuples()}
-    places = {
-        ("test", WEAK): "On the weak test problems",
-        ("test", REST): "On the other test problems",
-        ("test", ALL): "On all test problems",
-        ("rephrased", WEAK): "On weak problems in a phrasing that training never showed",
+    model, labels = Path(recipe.model).name, list(findings["label"])
+    return {
+        "summary": paragraphs("repair", "summary", rows=rows),
+        "method": paragraphs("repair", "method", model=model, recipe=recipe, labels=labels),
     }
-    summary = [_sentence(where, rows[key]) for key, where in places.items() if key in rows]
-    if ("test", WEAK) not in rows:
-        summary.insert(0, "No test problem belongs to a finding, so no repair could be tested.")
-    weak = (
-        f"Weak problems are those of its {plural(len(findings), 'brittle finding')}: "
-        f"{'; '.join(findings['label'])}."
-        if len(findings)
-        else "It had no brittle finding, so weak problems are the third likeliest to fail."
-    )
-    warm = f" learnt the form of a solution from {recipe.warm_size:,} examples, and"
-    method = [
-        f"{Path(recipe.model).name}{warm * bool(recipe.warm_size)} answered the "
-        f"{recipe.diagnosis_size:,} problems analysed above.",
-        weak,
-        f"Each trained arm then had one pass of LoRA over {recipe.size:,} examples, with "
-        f"{recipe.seeds} seeds: drawn at random, or chosen by brittlemap with "
-        f"{recipe.replay:.0%} replay. No repair is the one model before that pass.",
-        "Test problems share no group with training or diagnosis, and replies are greedy.",
-    ]
-    return {"summary": summary, "method": method}
 
 
 def _comparison(gains: pd.DataFrame, against: str) -> pd.DataFrame:
@@ -113,19 +89,3 @@ def _named(key: tuple[str, str], gains: pd.DataFrame) -> str:
 def _points(row: Any) -> str:
     interval = DASH if pd.isna(row.low) else f"{100 * row.low:+.1f} to {100 * row.high:+.1f}"
     return f"{100 * row.difference:+.1f} ({interval})"
-
-
-def _sentence(where: str, row: Any) -> str:
-    verdict = (
-        "did better than"
-        if row.low > 0
-        else "did worse than"
-        if row.high < 0
-        else "showed no clear difference from"
-    )
-    points, interval = _points(row).split(" (")
-    return (
-        f"{where}, training on chosen data {verdict} training on random data: "
-        f"{percent(row.correct_rate)} correct against {percent(row.against_rate)}, {points} points "
-        + ("(too little data for an interval)." if pd.isna(row.low) else f"(95%: {interval}.")
-    )

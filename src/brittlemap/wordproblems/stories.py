@@ -18,10 +18,6 @@ class Story:
     def thing(self) -> str:
         return self.things.removesuffix("s")
 
-    @property
-    def extra(self) -> str:
-        return self.extras.removesuffix("s")
-
 
 STORIES = (
     Story("bakery", "Nora", "Sam", "muffins", "tray", "trays", "pies"),
