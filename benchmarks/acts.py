@@ -14,18 +14,19 @@ from harness import main
 from sklearn.feature_extraction.text import CountVectorizer
 
 from brittlemap.core import sources
-from brittlemap.modes.acts import ACTS, acts_of
+from brittlemap.modes.book import Entries
+from brittlemap.modes.corpus import Corpus
 
 DEVELOPMENT = [f"problem_{number}" for number in (330, 1591, 2236, 4164, 6596)]
-TAGS = {
-    "problem_setup": ["restating the problem"],
-    "plan_generation": ["planning the next step", "trying another approach"],
-    "fact_retrieval": ["recalling a fact or a given", "stating a plain fact"],
-    "active_computation": ["calculating"],
-    "uncertainty_management": ["voicing doubt", "taking back a step"],
-    "result_consolidation": ["drawing a conclusion", "concluding that something is not there"],
-    "self_checking": ["checking its work"],
-    "final_answer_emission": ["giving a final answer"],
+TAGS = {  # with the keys of their acts in the book
+    "problem_setup": ["restatement"],
+    "plan_generation": ["plan", "alternative"],
+    "fact_retrieval": ["recall", "fact"],
+    "active_computation": ["calculation"],
+    "uncertainty_management": ["doubt", "retraction"],
+    "result_consolidation": ["conclusion", "absence"],
+    "self_checking": ["check"],
+    "final_answer_emission": ["answer"],
 }
 
 
@@ -47,15 +48,17 @@ def f1(found: Any, truth: np.ndarray) -> np.ndarray:
 def function_tags() -> dict[str, Any]:
     table = tagged()
     seen = table["problem"].isin(DEVELOPMENT).to_numpy()
-    started = time.process_time()
-    acts = acts_of(table["text"]).toarray()
+    traces = table.assign(model="", problem_id=table["problem"], question="")
+    corpus = Corpus.of(table["text"].tolist(), np.arange(len(table)), traces)
+    reader, started = Entries.fit("act"), time.process_time()
+    acts = reader.transform(corpus).toarray()
     seconds = time.process_time() - started
     counter = CountVectorizer(token_pattern=r"[a-z']+|[^\w\s]", binary=True)
     words = counter.fit_transform(table["text"])
     rows = {}
     for tag, names in TAGS.items():
         truth = (table["tag"] == tag).to_numpy()
-        found = acts[:, [ACTS.index(name) for name in names]].any(axis=1, keepdims=True)
+        found = acts[:, [reader.cues.index(name) for name in names]].any(axis=1, keepdims=True)
         keyword = f1(words[seen], truth[seen]).argmax()
         rows[tag] = {
             "sentences": int(truth[~seen].sum()),

@@ -6,7 +6,7 @@ Times leave out imports. Only `applying` counts the reading of the traces.
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,11 @@ from joblib.externals.loky import get_reusable_executor
 from plants import thinking_traces
 
 import brittlemap as bm
-from brittlemap.embedding.vectors import embed, local_embedder
-from brittlemap.modes.applying import apply_map
 
 FITTED, APPLIED = (100_000, 1_000_000), (500_000, 5_000_000)
 SENTENCES_PER_TRACE = 6
 SENTENCES_PER_ROLLOUT = 150
+SEEDS, NOISE, NOISY_FITS = (1, 2), 1e-5, 10
 
 
 def modes_and_verdicts(folder: Path) -> list[str]:
@@ -32,10 +31,36 @@ def modes_and_verdicts(folder: Path) -> list[str]:
     return judge(traces, find_modes(traces)).query("reported")["label"].tolist()
 
 
+def reproducing(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
+    """How many refits, with another seed or with noise in the vectors, give the same findings with
+    the same ids, labels and traces; and how many give the same map throughout."""
+    traces, rng = bm.open_run(run)["traces"], np.random.default_rng(0)
+
+    def noisy(texts: Sequence[str]) -> np.ndarray:
+        vectors = bm.embed(texts)
+        return vectors + rng.uniform(-NOISE, NOISE, vectors.shape)
+
+    def outcome(seed: int = 0, **options: Any) -> dict[str, pd.DataFrame]:
+        modes = bm.find_modes(traces, seed=seed, **options)
+        found = bm.judge(traces, modes, seed=seed).query("reported")[["mode_id", "label"]]
+        members = modes.apply(traces).merge(modes.table[["mode_id", "label"]])
+        return {"same_findings": found.merge(members), "same_map": members}
+
+    first = outcome()
+    refits = {
+        "seeds": [outcome(seed) for seed in SEEDS],
+        "noise": [outcome(embedder=noisy) for _ in range(NOISY_FITS)],
+    }
+    return {"findings": first["same_findings"]["label"].unique().tolist()} | {
+        name: {"fits": len(fits)} | {k: sum(x[k].equals(first[k]) for x in fits) for k in first}
+        for name, fits in refits.items()
+    }
+
+
 def bertopic(texts: list[str]) -> int:
     from bertopic import BERTopic
 
-    vectors = embed(texts, local_embedder())
+    vectors = bm.embed(texts)
     start_clock()
     topics = BERTopic().fit(texts, vectors).get_topics()
     get_reusable_executor(reuse=True).shutdown()  # or its idle workers hold the process for minutes
@@ -118,7 +143,7 @@ def applied(modes: Path, real: list[str], sizes: tuple[int, int]) -> dict[str, A
                     reply = "\n".join([*steps, f"The answer is {at % 2}."])
                     row = {"id": at, "question": f"Puzzle {at}?", "response": reply, "gold": "1"}
                     print(json.dumps(row), file=lines)
-            timed.append(measure(apply_map, modes, log, Path(folder, "out")))
+            timed.append(measure(bm.apply_map, modes, log, Path(folder, "out")))
     return scaling(sizes, timed) | {"placed": [each.result.attrs["sentences"] for each in timed]}
 
 
@@ -131,4 +156,4 @@ def applying() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(beside_bertopic, million, applying)
+    main(reproducing, beside_bertopic, million, applying)

@@ -3,6 +3,7 @@
 Try a change to the modes on `operations` and `development_habits`. The others are only measured.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,9 @@ from harness import RUNS, main
 
 import brittlemap as bm
 from brittlemap.core import sources
-from brittlemap.modes.map import find_modes
-from brittlemap.modes.sentences import matching
 from brittlemap.stats import verdicts
 from brittlemap.stats.permutation import ALPHA
-from brittlemap.stats.units import Units, lengths
+from brittlemap.stats.units import Units
 from brittlemap.stats.validation import checks, methods, plants
 from brittlemap.wordproblems import word_problems
 
@@ -25,6 +24,26 @@ REPORTED_MODEL = "gpt-3.5-turbo-0125"
 LINEAGE = "fairydreaming/lineage-bench/results/{}.csv"
 R1 = ("deepseek-r1-distill-qwen-14b_8", "deepseek-r1-distill-qwen-14b_16")
 QWQ = ("qwq-32b-preview_16", "qwq-32b-preview_32")
+NUMBER = r"\$?\d[\d,]*(?:\.\d+)?"
+QUANTITY = rf"{NUMBER}(?: [a-z]+){{0,2}}"
+DEVELOPMENT = {
+    "finding what remains": r"\bremain|\bleft\b",
+    "doubling": r"\btwice\b|\bdoubl",
+    "totalling a cost": r"total cost",
+    "working with ages": r"years? old|\bages?\b|older|younger",
+    "finding earnings": r"\bearn|\bprofit|\brevenue",
+    "scaling to a week": r"\bweek",
+    "multiplying, by name": r"\bmultipl",
+    "measuring lengths": r"\b(feet|foot|inch(es)?|meters?)\b",
+    "simplifying": r"\bsimplif|\bsubstitut",
+    "adding three terms": rf"{QUANTITY} ?\+ ?{QUANTITY} ?\+ ?{NUMBER}",
+    "using decimals": r"\d\.\d",
+    "dividing by two": r"\d ?[/÷] ?2\b",
+    "converting by 60": r"[*/×] ?60\b|\b60 ?[*×]",
+    "adding to a product": r"[*×][^=,]*\+|\+[^=,]*[*×]",
+    "subtracting money": r"\$[\d,.]+ ?- ?\$\d",
+    "large numbers": r"\d{4}|\d,\d{3}",
+}
 DEVELOPMENT_HABITS = (
     *(r"\bwait\b", r"\b(?:maybe|perhaps)\b", r"\balternatively\b", r"\blet me\b", r"\bbut\b"),
     *(r"\b(?:therefore|thus)\b", r"\?$", r"\b(?:check|verify|confirm)", r"\bchains?\b"),
@@ -39,10 +58,16 @@ DRAWS, NULL_DRAWS = 10, 400
 
 
 def evidence(traces: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, Units]:
-    modes = find_modes(traces, names=False)
+    modes = bm.find_modes(traces)
     placed = modes.place(traces)
-    units = Units.of(traces, placed.members, lengths(traces, placed.sentences))
-    return modes.table, placed.sentences, units
+    return modes.table, placed.sentences, Units.of(traces, placed.members, placed.sentences)
+
+
+def share_of(pattern: str, sentences: pd.DataFrame, units: Units) -> np.ndarray:
+    """For each of one model's traces, the share of its sentences that match."""
+    used = sentences["text"].astype(object).map(re.compile(pattern, re.I).search).notna()
+    shares = used.groupby(sentences["trace_id"]).mean()
+    return shares.reindex(units.traces["trace_id"], fill_value=0).to_numpy()
 
 
 def recovery(units: Units, weak: np.ndarray, rng: np.random.Generator) -> float:
@@ -56,10 +81,10 @@ def operations(run: Path = RUNS / "models") -> dict[str, float]:
     for model, traces in bm.open_run(run)["traces"].groupby("model"):
         if model != REPORTED_MODEL:
             _, sentences, units = evidence(traces)
-            for plant in plants.DEVELOPMENT:
-                weak = matching(plant.pattern, traces, sentences)
+            for name, pattern in DEVELOPMENT.items():
+                weak = share_of(pattern, sentences, units) > 0
                 if plants.COVERAGE[0] <= weak.mean() <= plants.COVERAGE[1]:
-                    rows += [(plant.name, recovery(units, weak, rng)) for _ in range(DRAWS)]
+                    rows += [(name, recovery(units, weak, rng)) for _ in range(DRAWS)]
     means = pd.DataFrame(rows).groupby(0)[1].mean()
     return means.round(2).to_dict() | {"mean": means.mean()}
 
@@ -73,10 +98,10 @@ def planted_habits(traces: pd.DataFrame, patterns: Sequence[str]) -> dict[str, A
     are shuffled and when they depend on a trace's sentences or characters alone."""
     table, sentences, units = evidence(traces)
     rng, rows = np.random.default_rng(0), []
-    rivals = {"f1": units, "f1_by_presence": methods.only(units, table["measure"] != "share")}
+    present = units.members[:, np.flatnonzero(table["measure"] != "share")]
+    rivals = {"f1": units, "f1_by_presence": units.with_modes(present)}
     for pattern in patterns:
-        used = sentences["text"].str.contains(pattern, case=False).groupby(sentences["trace_id"])
-        share = used.mean().reindex(traces["trace_id"], fill_value=0).to_numpy()
+        share = share_of(pattern, sentences, units)
         for _ in range(DRAWS):
             weak = share > np.quantile(share, 1 - rng.uniform(*WEAK_SHARE))
             rows.append({name: recovery(rival, weak, rng) for name, rival in rivals.items()})
@@ -113,9 +138,9 @@ def problem_kinds() -> dict[str, float]:
         traces = bm.load_traces(fit.assign(response="The answer is 0."))
         modes, shares = bm.find_modes(traces), []
         placed, new = modes.place(traces), modes.place_problems(pool).toarray()
-        units = Units.of(traces, placed.members, lengths(traces, placed.sentences))
+        units = Units.of(traces, placed.members, placed.sentences)
         for skill in np.repeat(sorted(set(fit["skill"])), DRAWS):
-            failed = plants.planted_failures((traces["skill"] == skill).to_numpy(), rng)
+            failed = plants.planted_failures((units.traces["skill"] == skill).to_numpy(), rng)
             test = verdicts.plain_test(units.with_outcomes(failed), methods.PERMUTATIONS, rng)
             top = np.argmax(test.score)
             shares.append(

@@ -1,32 +1,23 @@
-import gzip
-import json
+"""Fitting a map, placing traces and problems on it, and saving it."""
+
+import os
 import random
-import threading
-import time
+import tarfile
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import synthetic
-from test_modes import hashed
+from scipy import linalg
+from test_modes import hashed, made
 
-from brittlemap.cli import main
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.modes import applying
+import brittlemap as bm
 from brittlemap.modes.answers import without_answer
-from brittlemap.modes.applying import apply_map
-from brittlemap.modes.map import ModeMap, find_modes
-from brittlemap.modes.pieces import pieces_of
-from brittlemap.stats.judge import judge
-from brittlemap.traces.load import graded_table
 from brittlemap.wordproblems import word_problems
 
-
-def made(steps, **columns):
-    """Traces of one model, each of its own problem."""
-    ids = [f"{n:04}" for n in range(len(steps))]
-    given = {"model": "m", "question": [f"Problem {n}?" for n in ids], "steps": steps} | columns
-    return pd.DataFrame({"trace_id": ids, "problem_id": ids} | given)
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def same(a, b):
@@ -34,18 +25,13 @@ def same(a, b):
 
 
 @pytest.fixture(scope="module")
-def rows():
-    return [row | {"id": f"r{n}"} for n, row in enumerate(synthetic.traces(100))]
-
-
-@pytest.fixture(scope="module")
-def traces(rows):
-    return graded_table(pd.DataFrame(rows))[0]
+def traces():
+    return bm.load_traces(pd.DataFrame(synthetic.traces(100)))
 
 
 @pytest.fixture(scope="module")
 def modes(traces):
-    return find_modes(traces, embedder=hashed)
+    return bm.find_modes(traces, embedder=hashed)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +55,7 @@ def thinking():
         for rate in rates
     ]
     traces = made(steps, question=[f"Who of Ann, Bob, Cy and Di is {n}?" for n in range(120)])
-    return traces.assign(thinking_steps=3), find_modes(traces, embedder=hashed)
+    return traces.assign(thinking_steps=3), bm.find_modes(traces, embedder=hashed)
 
 
 def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
@@ -78,7 +64,7 @@ def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
     for own, fitted in [(traces, modes), thinking]:
         own = own.sort_values(["model", "problem_id"])
         fitted.save(tmp_path / "map")
-        loaded, placed = ModeMap.load(tmp_path), fitted.place(own)
+        loaded, placed = bm.ModeMap.load(tmp_path), fitted.place(own)
         pd.testing.assert_frame_equal(loaded.table, fitted.table)
         assert same(loaded.place(own).holds, placed.holds)
         assert (placed.holds.sum(axis=0) == fitted.table["n_sentences"]).all()
@@ -88,11 +74,97 @@ def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
 
 def test_neither_outcomes_nor_order_change_the_map(traces, modes):
     other = traces.assign(correct=~traces["correct"], status="wrong").sample(frac=1, random_state=0)
-    pd.testing.assert_frame_equal(find_modes(other, embedder=hashed).table, modes.table)
+    pd.testing.assert_frame_equal(bm.find_modes(other, embedder=hashed).table, modes.table)
+
+
+def test_neither_the_seed_nor_noise_in_the_vectors_changes_a_mode_or_a_finding():
+    traces = bm.load_traces(FIXTURES.parents[1] / "data/demo/traces.jsonl")[::2]
+
+    def noisy(texts):
+        vectors = bm.embed(texts)
+        return vectors + np.random.default_rng(0).normal(0, 1e-5, vectors.shape)
+
+    first, *others = (bm.find_modes(traces, **x) for x in ({}, {"seed": 1}, {"embedder": noisy}))
+    findings = bm.judge(traces, first, permutations=199).query("reported")
+    assert len(findings) and any(len(cue) > 3 for cue in first.readers["wording"].cues)
+    for other in others:
+        pd.testing.assert_frame_equal(other.table, first.table)
+        assert same(other.place(traces).holds, first.place(traces).holds)
+        assert bm.judge(traces, other, permutations=199).query("reported").equals(findings)
+
+
+def test_rounding_in_the_linear_algebra_changes_no_mode(traces, modes, monkeypatch):
+    """As on another processor, where an axis may also point the other way."""
+    exact, rng = linalg.eigh, np.random.default_rng(0)
+
+    def rough(matrix, **options):
+        sizes, axes = exact(matrix * (1 + rng.normal(0, 1e-15, matrix.shape)), **options)
+        return sizes, -axes
+
+    monkeypatch.setattr(linalg, "eigh", rough)
+    pd.testing.assert_frame_equal(bm.find_modes(traces, embedder=hashed).table, modes.table)
+
+
+def unpacked(name, folder):
+    with tarfile.open(FIXTURES / name) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def test_the_releases_map_places_a_log_as_it_did(tmp_path):
+    folder = unpacked("release/format2.tar.xz", tmp_path)
+    placed = bm.ModeMap.load(folder / "map").place(bm.load_traces(folder / "later.jsonl"))
+    expected = pd.read_parquet(folder / "applied/pieces")["mode_ids"]
+    assert placed.members.tolil().rows.tolist() == list(map(list, expected))
+    run = bm.open_run(folder / "run")
+    found = bm.ModeMap.load(run.folder).apply(run["traces"])
+    pd.testing.assert_frame_equal(found, run["members"])
+
+
+def test_the_releases_map_of_every_kind_opens_and_can_be_saved_in_its_place(tmp_path):
+    folder = unpacked("maps/format1.tar.xz", tmp_path)
+    traces = pd.read_json(folder / "traces.jsonl", lines=True, dtype=False)
+    for _ in range(2):
+        loaded = bm.ModeMap.load(folder / "map")
+        pd.testing.assert_frame_equal(
+            loaded.apply(traces), pd.read_parquet(folder / "members.parquet")
+        )
+        assert (loaded.place(traces).holds.sum(axis=0) == loaded.table["n_sentences"]).all()
+        assert set(loaded.table) == set(bm.find_modes(traces[:0]).table)
+        loaded.save(folder / "map")
+
+
+@pytest.mark.parametrize("name", ["table.parquet", "map.json", "arrays.npz"])
+def test_saving_keeps_a_users_file_and_replaces_an_earlier_map(modes, thinking, tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(bm.BrittlemapError, match=name):
+        modes.save(tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == {name: "{}"}
+    for each in (modes, thinking[1]):
+        each.save(tmp_path / "new")
+        pd.testing.assert_frame_equal(bm.ModeMap.load(tmp_path / "new").table, each.table)
+
+
+@pytest.mark.parametrize("moves", range(6))
+def test_a_save_that_is_cut_short_leaves_the_old_map_or_the_new(
+    modes, thinking, tmp_path, monkeypatch, moves
+):
+    modes.save(tmp_path)
+    replace, done = os.replace, []
+
+    def dying(source, target):
+        if len(done) == moves:
+            raise KeyboardInterrupt
+        done.append(replace(source, target))
+
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(os, "replace", dying)
+        thinking[1].save(tmp_path)
+    assert bm.ModeMap.load(tmp_path).table.equals((thinking[1] if moves else modes).table)
 
 
 def test_a_map_says_when_it_cannot_place_the_sentences(traces, modes, thinking, capsys):
-    fresh = graded_table(pd.DataFrame(synthetic.traces(40, seed=1)))[0]
+    fresh = bm.load_traces(pd.DataFrame(synthetic.traces(40, seed=1)))
     assert modes.apply(fresh).attrs["unplaced"] < 0.05
     assert "resemble none" not in capsys.readouterr().err
     assert modes.apply(thinking[0]).attrs["unplaced"] > 0.8
@@ -108,18 +180,18 @@ def test_a_map_says_when_it_cannot_place_the_sentences(traces, modes, thinking, 
     ],
 )
 def test_a_damaged_or_newer_map_is_refused(modes, tmp_path, name, content, message):
-    with pytest.raises(BrittlemapError, match="holds no map"):
-        ModeMap.load(tmp_path)
+    with pytest.raises(bm.BrittlemapError, match="holds no map"):
+        bm.ModeMap.load(tmp_path)
     modes.save(tmp_path)
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(BrittlemapError, match=message):
-        ModeMap.load(tmp_path)
+    with pytest.raises(bm.BrittlemapError, match=message):
+        bm.ModeMap.load(tmp_path)
 
 
 @pytest.mark.parametrize("steps", [[], [[]], [[], ["7"]], [["漢字。"], ["?"]]])
 def test_traces_with_next_to_nothing_still_give_a_map(steps, traces, tmp_path):
-    find_modes(made(steps), embedder=hashed).save(tmp_path)
-    loaded = ModeMap.load(tmp_path)
+    bm.find_modes(made(steps), embedder=hashed).save(tmp_path)
+    loaded = bm.ModeMap.load(tmp_path)
     assert loaded.place(traces[:3]).members.shape == (3, len(loaded.table))
 
 
@@ -129,7 +201,7 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
     problems = problems if with_references else problems.drop(columns="reference")
     seen = problems["group"].str.endswith(("bakery", "library"))
     fit, pool = problems[seen].reset_index(), problems[~seen]
-    found = find_modes(
+    found = bm.find_modes(
         made([["No idea."]] * len(fit), **fit.filter(["question", "reference"])), embedder=hashed
     )
     own, new = (found.place_problems(table).toarray() for table in (fit, pool))
@@ -146,13 +218,13 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
 
 def test_the_line_that_repeats_the_answer_is_no_step_of_a_solution():
     references = ["It is 1 + 1 = 2.\n" * (3 if n % 4 else 6) + "#### 2" for n in range(60)]
-    table = find_modes(made([["So 2."]] * 60, reference=references), embedder=hashed).table
+    table = bm.find_modes(made([["So 2."]] * 60, reference=references), embedder=hashed).table
     assert "problems that have 4 or more steps in the solution" in set(table["label"])
 
 
 def test_a_missing_reference_is_not_a_short_one(capsys):
     references = ["He has 2 + 3 = 5.\n" * (1 + n % 4) for n in range(100)]
-    found = find_modes(made([["Five."]] * 100, reference=references), embedder=hashed)
+    found = bm.find_modes(made([["Five."]] * 100, reference=references), embedder=hashed)
     needing = np.flatnonzero(found.table["needs_reference"])
     assert "problems that have 3 or more steps in the solution" in set(
         found.table["label"][needing]
@@ -161,7 +233,7 @@ def test_a_missing_reference_is_not_a_short_one(capsys):
     assert (found.place_problems(pool)[:, needing].sum(axis=1) > 0).tolist() == [False, False, True]
     assert "no reference solution" in capsys.readouterr().err
     half = made([["Five."]] * 100, reference=references[:50] + [""] * 50)
-    assert not find_modes(half, embedder=hashed).table["needs_reference"].any()
+    assert not bm.find_modes(half, embedder=hashed).table["needs_reference"].any()
 
 
 @pytest.mark.parametrize(
@@ -182,7 +254,7 @@ def test_no_mode_reads_the_outcome_off_the_final_answer(answer, written):
     steps = [["He shares 44 / 6 = " + end + " each.", f"The answer is {end}."] for end in ends]
     traces = made(steps, answer=np.where(right, "7", answer), correct=right)
     for frame, found in [(traces, False), (traces.drop(columns="answer"), True)]:
-        members = find_modes(frame, embedder=hashed, names=False).place(frame).members.toarray()
+        members = bm.find_modes(frame, embedder=hashed).place(frame).members.toarray()
         assert (members[right].mean(axis=0) != members[~right].mean(axis=0)).any() == found
 
 
@@ -201,19 +273,22 @@ def test_hiding_the_answer_leaves_the_working():
 
 def test_a_new_map_knows_its_traces_in_the_order_given(thinking):
     traces = thinking[0].sample(frac=1, random_state=0)
-    found = find_modes(traces)
-    known, anew = found.place(traces), ModeMap(found.table, found.readers).place(traces)
+    found = bm.find_modes(traces, embedder=hashed)
+    pd.testing.assert_frame_equal(found.table, thinking[1].table)
+    known, anew = found.place(traces), bm.ModeMap(found.table, found.readers).place(traces)
     assert known.sentences.equals(anew.sentences) and (known.leaf == anew.leaf).all()
-    assert (known.holds != anew.holds).nnz == (known.members != anew.members).nnz == 0
+    assert same(known.holds, anew.holds) and same(known.members, anew.members)
 
 
 def test_a_habit_of_every_trace_is_found_by_its_share(thinking):
     traces, found = thinking
     share = traces["steps"].map(lambda steps: np.mean([step[:4] == "Wait" for step in steps]))
     weak = (share > share.quantile(0.65)).to_numpy()
-    table = judge(traces.assign(correct=~weak), found, permutations=199)
+    table = bm.judge(traces.assign(correct=~weak), found, permutations=199)
     top = table[table["reported"]].nlargest(1, "score").iloc[0]
-    assert (top["measure"], top["verdict"]) == ("share", "brittle")
+    assert top["verdict"] == "brittle"
+    top = found.table.loc[top["mode_id"]]
+    assert top["measure"] == "share"
     inside = found.place(traces).members.toarray()[:, top["mode_id"]]
     assert (inside == weak).mean() > 0.95
     assert (inside == (share > top["threshold"])).all()
@@ -229,91 +304,3 @@ def test_text_that_is_not_mathematics_has_no_notation_and_no_unknowns(thinking, 
     for other in (traces, code):  # nor on a map that has them
         held = modes.place(other, quiet=True).holds.sum(axis=0) > 0
         assert "notation" not in set(modes.table["kind"][held])
-
-
-def write(rows, path):
-    frame = pd.DataFrame(rows)
-    if path.suffix == ".parquet":
-        frame.to_parquet(path)
-    elif path.suffix == ".csv":
-        frame.to_csv(path, index=False, encoding="utf-8-sig")
-    else:
-        text = "".join(json.dumps(row) + "\n" for row in rows).encode()
-        path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
-    return path
-
-
-def members_in(folder):
-    table = pd.read_parquet(folder / "pieces").explode("mode_ids")
-    return sorted(zip(table["mode_ids"], table["model"], table["trace_id"], strict=True))
-
-
-@pytest.fixture(scope="module")
-def expected(modes, traces):
-    return sorted(modes.apply(traces).itertuples(index=False, name=None))
-
-
-@pytest.mark.parametrize("name", ["log.jsonl", "log.jsonl.gz", "log.csv", "log.parquet"])
-def test_a_log_read_in_pieces_has_the_same_modes(modes, rows, traces, expected, tmp_path, name):
-    summary = apply_map(modes, write(rows, tmp_path / name), tmp_path / "out", piece_bytes=40_000)
-    assert summary.attrs["pieces"] > 1
-    assert members_in(tmp_path / "out") == expected
-    everything = summary[summary["mode_id"] == 0].set_index("model")["correct_rate"]
-    assert everything.to_dict() == traces.groupby("model")["correct"].mean().to_dict()
-
-
-def test_a_table_without_a_header_is_cut_between_its_rows(public):
-    path = public("fairydreaming/lineage-bench/results/qwq-32b-preview_8.csv")
-    parts = [piece.read()[0] for piece in pieces_of(path, 400_000, None)]
-    assert len(parts) > 1
-    assert pd.concat(parts)["response"].tolist() == graded_table(path)[0]["response"].tolist()
-
-
-def test_applying_resumes_and_follows_a_log_that_grows(modes, rows, expected, tmp_path):
-    log, out = write(rows[:150], tmp_path / "log.jsonl"), tmp_path / "out"
-    first = apply_map(modes, log, out, piece_bytes=20_000).attrs["pieces"]
-    min((out / "pieces").iterdir()).unlink()
-    write([*rows, {"question": "Only this?"}], log)
-    assert apply_map(modes, log, out, piece_bytes=20_000).attrs["resumed"] == first - 2
-    assert members_in(out) == expected
-    assert pd.read_csv(out / "rejected.csv")["line"].tolist() == [len(rows) + 1]
-
-
-def test_the_command_keeps_another_job_and_a_users_files(modes, rows, thinking, tmp_path, capsys):
-    modes.save(tmp_path / "one")
-    thinking[1].save(tmp_path / "two")
-    log = str(write(rows[:20], tmp_path / "log.jsonl"))
-    (tmp_path / "modes.csv").write_text("mine")
-    for name, out, status in [
-        ("one", "out", 0),
-        ("one", "out", 0),
-        ("two", "out", 1),
-        ("one", "", 1),
-    ]:
-        assert main(["apply", str(tmp_path / name), log, "--out", str(tmp_path / out)]) == status
-    assert "Placed 20 traces" in capsys.readouterr().out
-    assert (tmp_path / "modes.csv").read_text() == "mine"
-    assert (tmp_path / "out" / "modes.csv").is_file()
-
-
-def test_dask_gives_the_same_pieces_although_a_worker_is_killed(modes, rows, expected, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    log, local = write(rows, tmp_path / "log.jsonl"), tmp_path / "local"
-    here = apply_map(modes, log, local, piece_bytes=15_000)
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "d"}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster:
-        nanny, killed = cluster.workers[0], []
-
-        def kill():
-            while not any((tmp_path / "there" / applying.PIECES).glob("*.parquet")):
-                time.sleep(0.005)
-            killed.append(nanny.pid)
-            nanny.process.process._process.kill()
-
-        threading.Thread(target=kill, daemon=True).start()
-        address = cluster.scheduler_address
-        there = apply_map(modes, log, tmp_path / "there", piece_bytes=15_000, scheduler=address)
-        assert killed != [nanny.pid]
-        assert killed
-    pd.testing.assert_frame_equal(there, here)
-    assert members_in(tmp_path / "there") == expected

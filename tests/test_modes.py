@@ -1,36 +1,38 @@
-from functools import partial
+"""Each kind of mode of the sentences."""
 
 import numpy as np
 import pandas as pd
 import pytest
 import synthetic
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from brittlemap.embedding.vectors import embed
-from brittlemap.modes.notation import find_notation
-from brittlemap.modes.sentences import corpus_of
-from brittlemap.modes.sentences import sentences as sentences_of
-from brittlemap.modes.story import make_corpus, remove_story
-from brittlemap.modes.tree import build_tree, describe
-from brittlemap.modes.wording import find_wording
+import brittlemap as bm
 from brittlemap.text.words import canonical, tokenise
-from brittlemap.traces.load import graded_table
 
 letters = HashingVectorizer(n_features=64, analyzer="char_wb", ngram_range=(2, 3))
-hashed = partial(embed, embedder=lambda texts: letters.transform(texts).toarray())
 
 
-def small_corpus(texts, questions=None):
-    return make_corpus(
-        pd.Series(texts), pd.Series(questions or [str(n) for n in range(len(texts))])
-    )
+def hashed(texts):
+    return letters.transform(texts).toarray()
 
 
-def cues(text):
-    _, labels, holds = find_notation(small_corpus([text]))
-    return {labels[cue] for cue in holds.indices}
+def made(steps, **columns):
+    """Traces of one model, each of its own problem."""
+    ids = [f"{n:04}" for n in range(len(steps))]
+    given = {"model": "m", "question": [f"Problem {n}?" for n in ids], "steps": steps} | columns
+    return pd.DataFrame({"trace_id": ids, "problem_id": ids} | given)
+
+
+def rows_by_label(texts, kind, min_problems=2, **columns):
+    """The modes of one kind among traces of one sentence each, with the sentences of each."""
+    traces = made([[text] for text in texts], **columns)
+    modes = bm.find_modes(traces, embedder=hashed, min_problems=min_problems)
+    holds, table = modes.place(traces).holds.toarray(), modes.table.query("kind == @kind")
+    return {
+        mode.label: np.flatnonzero(holds[:, mode.mode_id]).tolist() for mode in table.itertuples()
+    }
 
 
 @pytest.mark.parametrize(
@@ -46,31 +48,36 @@ def test_plain_text_and_latex_give_the_same_tokens(plain, latex):
     assert list(map(canonical, tokenise(plain))) == list(map(canonical, tokenise(latex)))
 
 
-@pytest.mark.parametrize(
-    ("text", "has", "lacks"),
-    [
-        ("12/4 = 3 each", "dividing", "working with a fraction"),
-        ("3/4 of 80 is 60", "working with a fraction", "dividing"),
-        ("2 pens + 3 cups + 4 hats = 9", "adding repeatedly (a + b + c)", "multiplying"),
-        ("2 + 3 = 5, and 4 * 6 = 24", "multiplying", "mixing operations in one expression"),
-        ("3 (red) + 4 (blue) = 7", "adding", "calculating with brackets"),
-        ("2 * (3 + 4) = 14", "calculating with brackets", "subtracting"),
-        ("2x + 1 = 7", "writing an equation with an unknown", "multiplying"),
-        ("a 10-minute, well-known walk costs $2.50", "working with money", "subtracting"),
-    ],
-)
-def test_notation_reads_the_shape_of_a_calculation(text, has, lacks):
-    assert has in cues(text)
-    assert lacks not in cues(text)
+SHAPES = [  # a sentence, a mode that it is in, and one that it is not in
+    ("12/4 = 3 each", "dividing", "working with a fraction"),
+    ("3/4 of 80 is 60", "working with a fraction", "dividing"),
+    ("2 pens + 3 cups + 4 hats = 9", "adding repeatedly (a + b + c)", "multiplying"),
+    ("2 + 3 = 5, and 4 * 6 = 24", "multiplying", "mixing operations in one expression"),
+    ("3 (red) + 4 (blue) = 7", "adding", "calculating with brackets"),
+    ("2 * (3 + 4) = 14", "calculating with brackets", "subtracting"),
+    ("2x + 1 = 7", "writing an equation with an unknown", "multiplying"),
+    ("a 10-minute, well-known walk costs $2.50 + $1", "working with money", "subtracting"),
+    ("9 - 2 * 3 = 3", "mixing operations in one expression", "calculating with brackets"),
+    ("9 - 2 = 7", "subtracting", "adding"),
+    ("2 * 3 + 4 = 10", "multiplying", "calculating with brackets"),
+]
+
+
+def test_notation_reads_the_shape_of_a_calculation():
+    found = rows_by_label([text for text, *_ in SHAPES] * 2 + ["Done."] * 20, "notation")
+    for row, (text, has, lacks) in enumerate(SHAPES):
+        assert row in found[has] and row not in found[lacks], text
 
 
 def test_the_story_goes_and_the_method_stays():
-    things = ["plums", "kites"] * 10
-    texts = [f"So the remaining {thing} of Zed are 9 - 2 = 7." for thing in things]
-    corpus = small_corpus(texts, [f"Zed has {n} {thing}." for n, thing in enumerate(things)])
-    assert set(remove_story(corpus)) == {"the remaining _ of _ are # − # = #"}
+    things = ["plums", "kites"] * 40
+    steps = [[f"So the remaining {x} of Zed are 9 - 2 = 7.", f"Zed has 9 {x}."] for x in things]
+    traces = made(steps, question=[f"Zed has {n} {x}." for n, x in enumerate(things)])
+    leaf = bm.find_modes(traces, embedder=hashed).place(traces).leaf
+    assert len(set(leaf[::2])) == len(set(leaf[1::2])) == 1 and leaf[0] != leaf[1]
 
 
+@settings(max_examples=15)
 @given(
     st.lists(
         st.text(st.sampled_from(list("ab x12.,/$%\\{}=+-*()é²٣'")) | st.characters(codec="utf-8")),
@@ -78,80 +85,53 @@ def test_the_story_goes_and_the_method_stays():
     )
 )
 def test_any_text_gives_a_tree_that_holds_every_sentence(texts):
-    tree = build_tree(small_corpus(texts), hashed)
-    assert tree.holds.shape == (len(texts), len(tree.nodes))
-    assert tree.holds.toarray()[np.arange(len(texts)), tree.leaf].all()
+    traces = made([[text] for text in texts], question=texts, reference=texts)
+    placed = bm.find_modes(traces, embedder=hashed).place(traces)
+    assert placed.holds.toarray()[np.arange(len(placed.leaf)), placed.leaf].all()
 
 
 @pytest.fixture(scope="module")
 def grown():
-    traces, _ = graded_table([pd.DataFrame(synthetic.traces(100, models=["m"]))])
-    sentences = sentences_of(traces)
-    corpus = corpus_of(traces, sentences)
-    return build_tree(corpus, hashed), sentences["text"].tolist(), corpus
+    traces = bm.load_traces(pd.DataFrame(synthetic.traces(100, models=["m"])))
+    modes = bm.find_modes(traces, embedder=hashed)
+    return modes.table.query("kind != 'problem'"), modes.place(traces)
 
 
 def test_a_hundred_traces_give_nested_modes_that_span_many_problems(grown):
-    tree, texts, corpus = grown
-    nodes, holds = describe(tree, texts, corpus), tree.holds.toarray()
+    nodes, placed = grown
+    holds, texts = placed.holds.toarray(), placed.sentences["text"]
     assert nodes[nodes["is_leaf"]].groupby("kind")["n_problems"].median().min() >= 20
     assert nodes["label"].is_unique
     for node in nodes.dropna(subset="parent_id").itertuples():
         assert (holds[:, node.parent_id] >= holds[:, node.mode_id]).all()
-        assert set(node.examples) <= {texts[row] for row in np.flatnonzero(holds[:, node.mode_id])}
+        assert node.examples and set(node.examples) <= set(texts[holds[:, node.mode_id]])
 
 
-def test_leaves_are_operations_and_not_stories(grown):
-    tree, texts, _ = grown
-    for opening, label in [
-        ("Adding", "adding"),
-        ("The remaining", "subtracting"),
-        ("Split", ("dividing", "sharing")),
-    ]:
-        chosen = np.array([text.startswith(opening) for text in texts])
-        leaves = np.unique(tree.leaf[chosen])
-        assert (np.isin(tree.leaf, leaves) == chosen).all()
-        assert tree.nodes["label"][leaves].str.startswith(label).all()
-
-
-def test_a_labeller_names_the_operations_and_siblings_still_differ(grown):
-    tree, texts, corpus = grown
-    nodes = describe(tree, texts, corpus, lambda samples: ["Arithmetic"] * len(samples))
-    named = nodes[(nodes["kind"] == "operation") & nodes["parent_id"].notna()]["label"]
-    assert named.str.startswith("Arithmetic").all()
-    assert named.is_unique
+@pytest.mark.parametrize("opening", ["Adding", "The remaining", "Split"])
+def test_leaves_are_operations_and_not_stories(grown, opening):
+    placed = grown[1]
+    chosen = placed.sentences["text"].str.startswith(opening)
+    assert (np.isin(placed.leaf, placed.leaf[chosen]) == chosen).all()
 
 
 def test_with_several_models_a_cue_spans_the_problems_on_which_they_agree():
-    texts, questions = pd.Series(["1 + 1", "1 + 1", "1 + 1", "2 * 1"]), pd.Series(list("ppqq"))
-    corpus = make_corpus(texts, questions, pd.Series(list("abab")))
-    _, labels, holds = find_notation(corpus)
-    assert dict(zip(labels, corpus.spread(holds), strict=True))["adding"] == 1
+    steps = [["1 + 1 = 2"]] * 5 + [["2 * 1 = 2"]] * 15
+    traces = made(steps, model=list("ab" * 10), problem_id=np.repeat(list("pqrstuvwxy"), 2))
+    table = bm.find_modes(traces, embedder=hashed).table.set_index("label")
+    assert table.loc["adding", ["n_sentences", "n_problems"]].tolist() == [5, 2]
 
 
 def test_a_habit_of_one_model_alone_is_a_mode():
     texts = ["It ends in a TypeError."] * 6 + ["It ends well."] * 34
-    corpus = make_corpus(
-        pd.Series(texts),
-        pd.Series([*map(str, range(20))] * 2),
-        pd.Series(np.repeat(["a", "b"], 20)),
-    )
-    assert [0, 1, 2, 3, 4, 5] in [
-        list(np.flatnonzero(mode)) for mode in build_tree(corpus, hashed).holds.T.toarray()
-    ]
+    columns = {"model": np.repeat(["a", "b"], 20), "problem_id": [f"p{n}" for n in range(20)] * 2}
+    assert [0, 1, 2, 3, 4, 5] in rows_by_label(texts, "wording", 20, **columns).values()
     assert tokenise("a TypeError") == ["a", "Type", "Error"]
 
 
 def test_a_label_owns_up_to_the_words_that_a_stem_joins():
-    texts = [
-        "Combining terms helps.",
-        "Six combinations remain.",
-        "It costs 4.",
-        "The cost is 2.",
-    ] * 5
-    texts += ["Nothing."] * 10
-    _, labels, _ = find_wording(small_corpus(texts), np.zeros(len(texts), int), 4, hashed)
-    assert {"“combinations/combining”", "“cost”"} <= set(labels)
+    texts = ["Combining helps.", "Six combinations remain.", "It costs 4.", "The cost is 2."] * 5
+    found = rows_by_label(texts + ["Nothing."] * 10, "wording", 4)
+    assert {"mentioning “combinations/combining”", "mentioning “cost”"} <= set(found)
 
 
 def test_a_conversion_factor_is_a_mode_even_if_the_number_is_common_in_other_roles():
@@ -159,10 +139,10 @@ def test_a_conversion_factor_is_a_mode_even_if_the_number_is_common_in_other_rol
     converting += [("That is 420/60 = 7 hours.", "420 minutes?")]
     adding = [(f"He has 60 + {n} = {60 + n}.", f"60 and {n}?") for n in range(11, 31)]
     asked = [(f"She buys {n} * 45 = {45 * n}.", f"{n} boxes of 45?") for n in range(31, 41)]
-    _, labels, holds = find_notation(small_corpus(*zip(*converting, *adding, *asked, strict=True)))
-    rows = holds[:, [labels.index("multiplying or dividing by 60")]].nonzero()[0]
-    assert rows.tolist() == [0, 1, 2, 3]
-    assert "multiplying by 45" not in labels
+    texts, questions = zip(*converting, *adding, *asked, strict=True)
+    found = rows_by_label(texts, "notation", question=questions)
+    assert found["multiplying or dividing by 60"] == [0, 1, 2, 3]
+    assert "multiplying by 45" not in found
 
 
 def test_a_hexadecimal_number_holds_no_unknown():

@@ -35,3 +35,12 @@ def agreed(used: sparse.sparray, problem: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array(
         sparse.diags_array(models / needed) @ averaging(problem) @ used > 1 - 1e-9
     )
+
+
+def beside(matrices: Sequence[sparse.sparray | np.ndarray]) -> sparse.csc_array:
+    return sparse.hstack([sparse.csc_array(matrix) for matrix in matrices], "csc", bool)
+
+
+def rows_in(matrix: sparse.csc_array, column: int) -> np.ndarray:
+    """The rows that are true in a column."""
+    return matrix.indices[matrix.indptr[column] : matrix.indptr[column + 1]]

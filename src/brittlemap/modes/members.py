@@ -9,17 +9,6 @@ from brittlemap.core.matrices import agreed, averaging, incidence
 from brittlemap.modes.sentences import trace_rows
 
 
-def membership(
-    traces: pd.DataFrame, sentences: pd.DataFrame, holds: sparse.sparray
-) -> sparse.csr_array:
-    """Traces by modes. A trace is in a mode when one of its sentences is.
-
-    With several models a mode is a set of problems, the same for all, because a model's own
-    sentences reflect its style: those on which enough of the models use it.
-    """
-    return agreed_members(traces, own_members(traces, sentences, holds))
-
-
 def own_members(
     traces: pd.DataFrame, sentences: pd.DataFrame, holds: sparse.sparray
 ) -> sparse.csr_array:
@@ -52,7 +41,3 @@ def holds_table(holds: sparse.sparray) -> pd.DataFrame:
     """`sentence` is a row's position in the table of sentences."""
     sentence, mode = sparse.coo_array(holds).coords
     return pd.DataFrame({"sentence": sentence, "mode_id": mode})
-
-
-def holds_matrix(table: pd.DataFrame, n_sentences: int, n_modes: int) -> sparse.csr_array:
-    return incidence(table["sentence"], table["mode_id"], (n_sentences, n_modes))

@@ -1,38 +1,42 @@
 """Modes of operation: k-means leaves of story-free sentences, under a Ward tree.
 
-Only a sample is embedded. A linear model learns those embeddings from the sentences' terms, and
-then stands in for the embedder, so that placing a sentence needs nothing but the map.
+Nothing here is random and nothing is embedded, because k-means turns the least change in its input
+or its start into other groups. So the same sentences give the same modes on any machine.
 """
 
-import warnings
-from collections.abc import Callable, Sequence
+import heapq
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 from scipy.cluster import hierarchy
 from sklearn.cluster import KMeans
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.utils.extmath import randomized_svd
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from threadpoolctl import threadpool_limits
 
 from brittlemap.core.matrices import incidence
+from brittlemap.modes.corpus import Corpus, masked
 from brittlemap.modes.notation import OPERATORS
-from brittlemap.modes.story import Corpus, masked, method_words
-from brittlemap.text.words import Tokens
 
 SENTENCES_PER_LEAF = 35
 FIT_LIMIT = 20_000  # Leaves are fitted on at most this many sentences; the rest join the nearest.
-EMBED_LIMIT = 2_000
 BLOCK = 20_000
-MAX_TERMS, DIMENSIONS, RIDGE = 8000, 64, 0.3
-TERMS: dict[str, Any] = {"token_pattern": r"\S+", "ngram_range": (1, 2), "dtype": np.float32}
+MAX_TERMS, DIMENSIONS = 1500, 64
+TERMS: dict[str, Any] = {"token_pattern": r"\S+", "ngram_range": (1, 2)}
 SIGNS = ("x", *OPERATORS, "#%", "#/#")  # the tokens that show what a story-free sentence calculates
-WEIGHTS = (0.8, 1.0, 0.6)  # of a sentence's meaning, its terms and its signs
+SIGN_WEIGHT = 0.6
+LOOSEST = 0.55  # a branch with more of the variance of all sentences has no typical one
 FAR = 0.01  # the share of the fitted sentences that count as too far from their leaf
 UNSEEN = 0.4  # a sentence with a larger share of words that the fit never met is not placed well
+ROUNDING = 1e-9  # numbers that differ by less are equal
+
+
+class Located(NamedTuple):
+    holds: sparse.csc_array  # sentences by cues
+    leaf: np.ndarray  # of each sentence: its finest cue
+    misfits: np.ndarray  # is it far from every leaf, or made of words that the fit never met?
 
 
 @dataclass(frozen=True)
@@ -41,111 +45,128 @@ class Operations:
     seen: list[str]  # the words of the traces that are not names
     terms: list[str]
     rarity: np.ndarray  # of each term
-    meaning: np.ndarray  # terms by dimensions of the embedding
-    axes: np.ndarray  # terms by their own principal directions
+    axes: np.ndarray  # terms by dimensions
+    blocks: list[list[Any]]  # runs of dimensions: the first, the end, and the length to scale it to
     centres: np.ndarray
     least_typical: float
-    cues: list[list[int]]  # the leaves under each mode
+    cues: list[list[int]]  # the leaves under each mode: the root first, the leaves last, in reverse
 
-    def points(self, texts: Sequence[str] | np.ndarray) -> np.ndarray:
-        """A story-free sentence's meaning, terms and signs, side by side."""
-        weights = CountVectorizer(vocabulary=self.terms, **TERMS).transform(texts)
-        weights.data = (np.log(weights.data) + 1) * self.rarity[weights.indices]
-        parts = weights @ self.meaning, weights @ self.axes, _signs(texts)
-        return np.hstack(
-            [weight * _unit(part) for weight, part in zip(WEIGHTS, parts, strict=True)]
-        )
+    @classmethod
+    def fit(cls, corpus: Corpus, min_problems: int, max_leaves: int) -> Self:
+        tokens, spared = corpus.tokens, corpus.method_words()
+        seen = tokens.vocabulary[(tokens.kinds == "word") & tokens.lower_case].tolist()
+        table = pd.DataFrame({"text": masked(tokens, spared), "problem": corpus.problem})
+        table = table.sort_values(["text", "problem"]).iloc[:: -(-len(table) // FIT_LIMIT)]
+        # One thread, because several add up in an order that varies from run to run.
+        with threadpool_limits(1):
+            terms, rarity, axes = _principal_terms(table["text"])
+            blocks = [[0, axes.shape[1], 1.0]]
+            space = cls(spared, seen, terms, rarity, axes, blocks, np.zeros(0), 0, [])
+            points = space._points(table["text"])
+            centres = _leaves(points, table["problem"], min_problems, max_leaves)
+        leaf, typicality = _nearest(points, centres)
+        # Templated traces lie so close to their centres that any other would count as far.
+        least = min(float(np.quantile(typicality, FAR)) - ROUNDING, -1.0)
+        cues = _branches(points, leaf, centres)
+        return replace(space, centres=centres, least_typical=least, cues=cues)
 
-    def locate(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """Each sentence's leaf, and its typicality: minus its squared distance from the centre."""
+    def transform(self, corpus: Corpus) -> Located:
+        tokens = corpus.tokens
         text_of, distinct = pd.factorize(np.array(masked(tokens, self.spared), dtype=object))
         leaf, typicality = np.zeros(len(distinct), int), np.zeros(len(distinct))
         for start in range(0, len(distinct), BLOCK):
             part = slice(start, start + BLOCK)
-            leaf[part], typicality[part] = _nearest(self.points(distinct[part]), self.centres)
-        return leaf[text_of], typicality[text_of]
-
-    def misfits(self, tokens: Tokens, typicality: np.ndarray) -> np.ndarray:
-        """Which sentences are far from every leaf, or made of words that the fit never met."""
+            leaf[part], typicality[part] = _nearest(self._points(distinct[part]), self.centres)
         word = (tokens.kinds == "word")[tokens.ids] & ~tokens.capital
         unseen = word & ~tokens.among(self.seen)[tokens.ids]
         words, new = (np.bincount(tokens.rows(), x, len(tokens)) for x in (word, unseen))
-        return (typicality < self.least_typical) | (new > UNSEEN * words)
+        misfits = (typicality[text_of] < self.least_typical) | (new > UNSEEN * words)
+        leaf = leaf[text_of]
+        return Located(self.under()[leaf].tocsc(), len(self.cues) - 1 - leaf, misfits)
 
     def under(self) -> sparse.csr_array:
-        """Leaves by modes."""
+        """Leaves by cues."""
         modes = [mode for mode, leaves in enumerate(self.cues) for _ in leaves]
         return incidence(np.concatenate(self.cues), modes, (len(self.centres), len(self.cues)))
 
+    def _points(self, texts: pd.Series | np.ndarray) -> np.ndarray:
+        """A story-free sentence's terms and signs, side by side."""
+        precision = self.axes.dtype
+        weights = CountVectorizer(vocabulary=self.terms, dtype=precision, **TERMS).transform(texts)
+        weights.data = (np.log(weights.data) + 1) * self.rarity[weights.indices]
+        parts = [size * _unit(weights @ self.axes[:, a:b]) for a, b, size in self.blocks]
+        held = (set(text.split()) for text in texts)
+        signs = np.array([[sign in tokens for sign in SIGNS] for tokens in held], dtype=precision)
+        return np.hstack([*parts, SIGN_WEIGHT * _unit(signs)])
 
-def find_operations(
-    corpus: Corpus,
-    embed: Callable[[Sequence[str]], np.ndarray],
-    *,
-    min_problems: int,
-    max_leaves: int,
-    seed: int,
-) -> tuple[Operations, np.ndarray]:
-    """The operations, with a cue for every node, root first and leaves last; and their parents."""
-    tokens, spared = corpus.tokens, method_words(corpus)
-    fitted = np.random.default_rng(seed).permutation(len(tokens))[:FIT_LIMIT]
-    texts = np.asarray(masked(tokens, spared), dtype=object)[fitted]
-    seen = tokens.vocabulary[(tokens.kinds == "word") & tokens.lower_case].tolist()
-    # One thread, because several add up in an order that varies from run to run.
-    with threadpool_limits(1):
-        operations = Operations(spared, seen, *_term_models(texts, embed, seed), np.zeros(0), 0, [])
-    points = operations.points(texts)
-    leaves = min(max_leaves, len(fitted) // SENTENCES_PER_LEAF, len(set(texts)))
+
+def _principal_terms(texts: pd.Series) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The commonest terms, their inverse document frequencies, and their principal axes."""
+    counter = CountVectorizer(**TERMS)
+    counts = counter.fit_transform(texts)
+    # The vectoriser's own `max_features` breaks ties differently on different processors.
+    kept = np.sort(np.argsort(-counts.getnnz(axis=0), kind="stable")[:MAX_TERMS])
+    weighting = TfidfTransformer(sublinear_tf=True)
+    weights = weighting.fit_transform(counts[:, kept])
+    largest = [max(len(kept) - DIMENSIONS - 1, 0), len(kept) - 1]
+    sizes, axes = linalg.eigh((weights.T @ weights).toarray(), subset_by_index=largest)
+    # An axis is not determined if it has no size, or the same as one that is left out.
+    floor = sizes[0] if len(kept) > DIMENSIONS else 0
+    axes = np.ascontiguousarray(axes[:, sizes > floor + ROUNDING * sizes[-1]])
+    return counter.get_feature_names_out()[kept].tolist(), weighting.idf_, axes
+
+
+def _leaves(points: np.ndarray, problem: pd.Series, min_problems: int, most: int) -> np.ndarray:
+    """The centres, in order of their first points. There are fewer until the median leaf spans
+    `min_problems`."""
+    count = max(min(most, len(points) // SENTENCES_PER_LEAF), 1)
     while True:
-        centres = _centres(points, max(leaves, 1), seed)
-        leaf, typicality = _nearest(points, centres)
-        spread = pd.Series(corpus.problem[fitted]).groupby(leaf).nunique().median()
-        if spread >= min_problems or leaves <= 1:
-            break
-        leaves = int(leaves * min(0.85, spread / min_problems + 0.1))
-    centres = centres[np.unique(leaf)]
-    under, parent = [[at] for at in range(len(centres))], np.full(2 * len(centres) - 1, -1)
-    merges = hierarchy.linkage(centres, "ward")[:, :2].astype(int) if len(centres) > 1 else []
-    for left, right in merges:
-        parent[[left, right]] = len(parent) - 1 - len(under)
-        under.append(under[left] + under[right])
-    # Templated traces lie so close to their centres that any other would count as far.
-    least = min(float(np.quantile(typicality, FAR)), -1.0)
-    return replace(operations, centres=centres, least_typical=least, cues=under[::-1]), parent[::-1]
+        start = _halved(points, count)
+        centres = KMeans(len(start), init=start, max_iter=30).fit(points).cluster_centers_
+        leaf = _nearest(points, centres)[0]
+        spread = problem.groupby(leaf).nunique().median()
+        if spread >= min_problems or len(start) == 1:
+            return centres[pd.unique(leaf)]
+        count = max(int(len(start) * min(0.85, spread / min_problems + 0.1)), 1)
 
 
-def _term_models(
-    texts: np.ndarray, embed: Callable[[Sequence[str]], np.ndarray], seed: int
-) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
-    terms = TfidfVectorizer(max_features=MAX_TERMS, sublinear_tf=True, **TERMS)
-    weights = terms.fit_transform(texts)
-    axes = randomized_svd(weights, DIMENSIONS, n_iter=4, random_state=seed)[2].T
-    sample = np.flatnonzero(~pd.Series(texts).duplicated())[:EMBED_LIMIT]
-    vectors = embed(texts[sample].tolist())
-    left, size, _ = randomized_svd(vectors - vectors.mean(axis=0), DIMENSIONS, random_state=seed)
-    likeness = (weights[sample] @ weights[sample].T).toarray() + RIDGE * np.eye(len(sample))
-    meaning = weights[sample].T @ linalg.solve(likeness, left * size, assume_a="pos")
-    arrays = (np.ascontiguousarray(x, dtype=np.float32) for x in (terms.idf_, meaning, axes))
-    return terms.get_feature_names_out().tolist(), *arrays  # type: ignore[return-value]
+def _halved(points: np.ndarray, count: int) -> np.ndarray:
+    """A start for k-means: the widest part is cut across its principal axis, again and again."""
+
+    def part(rows: np.ndarray) -> tuple[float, int, np.ndarray]:
+        return -round(points[rows].var(axis=0).sum() * len(rows), 6), rows[0], rows
+
+    parts = [part(np.arange(len(points)))]
+    while len(parts) < count and parts[0][0] < 0:
+        rows = heapq.heappop(parts)[2]
+        centred = points[rows] - points[rows].mean(axis=0)
+        along = centred @ linalg.eigh(centred.T @ centred)[1][:, -1]
+        side = along * np.sign(along[np.abs(along) > ROUNDING][0]) > ROUNDING  # an axis has no sign
+        for half in (rows[side], rows[~side]):
+            heapq.heappush(parts, part(half))
+    return np.array([points[rows].mean(axis=0) for *_, rows in sorted(parts)])
 
 
-def _signs(masked: Sequence[str] | np.ndarray) -> np.ndarray:
-    """Sentences by SIGNS: 1 where the sentence holds the sign."""
-    tokens = (set(text.split()) for text in masked)
-    return np.array([[sign in seen for sign in SIGNS] for seen in tokens], dtype=np.float32)
+def _branches(points: np.ndarray, leaf: np.ndarray, centres: np.ndarray) -> list[list[int]]:
+    """The leaves under the root, under each branch that is tight enough, and under each leaf."""
+    under = [[at] for at in range(len(centres))]
+    for left, right, *_ in hierarchy.linkage(centres, "ward") if len(centres) > 1 else []:
+        under.append(under[int(left)] + under[int(right)])
+    limit = LOOSEST * points.var(axis=0).sum()
+    return [
+        leaves
+        for leaves in reversed(under)
+        if len(leaves) in (1, len(centres))
+        or points[np.isin(leaf, leaves)].var(axis=0).sum() <= limit
+    ]
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
 
-def _centres(points: np.ndarray, leaves: int, seed: int) -> np.ndarray:
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Number of distinct clusters")  # empty leaves are dropped
-        return KMeans(leaves, n_init=1, max_iter=30, random_state=seed).fit(points).cluster_centers_
-
-
 def _nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's centre, and its typicality: minus its squared distance from it."""
     # A sparse product sums each row alone. BLAS would round a row by its place in the batch.
     closeness = 2 * (sparse.csr_array(points) @ centres.T) - (centres**2).sum(axis=1)
     return closeness.argmax(axis=1), closeness.max(axis=1) - (points**2).sum(axis=1)

@@ -1,35 +1,30 @@
 """Modes of the problem itself: what its question says, what its reference solution does, and how
 long each is. They are the same for every model, and known before any model answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from brittlemap.core.matrices import incidence
-from brittlemap.modes.nesting import COMMONEST, EXAMPLES, Branch, beside, cue_branch
-from brittlemap.modes.notation import OPERATORS, Notation, find_notation
-from brittlemap.modes.story import (
-    MATHEMATICAL,
-    NUMBER,
-    is_code,
-    make_corpus,
-    masked,
-    without_stray_symbols,
-)
-from brittlemap.modes.wording import Wording, find_wording, stem
+from brittlemap.core.matrices import beside, incidence
+from brittlemap.embedding.vectors import Embedder
+from brittlemap.modes.corpus import MATHEMATICAL, NUMBER, Corpus, masked
+from brittlemap.modes.notation import OPERATORS, SPOKEN, Notation
+from brittlemap.modes.wording import ANY, Wording, stem
 from brittlemap.text.sentences import split_sentences
-from brittlemap.text.words import GRAMMAR, Tokens, index
+from brittlemap.text.words import GRAMMAR, Tokens
 
 # The families of cue. Of two cues with the same problems, that of the earlier family stays.
 FAMILIES = ("stated", "wording", "frame", "solution", "words", "steps")
-OF_REFERENCE, LENGTHS = ("solution", "steps"), ("words", "steps")
+OF_REFERENCE = ("solution", "steps")
+LENGTHS = {"words": "words in the question", "steps": "steps in the solution"}
 WITH_REFERENCE = 0.9  # with fewer references, having one would pass for a kind of problem
-LONGEST = (0.5, 0.25, 0.1)  # a mode of length holds at most this share of the problems
+LONGEST = np.array([0.5, 0.25, 0.1])  # a mode of length holds at most this share of the problems
 COUNTED = 0.2  # a plural that so often follows a number is a thing of the story, or a measure
 MEASURES = frozenset(
     stem(word)
@@ -37,169 +32,124 @@ MEASURES = frozenset(
     metres kilometers centimeters inches yards pounds ounces grams kilograms liters gallons degrees
     units digits integers sides ways less""".split()  # noqa: SIM905
 )
-Split = tuple[list[str], np.ndarray]  # some texts' sentences, and the text that each is from
 _split = lru_cache(maxsize=1 << 13)(split_sentences)
+
+
+@dataclass(frozen=True)
+class Statements:
+    """Some problems as they are read. Each counts as a trace, of its question or its solution."""
+
+    question: Corpus
+    solution: Corpus
+
+    @classmethod
+    def of(cls, questions: Sequence[str], references: Sequence[str]) -> Self:
+        problems = pd.DataFrame({"question": questions, "problem_id": range(len(questions))})
+
+        def read(texts: Sequence[str]) -> Corpus:
+            split = [_split(text) for text in texts]
+            row = np.repeat(np.arange(len(split)), np.array(list(map(len, split)), dtype=int))
+            return Corpus.of([s for part in split for s in part], row, problems.assign(model=""))
+
+        # GSM8K's closing "#### 18" repeats the answer, and is no step.
+        solutions = read([text.partition("\n####")[0] for text in references])
+        return cls(read(questions), solutions.without_stray_symbols())
+
+    def lengths(self, name: str) -> np.ndarray:
+        if name == "steps":
+            return self.solution.per_trace()
+        return np.array([len(text.split()) for text in self.question.traces["question"]], int)
 
 
 @dataclass(frozen=True)
 class Problems:
     spared: list[str]  # the questions' words that belong to no story
-    spellings: dict[str, str]
+    spellings: dict[str, str]  # this and `shown` are those of a `Wording`
+    shown: dict[str, str]
     constants: list[str]
-    cues: list[list]  # a family, and its cue
+    cues: list[list[Any]]  # a family, and its cue
 
-    def place(self, questions: Sequence[str], references: Sequence[str]) -> sparse.csc_array:
-        """Problems by modes: the root, and then the cues."""
-        return _with_root(self.read(questions, _sentences(questions), _steps(references)))
+    @classmethod
+    def fit(cls, problems: Statements, embed: Embedder, min_problems: int) -> Self:
+        """Every cue of some distinct problems, by family and then simplest first."""
+        question = problems.question.without_stray_symbols()
+        # The things of a story are left out as names are.
+        tokens = replace(question.tokens, lower_case=_of_no_story(question.tokens))
+        question = replace(question, tokens=tokens)
+        spared = tokens.vocabulary[(tokens.kinds == "word") & tokens.lower_case].tolist()
+        wording = Wording.fit(question, embed, min_problems)
+        solution = Notation.fit(problems.solution)
+        frames = {frame for text in masked(tokens, spared) for frame in _frames_in(text)}
+        found: dict[str, list[Any]] = {
+            "stated": _stated(question),
+            "wording": wording.cues,
+            "frame": sorted(frames, key=lambda frame: (-len(frame), frame)),
+            "solution": solution.cues,
+        }
+        for name in LENGTHS:
+            sizes = problems.lengths(name)
+            cuts = np.quantile(sizes[sizes > 0], 1 - LONGEST, method="lower") if sizes.any() else []
+            found[name] = sorted({int(cut) + 1 for cut in cuts})
+        if np.mean(problems.lengths("steps") > 0) < WITH_REFERENCE:
+            found |= {family: [] for family in OF_REFERENCE}
+        cues = [[family, cue] for family in FAMILIES for cue in found[family]]
+        return cls(spared, wording.spellings, wording.shown, solution.constants, cues)
 
-    def read(self, questions: Sequence[str], sentences: Split, steps: Split) -> sparse.csc_array:
+    def transform(self, problems: Statements) -> sparse.csc_array:
         """Problems by cues. A problem without a reference is in no mode that needs one."""
-        (asking, asked), (solving, solved) = sentences, steps
-        question, solution = index(asking), index(solving)
-        solution = without_stray_symbols(solution, solved, [is_code(text) for text in questions])
+        question, solution = problems.question, problems.solution
         of = {name: [cue for family, cue in self.cues if family == name] for name in FAMILIES}
-        pool, lengths = _pooling(asked, len(questions)), _lengths(questions, solved)
         matrices = [
-            pool @ Notation([], of["stated"]).read(question),
-            pool @ Wording(self.spellings, of["wording"]).read(question),
-            pool @ _frames(masked(question, self.spared), of["frame"])[1],
-            _pooling(solved, len(questions))
-            @ Notation(self.constants, of["solution"]).read(solution),
-            *(lengths[name][:, None] >= np.array(of[name]) for name in LENGTHS),
+            question.by_trace @ Notation([], of["stated"]).transform(question),
+            question.by_trace @ Wording(self.spellings, of["wording"], {}).transform(question),
+            question.by_trace @ _frames(masked(question.tokens, self.spared), of["frame"]),
+            solution.by_trace @ Notation(self.constants, of["solution"]).transform(solution),
+            *(problems.lengths(name)[:, None] >= np.array(of[name]) for name in LENGTHS),
         ]
         by_family = np.argsort([FAMILIES.index(family) for family, _ in self.cues], kind="stable")
         return beside(matrices)[:, np.argsort(by_family)]
 
+    def labels(self) -> list[str]:
+        return [f"problems that {self._predicate(family, cue)}" for family, cue in self.cues]
 
-def problem_branch(
-    questions: Sequence[str],
-    references: Sequence[str],
-    embed: Callable[[Sequence[str]], np.ndarray],
-    min_problems: int,
-) -> Branch:
-    """The modes of some distinct problems. Its `holds` has a row for each problem."""
-    if np.mean([bool(text.strip()) for text in references]) < WITH_REFERENCE:
-        references = [""] * len(questions)
-    (asking, asked), (solving, solved) = _sentences(questions), _steps(references)
-    named = pd.Series(questions, dtype=object)
-    question = make_corpus(pd.Series(asking, dtype=object), named.iloc[asked])
-    # The things of a story are left out as names are. A question's own length makes no habit.
-    question = replace(
-        question,
-        tokens=replace(question.tokens, lower_case=_of_no_story(question.tokens)),
-        trace=np.arange(len(asking)),
-    )
-    solution = make_corpus(pd.Series(solving, dtype=object), named.iloc[solved])
-    tokens = question.tokens
-    spared = tokens.vocabulary[(tokens.kinds == "word") & tokens.lower_case].tolist()
-    wording, worded, _ = find_wording(question, np.zeros(len(asking), int), min_problems, embed)
-    stated, solved_by = find_notation(question)[0], find_notation(solution)[0]
-    frames, framed = _frames(masked(tokens, spared), None)
-    is_mathematics = (
-        np.mean([NUMBER in text for text in masked(tokens, [])] or [False]) >= MATHEMATICAL
-    )
-    is_mathematics &= np.mean([is_code(text) for text in questions]) < 0.5
+    def _predicate(self, family: str, cue: Any) -> str:
+        match family:
+            case "stated":
+                return f"state {SPOKEN.get(form := cue.split()[1], form)}"
+            case "wording":
+                words = Wording({}, [], self.shown).quoted(cue)
+                doing = [OPERATORS[word] for word in cue if word in OPERATORS and cue[0] == ANY]
+                return f"involve {doing[0]} ({words})" if len(doing) == 1 else f"mention {words}"
+            case "frame":
+                return f"say “{cue.replace(NUMBER, 'N')}”"
+            case "solution":
+                return f"call for {Notation([], [cue]).labels()[0]}"
+        return f"have {cue} or more {LENGTHS[family]}"
 
-    found: list[tuple[str, object, str]] = [
-        ("wording", cue, _mentioning(label))
-        for cue, label in zip(wording.cues, worded, strict=True)
-    ]
-    for cue in stated.cues if is_mathematics else ():
-        if cue.startswith(("working with ", "using ")) and "unknown" not in cue:
-            found.append(
-                ("stated", cue, f"state {cue.removeprefix('working with ').removeprefix('using ')}")
-            )
-    for at in np.flatnonzero(framed.sum(axis=0) >= min_problems):
-        found.append(("frame", frames[at], f"say “{frames[at].replace(NUMBER, 'N')}”"))
-    found += [("solution", cue, f"call for {cue}") for cue in solved_by.cues]
-    lengths = _lengths(questions, solved)
-    for name, what in zip(LENGTHS, ("words in the question", "steps in the solution"), strict=True):
-        measured = lengths[name][lengths[name] > 0]
-        cuts = np.quantile(measured, 1 - np.array(LONGEST), method="lower") if len(measured) else []
-        found += [(name, int(n) + 1, f"have {n + 1} or more {what}") for n in sorted(set(cuts))]
-
-    cues = [[family, cue] for family, cue, _ in found]
-    reader = Problems(spared, wording.spellings, solved_by.constants, cues)
-    holds = reader.read(questions, (asking, asked), (solving, solved))
-    size = holds.sum(axis=0)
-    branch = cue_branch(
-        "problem",
-        reader,
-        [f"problems that {label}" for *_, label in found],
-        holds,
-        (size >= min_problems) & (size <= COMMONEST * len(questions)),
-        np.array([FAMILIES.index(family) for family, _ in cues]),
-        rank=_telling,
-    )
-    families = ["", *(family for family, _ in branch.reader.cues)]
-    branch.nodes["measure"] = np.where(np.isin(families, LENGTHS), "length", "presence")
-    branch.nodes["needs_reference"] = np.isin(families, OF_REFERENCE)
-    branch = branch._replace(holds=_with_root(branch.holds[:, 1:]))
-    branch.nodes["n_problems"] = branch.holds.sum(axis=0)
-    branch.nodes["examples"] = _examples(branch, questions)
-    return branch
-
-
-def _examples(branch: Branch, questions: Sequence[str]) -> list[list[str]]:
-    """Each mode's shortest questions, or the sentences of them that show what its label says."""
-    shortest = np.argsort([len(text) for text in questions], kind="stable")
-    chosen = [shortest[inside[shortest]][:EXAMPLES] for inside in branch.holds.toarray().T]
-    used = np.unique(np.concatenate(chosen))
-    sentences, row = _sentences([questions[at] for at in used])
-    shows = branch.reader.place(sentences, [""] * len(sentences)).toarray()
-    shows[:, 0] = shows[:, branch.nodes["measure"] == "length"] = False
-    return [
-        [
-            next((sentences[s] for s in np.flatnonzero(showing & (used[row] == at))), questions[at])
-            for at in problems
+    def examples(
+        self, questions: Sequence[str], holds: sparse.sparray, count: int
+    ) -> list[list[str]]:
+        """For the root and each cue (the columns of `holds`): its shortest questions, or the
+        sentences of them that show what its label says."""
+        shortest = np.argsort([len(text) for text in questions], kind="stable")
+        chosen = [shortest[inside[shortest]][:count] for inside in holds.toarray().T]
+        sentences = sorted({s for at in np.concatenate(chosen) for s in _split(questions[at])})
+        shows = self.transform(Statements.of(sentences, [""] * len(sentences))).toarray().T
+        shows[[family in LENGTHS for family, _ in self.cues]] = False
+        showing = [set(), *({sentences[s] for s in np.flatnonzero(cue)} for cue in shows)]
+        return [
+            [next((s for s in _split(questions[at]) if s in own), questions[at]) for at in rows]
+            for rows, own in zip(chosen, showing, strict=True)
         ]
-        for problems, showing in zip(chosen, shows.T, strict=True)
-    ]
 
 
-def _with_root(holds: sparse.csc_array) -> sparse.csc_array:
-    return beside([np.ones((holds.shape[0], 1), dtype=bool), holds])
-
-
-def _mentioning(label: str) -> str:
-    doing = [verb for sign, verb in OPERATORS.items() if f"“{sign}”" in label]
-    if len(doing) == 1 and "” with “" not in label:
-        return f"involve {doing[0]} ({_listed(label)})"
-    return f"mention {_listed(label)}"
-
-
-def _listed(label: str) -> str:
-    *first, last = label.split(" or ") if "” or “" in label else [label]
-    if len(first) > 2:
-        return f"{', '.join(first[:3])} or the like"
-    return f"{', '.join(first)} or {last}" if first else last
-
-
-def _telling(label: str) -> tuple[int, int]:
-    """In templated problems many words go together, and "average" says more than "day"."""
-    return label.count("“") + label.count(" and "), -len(label) if "“" in label else len(label)
-
-
-def _sentences(texts: Sequence[str]) -> Split:
-    split = [_split(text) for text in texts]
-    rows = np.repeat(np.arange(len(split)), np.array([len(part) for part in split], dtype=int))
-    return [sentence for part in split for sentence in part], rows
-
-
-def _steps(references: Sequence[str]) -> Split:
-    """A solution's sentences. GSM8K's closing "#### 18" repeats the answer, and is no step."""
-    return _sentences([text.partition("\n####")[0] for text in references])
-
-
-def _pooling(rows: np.ndarray, n_problems: int) -> sparse.csr_array:
-    return incidence(rows, np.arange(len(rows)), (n_problems, len(rows)))
-
-
-def _lengths(questions: Sequence[str], solved: np.ndarray) -> dict[str, np.ndarray]:
-    return {
-        "words": np.array([len(text.split()) for text in questions], dtype=int),
-        "steps": np.bincount(solved, minlength=len(questions)),
-    }
+def _stated(question: Corpus) -> list[str]:
+    """The kinds of number and the symbols that the questions hold, if they are mathematics."""
+    numbered = question.tokens.matrix() @ (question.tokens.kinds == "number")
+    if numbered.sum() < MATHEMATICAL * len(numbered) or question.is_code.mean() >= 0.5:
+        return []
+    cues = Notation.fit(question).cues
+    return [cue for cue in cues if cue.split()[0] in ("has", "uses") and cue != "has unknown"]
 
 
 def _of_no_story(tokens: Tokens) -> np.ndarray:
@@ -208,21 +158,19 @@ def _of_no_story(tokens: Tokens) -> np.ndarray:
     ids, before = tokens.ids[1:][inner], tokens.ids[:-1][inner]
     is_name = ~tokens.lower_case & (np.bincount(ids, minlength=size) > 0)
     counts = np.array([token.isdigit() or token == "many" for token in tokens.vocabulary], bool)
-    counted = np.bincount(ids, counts[before], size) > COUNTED * np.bincount(
-        tokens.ids, minlength=size
-    )
+    uses = np.bincount(tokens.ids, minlength=size)
+    counted = np.bincount(ids, counts[before], size) > COUNTED * uses
     things = {stem(token) for token in tokens.vocabulary[counted] if token.endswith("s")} - MEASURES
     words = tokens.vocabulary[tokens.kinds != "number"]
     return ~is_name & ~tokens.among(word for word in words if stem(word) in things)
 
 
-def _frames(texts: list[str], chosen: list[str] | None) -> tuple[list[str], sparse.csr_array]:
-    """The frames, and which story-free sentences hold each."""
-    if chosen == [] or not any(map(_frames_in, texts)):
-        return chosen or [], incidence([], [], (len(texts), len(chosen or [])))
-    counter = CountVectorizer(analyzer=_frames_in, vocabulary=chosen)
-    holds = sparse.csr_array(counter.fit_transform(texts) > 0)
-    return counter.get_feature_names_out().tolist(), holds
+def _frames(texts: list[str], frames: list[str]) -> sparse.csr_array:
+    """Story-free sentences by frames."""
+    if not frames:
+        return incidence([], [], (len(texts), 0))
+    counter = CountVectorizer(analyzer=_frames_in, vocabulary=frames)
+    return sparse.csr_array(counter.transform(texts) > 0)
 
 
 @lru_cache(maxsize=1 << 14)

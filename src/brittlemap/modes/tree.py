@@ -1,182 +1,158 @@
-"""The tree of the sentences' modes: operations, notation, wording and acts, from coarse to fine."""
+"""Fit each kind of mode, keep the cues that are common enough to test, and nest them.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+A kind is a dataclass of plain data. Its `fit` gives every cue that it can find, its `transform`
+finds its `cues` in any text, and its `labels` are only shown.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from brittlemap.core.matrices import incidence
-from brittlemap.modes.acts import ACTS, acts_of
-from brittlemap.modes.names import name_modes, true_to_name
-from brittlemap.modes.names.clusters import SAMPLE, Labeller, distinct
-from brittlemap.modes.nesting import (
-    COMMONEST,
-    EXAMPLES,
-    ROOTS,
-    Branch,
-    beside,
-    cue_branch,
-    joined,
-    rooted,
-)
-from brittlemap.modes.notation import find_notation
-from brittlemap.modes.operations import find_operations
-from brittlemap.modes.shares import are_long, habits
-from brittlemap.modes.story import Corpus, calculating
-from brittlemap.modes.wording import find_wording
-from brittlemap.text.words import Tokens
+from brittlemap.core.matrices import beside, rows_in
+from brittlemap.embedding.vectors import Embedder
+from brittlemap.modes.book import Entries
+from brittlemap.modes.corpus import Corpus, calculating
+from brittlemap.modes.labels import Groups, Labeller, label_operations
+from brittlemap.modes.notation import Notation
+from brittlemap.modes.operations import Operations
+from brittlemap.modes.problems import LENGTHS, OF_REFERENCE, Problems, Statements
+from brittlemap.modes.shares import Shares, habits
+from brittlemap.modes.wording import Wording
 
+ROOTS = {
+    "operation": "All operations",
+    "notation": "Any notation",
+    "step": "Any kind of step",
+    "wording": "Any wording",
+    "act": "Any act of thinking",
+    "problem": "All problems",
+}
 CALCULATE = 0.1  # notation is read only where this share of the traces calculates
+COMMONEST = 0.6  # a cue in a larger share of the problems tells too little by being there
+MAX_CUES = 1000  # of each kind: the most widely used ones
+SAME = 0.95  # two cues whose sentences overlap by this much (Jaccard) are one
+EXAMPLES = 3
+Readers = dict[str, Any]  # the fitted kinds, and "share", in the order of their modes
 
 
-@dataclass(frozen=True)
-class ModeTree:
-    """`nodes` has a row for each column of `holds`, and a parent holds all that its children do."""
-
-    nodes: pd.DataFrame  # mode_id, parent_id, kind, label, is_leaf, n_sentences
-    holds: sparse.csc_array  # sentences by modes
-    leaf: np.ndarray  # of each sentence: the mode_id of its finest operation
-    typicality: np.ndarray  # of each sentence, within that leaf
-    readers: dict[str, Any]  # by kind, in the order of the nodes: what finds the modes in new text
-
-
-@dataclass(frozen=True)
-class Acts:
-    cues: list[str]
-
-    def read(self, texts: Sequence[str]) -> sparse.csr_array:
-        return acts_of(texts)[:, [ACTS.index(cue) for cue in self.cues]]
-
-
-def fewest_problems(min_problems: int, n_problems: int) -> int:
-    return max(2, min(min_problems, n_problems // 5))
-
-
-def build_tree(
+def sentence_modes(
     corpus: Corpus,
-    embed: Callable[[Sequence[str]], np.ndarray],
-    *,
-    min_problems: int = 20,
-    max_leaves: int = 80,
-    seed: int = 0,
-    name: Callable[[pd.DataFrame, sparse.csc_array], pd.DataFrame] | None = None,
-) -> ModeTree:
-    """Find the modes of a corpus. Neither it nor `embed` knows any outcome.
+    written: list[str],
+    embed: Embedder,
+    labeller: Labeller | None,
+    min_problems: int,
+    max_leaves: int,
+    seed: int,
+) -> tuple[pd.DataFrame, Readers]:
+    """A row for each mode of the sentences, which are `written` so in their traces."""
+    operations = Operations.fit(corpus, min_problems, max_leaves)
+    holds, leaf, _ = operations.transform(corpus)
+    under = operations.under()[:, 1:]
+    nodes = _nested("operation", [""] * under.shape[1], under, 0)
+    groups = Groups(corpus, written, operations.spared)
+    nodes.update(label_operations(groups, holds, nodes["parent_id"].dropna(), labeller, seed))
 
-    `name` stands in for `name_modes`, given the nodes and what they hold.
-    """
-    least = fewest_problems(min_problems, corpus.n_problems)
-    if not len(corpus.tokens):
-        nodes = joined([pd.DataFrame({"parent_id": [], "kind": [], "label": []}).astype(str)])
-        return ModeTree(nodes.assign(n_sentences=0), *read({}, [], corpus.tokens), {})
-    operations, parent = find_operations(
-        corpus, embed, min_problems=least, max_leaves=max_leaves, seed=seed
-    )
-    leaf, typicality = operations.locate(corpus.tokens)
-    table = pd.DataFrame({"parent_id": parent, "kind": "operation", "label": ""})
-    table.loc[0, "label"] = ROOTS["operation"]
-    branches = {"operation": Branch(table, operations, sparse.csc_array(operations.under()[leaf]))}
+    readers: Readers = {"operation": operations}
+    for kind, candidates in _defined_kinds(corpus, embed, min_problems, leaf):
+        found = candidates.transform(corpus).tocsc()
+        spread = corpus.spread(found)
+        common = np.maximum(spread, corpus.reach(found)) >= min_problems
+        telling = (spread <= COMMONEST * corpus.n_problems) | habits(corpus, found)
+        reader, found = _selected(candidates, found, common & (telling | (kind == "act")))
+        if reader.cues:
+            nodes = pd.concat([nodes, _nested(kind, reader.labels(), found, len(nodes))])
+            holds, readers[kind] = beside([holds, rooted(found)]), reader
+    if (shares := Shares.fit(corpus, holds, nodes, min_problems)).cues:
+        nodes = pd.concat([nodes, shares.nodes(nodes)])
+        holds, readers["share"] = beside([holds, shares.transform(corpus, holds)]), shares
 
-    found: dict[str, tuple[Any, list[str], sparse.csr_array]] = {}
-    if np.mean(np.bincount(corpus.trace, calculating(corpus.tokens)) > 0) >= CALCULATE:
-        found["notation"] = find_notation(corpus)
-    found["wording"] = find_wording(corpus, leaf, least, embed)
-    if are_long(corpus.trace):
-        found["act"] = Acts(ACTS), ACTS, acts_of(corpus.texts)
-    for kind, (reader, labels, cues) in found.items():
-        spread = corpus.spread(cues)
-        telling = (spread <= COMMONEST * corpus.n_problems) | habits(cues, corpus.trace)
-        branch = cue_branch(
-            kind,
-            reader,
-            labels,
-            cues,
-            (np.maximum(spread, corpus.reach(cues)) >= least) & (telling | (kind == "act")),
-        )
-        if branch.reader.cues:
-            branches[kind] = branch
-
-    nodes = joined([branch.nodes for branch in branches.values()])
-    holds = beside([branch.holds for branch in branches.values()])
-    names = (
-        name(nodes, holds)
-        if name
-        else name_modes(nodes, holds, corpus.tokens, corpus.problem, seed=seed)
-    )
-    # A branch whose sentences share nothing that can be named is no mode. Its children move up.
-    kept = (names.pop("nameable") | nodes["is_leaf"] | nodes["parent_id"].isna()).to_numpy()
-    nodes, holds = _only(nodes.assign(**names), kept), holds[:, np.flatnonzero(kept)]
-    operations = replace(
-        operations, cues=[c for c, keep in zip(operations.cues, kept, strict=False) if keep]
-    )
-    readers = {kind: branch.reader for kind, branch in branches.items()} | {"operation": operations}
-    nodes["n_sentences"] = np.diff(holds.indptr)
-    return ModeTree(nodes, holds, len(operations.cues) - 1 - leaf, typicality, readers)
+    examples = [groups.examples(rows_in(holds, mode), EXAMPLES) for mode in nodes["mode_id"]]
+    sizes = {"n_sentences": holds.sum(axis=0), "n_problems": corpus.spread(holds)}
+    return nodes.assign(examples=examples, **sizes), readers
 
 
-def _only(nodes: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
-    """The kept nodes, numbered afresh, each under its nearest kept ancestor."""
-    parent = nodes["parent_id"].fillna(-1).to_numpy(int, copy=True)
-    for node, above in enumerate(parent):  # a parent comes before its children
-        if above >= 0 and not kept[above]:
-            parent[node] = parent[above]
-    number = np.cumsum(kept) - 1
-    parents = pd.Series(number[parent], dtype="Int64").where(parent >= 0)
-    return nodes.assign(mode_id=number, parent_id=parents)[kept].reset_index(drop=True)
+def _defined_kinds(
+    corpus: Corpus, embed: Embedder, min_problems: int, leaf: np.ndarray
+) -> Iterator[tuple[str, Notation | Entries | Wording]]:
+    if np.mean(corpus.per_trace(calculating(corpus.tokens)) > 0) >= CALCULATE:
+        yield "notation", Notation.fit(corpus)
+    yield "step", Entries.fit("step")
+    yield "wording", Wording.fit(corpus, embed, min_problems, leaf)
+    if corpus.is_long:
+        yield "act", Entries.fit("act")
 
 
-def read(
-    readers: dict[str, Any], texts: Sequence[str], tokens: Tokens
-) -> tuple[sparse.csc_array, np.ndarray, np.ndarray]:
-    """The `holds`, `leaf` and `typicality` of any sentences. Each is read alone."""
-    if "operation" not in readers:
-        return (
-            incidence([], [], (len(tokens), 0)).tocsc(),
-            np.full(len(tokens), -1),
-            np.zeros(len(tokens)),
-        )
-    operations = readers["operation"]
-    leaf, typicality = operations.locate(tokens)
-    given = {"notation": tokens, "wording": tokens, "act": texts}
-    cues = [rooted(readers[kind].read(text)) for kind, text in given.items() if kind in readers]
-    # The leaves are the last of the operations, in reverse.
-    return beside([operations.under()[leaf], *cues]), len(operations.cues) - 1 - leaf, typicality
+def problem_modes(
+    problems: Statements, embed: Embedder, min_problems: int, first: int
+) -> tuple[pd.DataFrame, Readers]:
+    """A row for each mode of some distinct problems, numbered from `first`."""
+    reader = Problems.fit(problems, embed, min_problems)
+    holds = reader.transform(problems)
+    size, most = holds.sum(axis=0), COMMONEST * holds.shape[0]
+    reader, holds = _selected(reader, holds, (size >= min_problems) & (size <= most))
+    if not reader.cues:
+        return pd.DataFrame(), {}
+    families = [family for family, _ in reader.cues]
+    nodes = _nested("problem", reader.labels(), holds, first, families)
+    holds = beside([np.ones((holds.shape[0], 1), dtype=bool), holds])
+    return nodes.assign(
+        measure=["length" if family in LENGTHS else "presence" for family in ["", *families]],
+        needs_reference=np.isin(["", *families], OF_REFERENCE),
+        n_problems=holds.sum(axis=0),
+        examples=reader.examples(problems.question.traces["question"].tolist(), holds, EXAMPLES),
+    ), {"problem": reader}
 
 
-def typical(tree: ModeTree, texts: Sequence[str], corpus: Corpus) -> list[list[str]]:
-    """For each mode, the sentences nearest the centres of their leaves. Leaves take turns in
-    proportion to their part in the mode, and each sentence is from its own problem."""
-    samples = []
-    for mode in range(tree.holds.shape[1]):
-        rows = tree.holds.indices[tree.holds.indptr[mode] : tree.holds.indptr[mode + 1]]
-        rows = rows[:: len(rows) // 2000 + 1]
-        rows = rows[np.lexsort((-tree.typicality[rows], tree.leaf[rows]))]
-        leaf = tree.leaf[rows]
-        turn = (np.arange(len(rows)) - np.searchsorted(leaf, leaf) + 0.5) / np.bincount(leaf)[leaf]
-        rows = rows[np.argsort(turn, kind="stable")]
-        first = np.sort(np.unique(corpus.problem[rows], return_index=True)[1])
-        samples.append(
-            list(dict.fromkeys(texts[row] for row in rows[first][: 3 * SAMPLE]))[:SAMPLE]
-        )
-    return samples
+def rooted(holds: sparse.sparray) -> sparse.csc_array:
+    """With a first column for all of the cues together."""
+    return beside([(holds.sum(axis=1) > 0)[:, None], holds])
 
 
-def describe(
-    tree: ModeTree, texts: Sequence[str], corpus: Corpus, labeller: Labeller | None = None
+def _selected(
+    reader: Any, holds: sparse.csc_array, usable: np.ndarray
+) -> tuple[Any, sparse.csc_array]:
+    """With only the usable cues, largest first. Of twins the first stays, as the simpler."""
+    size, cues = holds.sum(axis=0), np.flatnonzero(usable)
+    cues = np.sort(cues[np.argsort(-size[cues], kind="stable")[:MAX_CUES]])
+    shared = _shared(holds[:, cues])
+    twins = shared >= SAME * (size[cues, None] + size[cues] - shared)
+    kept: list[int] = []
+    for at in range(len(cues)):
+        if not twins[at, kept].any():
+            kept.append(at)
+    cues = cues[kept][np.argsort(-size[cues[kept]], kind="stable")]
+    return replace(reader, cues=[reader.cues[cue] for cue in cues]), holds[:, cues]
+
+
+def _nested(
+    kind: str, labels: list[str], holds: sparse.sparray, first: int, families: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """The nodes with their typical sentences. A labeller renames the operations."""
-    samples = typical(tree, texts, corpus)
-    shown = true_to_name(samples, tree.nodes["pattern"].tolist()) if samples else []
-    nodes = tree.nodes.assign(
-        n_sentences=np.diff(tree.holds.indptr),
-        n_problems=corpus.spread(tree.holds),
-        examples=[sample[:EXAMPLES] for sample in shown],
+    """A root with the mode_id `first`, and then the cues. Each is under the last one before it that
+    is of its family and holds all that it does."""
+    shared, family = _shared(holds), np.array(families or [kind] * len(labels))
+    inside = np.tril((shared == shared.diagonal()[:, None]) & (family[:, None] == family), -1)
+    ids = first + np.arange(len(labels) + 1)
+    parents = (inside * ids[1:]).max(axis=1, initial=first)
+    return pd.DataFrame(
+        {
+            "mode_id": ids,
+            "parent_id": pd.array([None, *parents], dtype="Int64"),
+            "kind": kind,
+            "measure": "presence",
+            "label": [ROOTS[kind], *labels],
+            "named_by": "definition",
+            "is_leaf": ~np.isin(ids, parents),
+            "n_sentences": 0,
+            "needs_reference": False,
+        }
     )
-    named = np.flatnonzero((nodes["kind"] == "operation") & nodes["parent_id"].notna())[::-1]
-    if labeller and len(named):
-        names = zip(labeller([samples[mode] for mode in named]), nodes["label"][named], strict=True)
-        nodes.loc[named, "label"] = distinct([name, f"{name} ({local})"] for name, local in names)
-    return nodes
+
+
+def _shared(holds: sparse.sparray) -> np.ndarray:
+    """For each two columns, how many rows they share."""
+    counted = holds.astype(np.int32)
+    return (counted.T @ counted).toarray()

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,17 @@ import snowballstemmer
 from scipy import sparse
 from scipy.cluster import hierarchy
 
-from brittlemap.core.matrices import incidence
-from brittlemap.modes.notation import OPERATORS, SYMBOLS
-from brittlemap.modes.shares import are_long
-from brittlemap.modes.story import RARE_SHARE, Corpus
-from brittlemap.text.words import CONNECTIVES, FILLER, Tokens
+from brittlemap.core.matrices import incidence, pooled
+from brittlemap.embedding.vectors import Embedder
+from brittlemap.modes.corpus import RARE_COUNT, RARE_SHARE, Corpus
+from brittlemap.modes.notation import OPERATORS
+from brittlemap.text.words import CONNECTIVES, FILLER, GRAMMAR, Tokens
 
 MAX_WORDS = 1500  # the most widely used ones
 MAX_GROUP = 6
 SHARED_USE = 0.4  # words whose uses overlap less (Bhattacharyya) count as less alike
 SIMILAR = 0.3  # the least mean cosine, after centring, between the two halves of a group
+SPOKEN = OPERATORS | {"%": "percentage"}  # signs take part as words, so "%" can join "percent"
 _ENDING = re.compile(r"[eiy]?(?:s|d|ed|es|ings?|ly)?$")
 
 # Grammar and filler that say nothing by being there, but may by how often they are.
@@ -35,82 +37,84 @@ ANY, BOTH, PHRASE = "any", "both", "phrase"
 class Wording:
     spellings: dict[str, str]  # from a token to its word
     cues: list[list[str]]  # ANY, BOTH or PHRASE, and then the words
+    shown: dict[str, str]  # how a label writes a word or a phrase, where that differs
 
-    def read(self, tokens: Tokens) -> sparse.csr_array:
+    @classmethod
+    def fit(
+        cls, corpus: Corpus, embed: Embedder, min_problems: int, leaf: np.ndarray | None = None
+    ) -> Self:
+        """Every cue in the corpus, simplest first. `leaf` is each sentence's operation, and is
+        missing for questions, which have neither operations nor habits."""
+        habitual = HABITUAL if leaf is not None and corpus.is_long else frozenset()
+        spellings, shown = _spellings(corpus, max(2, min_problems // 5), habitual)
+        words, word_of, holds = _words(corpus.tokens, spellings)
+        if len(words) < 2:
+            return cls({}, [], {})
+        spread = corpus.spread(holds)
+        leaf = np.zeros(holds.shape[0], int) if leaf is None else leaf
+        by_leaf = pooled(sparse.eye_array(len(leaf), dtype=bool), leaf).astype(float) @ holds
+        alike = _synonyms(embed([SPOKEN.get(word, word) for word in words]), by_leaf.toarray().T)
+
+        # A group of nothing but rare words from the questions is a topic, such as farm animals.
+        usual = ~(corpus.is_rare & corpus.is_copied) & (corpus.usage[0] >= RARE_COUNT)
+        general = np.isin(np.arange(len(words)), word_of[usual])
+        general |= spread >= RARE_SHARE * corpus.n_problems
+        groups = [
+            [words[w] for w in sorted(group, key=lambda w: (-spread[w], w))]
+            for group in [[w] for w in range(len(words))] + alike
+            if general[group].any() and any(words[w].isalpha() for w in group)
+        ]
+        # Two words of a kind in a sentence, as "hours" with "minutes", often mean a conversion.
+        common = {w for w, n in zip(words, spread, strict=True) if n >= min_problems} - set(SPOKEN)
+        pairs = {pair for group in groups for pair in combinations(sorted(common & set(group)), 2)}
+        phrases = _common_phrases(corpus, words, word_of, min_problems)
+        cues = [[ANY, *group] for group in groups] + [[BOTH, *pair] for pair in pairs]
+        cues += [[PHRASE, *phrase.split()] for phrase in phrases]
+        # In templated text many words go together, and "average" says more than "day".
+        cues.sort(key=lambda cue: (len(cue) - (cue[0] == PHRASE), -len("".join(cue)), cue))
+        return cls(spellings, cues, shown | phrases)
+
+    def transform(self, corpus: Corpus) -> sparse.csr_array:
         """Sentences by cues."""
-        number = {word: at for at, word in enumerate(sorted(set(self.spellings.values())))}
-        word_of = np.array(
-            [number.get(self.spellings.get(key, ""), -1) for key in _keys(tokens)], dtype=np.int32
-        )
-        holds, words = _holds(tokens, word_of, len(number)), list(number)
-        named = [(how, [number[word] for word in rest]) for how, *rest in self.cues]
+        words, word_of, holds = _words(corpus.tokens, self.spellings)
+        number = {word: at for at, word in enumerate(words)}
+
+        def cues_of(kind: str) -> dict[int, list[int]]:
+            chosen = {at: rest for at, (how, *rest) in enumerate(self.cues) if how == kind}
+            return {at: [number[word] for word in rest] for at, rest in chosen.items()}
 
         def uses(kind: str) -> sparse.csr_array:
-            pairs = [(w, at) for at, (how, ws) in enumerate(named) if how == kind for w in ws]
+            pairs = [(word, at) for at, rest in cues_of(kind).items() for word in rest]
             word, cue = np.reshape(pairs, (-1, 2)).T
-            return incidence(word, cue, (len(words), len(named)))
+            return incidence(word, cue, (len(words), len(self.cues)))
 
-        keys, rows, _ = _phrases(tokens, words, word_of)
-        cue_of = pd.Index(
-            [
-                ws[0] * len(words) + ws[1] if how == PHRASE else -1 - at
-                for at, (how, ws) in enumerate(named)
-            ]
-        ).get_indexer(keys)
-        phrases = incidence(rows[cue_of >= 0], cue_of[cue_of >= 0], (len(tokens), len(named)))
+        cue_of = {a * len(words) + b: at for at, (a, b) in cues_of(PHRASE).items()}
+        found = _phrases(corpus.tokens, words, word_of)
+        found = found[found["key"].isin(cue_of)]
+        phrases = incidence(
+            found["row"], found["key"].map(cue_of), (holds.shape[0], len(self.cues))
+        )
         both = holds.astype(np.int8) @ uses(BOTH) > 1
         return sparse.csr_array(holds @ uses(ANY) + both + phrases)
+
+    def labels(self) -> list[str]:
+        is_said = (how == PHRASE or word in GRAMMAR for how, word, *_ in self.cues)
+        verbs = ("saying" if said else "mentioning" for said in is_said)
+        return [f"{verb} {self.quoted(cue)}" for verb, cue in zip(verbs, self.cues, strict=True)]
+
+    def quoted(self, cue: list[str]) -> str:
+        """Such as: “left”, “remaining” or “rest”."""
+        how, *words = cue
+        *first, last = (
+            f"“{self.shown.get(word, word)}”"
+            for word in ([" ".join(words)] if how == PHRASE else words)
+        )
+        return f"{', '.join(first)} {'with' if how == BOTH else 'or'} {last}" if first else last
 
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
     return snowballstemmer.stemmer("english").stemWord(word)
-
-
-def find_wording(
-    corpus: Corpus,
-    leaf: np.ndarray,
-    min_problems: int,
-    embed: Callable[[Sequence[str]], np.ndarray],
-) -> tuple[Wording, list[str], sparse.csr_array]:
-    """Every cue in the corpus, its label, and a matrix of sentences by cues.
-
-    `leaf` is each sentence's operation.
-    """
-    words, shown, word_of = _words(corpus, max(2, min_problems // 5))
-    tokens = corpus.tokens
-    if len(words) < 2:
-        return Wording({}, []), [], incidence([], [], (len(tokens), 0))
-    holds = _holds(tokens, word_of, len(words))
-    spread = corpus.spread(holds)
-
-    vectors = embed([SYMBOLS.get(word, word).split()[-1] for word in words])
-    uses = incidence(leaf, np.arange(len(leaf)), (leaf.max() + 1, len(leaf))).astype(float) @ holds
-    groups = [[word] for word in range(len(words))] + _synonyms(vectors, uses.toarray().T)
-    groups = [sorted(group, key=lambda word: -spread[word]) for group in groups]
-    # A group of nothing but rare words copied from the questions is a topic, such as farm animals.
-    rare, copied = corpus.is_story()
-    general = np.isin(np.arange(len(words)), word_of[~(rare & copied) & (corpus.usage[0] > 3)])
-    general |= spread >= RARE_SHARE * corpus.n_problems
-    groups = [g for g in groups if general[g].any() and any(words[w].isalpha() for w in g)]
-    labels = [" or ".join(f"“{shown[word]}”" for word in group) for group in groups]
-    cues = [[ANY, *(words[word] for word in group)] for group in groups]
-
-    # Two words of a kind in one sentence, such as "hours" with "minutes", often mean a conversion.
-    pairs = sorted({(min(p), max(p)) for group in groups for p in combinations(group, 2)})
-    pairs = [p for p in pairs if all(spread[w] >= min_problems and words[w].isalpha() for w in p)]
-    labels += [f"“{shown[a]}” with “{shown[b]}”" for a, b in pairs]
-    cues += [[BOTH, words[a], words[b]] for a, b in pairs]
-
-    keys, rows, spans = _phrases(tokens, words, word_of)
-    distinct, first, phrase = np.unique(keys, return_index=True, return_inverse=True)
-    common = corpus.spread(incidence(rows, phrase, (len(tokens), len(distinct)))) >= min_problems
-    labels += [f"“{' '.join(tokens.vocabulary[tokens.ids[a:b]])}”" for a, b in spans[first[common]]]
-    cues += [[PHRASE, *(words[w] for w in divmod(key, len(words)))] for key in distinct[common]]
-
-    spellings = {key: words[w] for key, w in zip(_keys(tokens), word_of, strict=True) if w >= 0}
-    wording = Wording(spellings, cues)
-    return wording, labels, wording.read(tokens)
 
 
 def _keys(tokens: Tokens) -> list[str]:
@@ -121,47 +125,39 @@ def _keys(tokens: Tokens) -> list[str]:
     ]
 
 
-def _holds(tokens: Tokens, word_of: np.ndarray, n_words: int) -> sparse.csr_array:
-    sequence = word_of[tokens.ids]
-    return incidence(tokens.rows()[sequence >= 0], sequence[sequence >= 0], (len(tokens), n_words))
+def _words(
+    tokens: Tokens, spellings: dict[str, str]
+) -> tuple[list[str], np.ndarray, sparse.csr_array]:
+    """The words, the word of each vocabulary entry (or -1), and sentences by words."""
+    words = sorted(set(spellings.values()))
+    word_of = pd.Index(words).get_indexer([spellings.get(key, "") for key in _keys(tokens)])
+    known = np.flatnonzero(word_of >= 0)
+    spelling = incidence(known, word_of[known], (len(word_of), len(words)))
+    return words, word_of, tokens.matrix() @ spelling
 
 
-def _words(corpus: Corpus, least: int) -> tuple[list[str], list[str], np.ndarray]:
-    """Each stem's commonest spelling, the same for a label, and the stem of each token (or -1).
-
-    Operators and "%" take part as if spoken, so that "%" can join "percent". Names do not.
-    """
-    tokens, (count, _) = corpus.tokens, corpus.usage
-    spellings, is_name = defaultdict(list), corpus.is_name
-    habitual = HABITUAL if are_long(corpus.trace) else ()
-    for i in np.flatnonzero(count > 0):
-        token, kind = tokens.vocabulary[i], tokens.kinds[i]
-        if token in habitual:
-            spellings[token].append(i)
-        elif kind == "word" and token not in FILLER and not is_name[i]:
-            spellings[stem(token)].append(i)
-        elif kind == "number" and token.endswith("%"):
-            spellings["%"].append(i)
-        elif token in OPERATORS or token == "%":
-            spellings[token].append(i)
-    stems = sorted(spellings, key=lambda key: (-count[spellings[key]].sum(), key))
-    stems = [key for key in stems if count[spellings[key]].sum() >= least][:MAX_WORDS]
-    word_of = np.full(len(tokens.vocabulary), -1, dtype=np.int32)
-    words, shown = [], []
-    for number, key in enumerate(stems):
-        word_of[spellings[key]] = number
-        first, *rest = sorted(spellings[key], key=lambda i: -count[i])
-        words.append(key if key in SYMBOLS else tokens.vocabulary[first])
-        # A stem can join two words, as in "combining/combinations". A label must own up to both.
-        others = [
-            tokens.vocabulary[i]
-            for i in rest
-            if 3 * count[i] >= count[first] and key not in SYMBOLS
-        ]
-        roots = words[-1], _ENDING.sub("", words[-1])
-        others = [word for word in others if _ENDING.sub("", word) not in roots]
-        shown.append("/".join([words[-1], *others[:1]]))
-    return words, shown, word_of
+def _spellings(
+    corpus: Corpus, least: int, habitual: frozenset[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """From each token to its stem's commonest spelling, and from that to what a label shows."""
+    tokens, is_name = corpus.tokens, corpus.is_name
+    stems: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for at, (key, count) in enumerate(zip(_keys(tokens), corpus.usage[0], strict=True)):
+        if key in habitual or key in SPOKEN:
+            stems[key][key] += count
+        elif tokens.kinds[at] == "word" and key not in FILLER and not is_name[at]:
+            stems[stem(key)][key] += count
+    spellings, shown = {}, {}
+    for counts in sorted(stems.values(), key=lambda counts: -sum(counts.values()))[:MAX_WORDS]:
+        if sum(counts.values()) >= least:
+            word, *rest = sorted(counts, key=lambda key: -counts[key])
+            spellings |= dict.fromkeys(counts, word)
+            # A stem can join two words, as in "combining/combinations". A label owns up to both.
+            roots = word, _ENDING.sub("", word)
+            for other in reversed(rest):
+                if 3 * counts[other] >= counts[word] and _ENDING.sub("", other) not in roots:
+                    shown[word] = f"{word}/{other}"
+    return spellings, shown
 
 
 def _synonyms(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
@@ -170,7 +166,7 @@ def _synonyms(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
     Words must be alike in meaning and in the operations that use them (`uses`: words by leaves).
     By meaning alone, "combining" like terms would join a "pair" of socks.
     """
-    centred = vectors - vectors.mean(axis=0)
+    centred = vectors - vectors.mean(axis=0, dtype=float)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
     roots = np.sqrt(uses / np.maximum(uses.sum(axis=1, keepdims=True), 1))
     likeness = centred @ centred.T * np.minimum(roots @ roots.T / SHARED_USE, 1)
@@ -184,14 +180,30 @@ def _synonyms(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
     return groups
 
 
-def _phrases(
-    tokens: Tokens, words: list[str], word_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Two words in a row, or with only grammar between them, such as "times as many". For each:
-    a number for the two words, the sentence, and the span of tokens."""
+def _phrases(tokens: Tokens, words: Sequence[str], word_of: np.ndarray) -> pd.DataFrame:
+    """Two words in a row, or with one word of grammar between them, such as "times as many". For
+    each use: a key for the two words, the sentence, and the token between them (or -1)."""
     spelt = np.array([word.isalpha() for word in words] + [False])[word_of]
     at = np.flatnonzero((tokens.kinds != "grammar")[tokens.ids]).astype(np.int32)
     ids, rows = tokens.ids[at], tokens.rows()[at]
     joined = spelt[ids[:-1]] & spelt[ids[1:]] & (rows[:-1] == rows[1:]) & (np.diff(at) <= 2)
-    keys = (word_of[ids[:-1]] * len(words) + word_of[ids[1:]])[joined]
-    return keys, rows[:-1][joined], np.column_stack([at[:-1], at[1:] + 1])[joined]
+    first = np.flatnonzero(joined)
+    key = word_of[ids[first]] * len(words) + word_of[ids[first + 1]]
+    between = np.where(at[first + 1] - at[first] == 2, tokens.ids[at[first] + 1], -1)
+    return pd.DataFrame({"key": key, "row": rows[first], "between": between})
+
+
+def _common_phrases(
+    corpus: Corpus, words: list[str], word_of: np.ndarray, min_problems: int
+) -> dict[str, str]:
+    """From the two words of each to the way in which it is most often written."""
+    found = _phrases(corpus.tokens, words, word_of)
+    phrase, keys = pd.factorize(found["key"])
+    spread = corpus.spread(incidence(found["row"], phrase, (len(corpus.tokens), len(keys))))
+    phrases = {}
+    for key, between in found["between"][spread[phrase] >= min_problems].groupby(found["key"]):
+        first, last = (words[word] for word in divmod(key, len(words)))
+        usual = between.mode().min()
+        middle = [corpus.tokens.vocabulary[usual]] if usual >= 0 else []
+        phrases[f"{first} {last}"] = " ".join([first, *middle, last])
+    return phrases

@@ -48,6 +48,7 @@ _TOKEN = re.compile(
 _LONE_LETTER = re.compile(r"(?:(?<=[\d(])|(?<=[-+*/=] ))a(?= ?[-+*/=^)])|\ba(?= ?[+*/=^])")
 
 
+@lru_cache(maxsize=1 << 15)  # a fit reads each question more than once
 def tokenise(text: str) -> list[str]:
     """The tokens as written. `canonical` gives each its usual spelling."""
     if ">" in text or "<-" in text:
@@ -94,9 +95,7 @@ class Tokens:
 
     vocabulary: np.ndarray
     kinds: np.ndarray
-    lower_case: (
-        np.ndarray
-    )  # per vocabulary entry: is it written without a capital, and not by a slip?
+    lower_case: np.ndarray  # per entry: is it written without a capital, and not by a slip?
     ids: np.ndarray
     capital: np.ndarray  # per token: is it written with a capital here?
     starts: np.ndarray  # text i is ids[starts[i]:starts[i + 1]]
@@ -128,10 +127,12 @@ class Tokens:
         """Texts by vocabulary: which text holds which token."""
         return incidence(self.rows(), self.ids, (len(self), len(self.vocabulary)))
 
-
-@lru_cache(maxsize=1 << 15)  # a fit reads a question thrice, and validation refits many times
-def _tokenised(text: str) -> list[str]:
-    return tokenise(text)
+    def spelt_as(self, other: "Tokens") -> sparse.csr_array:
+        """This vocabulary by the other's: true where they hold the same token."""
+        place = {token: at for at, token in enumerate(other.vocabulary)}
+        shared = np.flatnonzero(self.among(place))
+        shape = len(self.vocabulary), len(other.vocabulary)
+        return incidence(shared, [place[token] for token in self.vocabulary[shared]], shape)
 
 
 def index(texts: Iterable[str]) -> Tokens:
@@ -140,7 +141,7 @@ def index(texts: Iterable[str]) -> Tokens:
     ids, starts = array("i"), [0]
     for text in texts:
         if text not in known:
-            known[text] = array("i", [written[token] for token in _tokenised(text)])
+            known[text] = array("i", [written[token] for token in tokenise(text)])
         ids += known[text]
         starts.append(len(ids))
     spelt = [canonical(token) for token in written]

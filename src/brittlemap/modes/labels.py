@@ -1,0 +1,201 @@
+"""Labels for groups that no definition names: the operations, and the paper's clusters.
+
+A group shows its most central sentence, without its story, after the name of a definition that
+covers most of it. Or an LLM names it. A label is only shown: nothing is decided from one.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from string import ascii_uppercase
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from brittlemap.core.endpoint import Served, as_endpoint
+from brittlemap.core.matrices import beside, incidence, rows_in
+from brittlemap.modes.book import Entries
+from brittlemap.modes.corpus import RARE_COUNT, Corpus
+from brittlemap.modes.notation import Notation
+
+Labeller = Callable[[Sequence[Sequence[str]]], list[str]]  # an empty name is none
+SAMPLE, OTHERS = 12, 6  # sentences that a labeller sees of each group, and from outside it
+COVERS = 0.8  # the share of a group that a definition must hold, to name it
+READ, TRIED = (
+    2000,
+    20,
+)  # a group's sentences that are compared, and the central ones tried as quotes
+LONGEST, FLAWS = 14, 2  # tokens of a quotation, and how many gaps or lost tokens do it no harm
+GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have,
+OWN_WORDS = 2  # and so many others that half of its group's have
+GAP, NAME = "…", "<name>"
+
+
+class Contrasted(list[str]):
+    """A group's sentences. A labeller that can use them finds others, not of it, in `others`."""
+
+    others: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Groups:
+    """What can be said of any group of a corpus's sentences, given by their rows."""
+
+    corpus: Corpus
+    written: Sequence[str]  # the sentences as their traces have them
+    spared: Sequence[str] = ()  # words that are known to be of no story
+
+    def examples(self, rows: np.ndarray, size: int) -> list[str]:
+        """The most central sentences, each of a problem of its own."""
+        return list(dict.fromkeys(self.written[row] for row in self._central(rows)))[:size]
+
+    def labels(self, rows: np.ndarray) -> tuple[str, list[str]]:
+        """What names the group, "entry" or "sentence", and its possible labels, best first."""
+        rows, (names, defined) = self._read(rows), self._definitions
+        source, lead, holds = "sentence", "writing steps like", defined[rows]
+        if len(covering := np.flatnonzero(holds.sum(axis=0) >= COVERS * len(rows))):
+            narrowest = covering[np.argmin(self._sizes[covering])]
+            source, lead = "entry", f"{names[narrowest]}, as in"
+            rows = rows[holds[:, [narrowest]].toarray()[:, 0]]
+        spelling = self._spelling_for(rows)
+        quotes = [self._story_free(row, spelling) for row in self._central(rows)[:TRIED]]
+        quotes.sort(key=lambda words: max(words.count(GAP) + len(words[LONGEST:]), FLAWS))
+        return source, [f"{lead} “{_spelt(words)}”" for words in quotes]
+
+    def sample(self, rows: np.ndarray, size: int, seed: int) -> list[str]:
+        """Distinct sentences at random, each of a problem of its own."""
+        drawn = np.random.default_rng(seed).permutation(rows[np.argsort(self._rank[rows])])
+        return list(dict.fromkeys(self.written[row] for row in self._one_a_problem(drawn)))[:size]
+
+    def _central(self, rows: np.ndarray) -> np.ndarray:
+        """The sentences nearest the group's mean by their terms, nearest first, one a problem."""
+        terms = self._terms[rows := self._read(rows)]
+        likeness = (terms @ terms.sum(axis=0)).round(9)
+        return self._one_a_problem(rows[np.argsort(-likeness, kind="stable")])
+
+    def _one_a_problem(self, rows: np.ndarray) -> np.ndarray:
+        return rows[np.sort(np.unique(self.corpus.problem[rows], return_index=True)[1])]
+
+    def _read(self, rows: np.ndarray) -> np.ndarray:
+        return rows[np.argsort(self._rank[rows])][:: len(rows) // READ + 1]
+
+    def _spelling_for(self, rows: np.ndarray) -> np.ndarray:
+        counts, spelling = self._held[rows].sum(axis=0), self._spelling.copy()
+        own = np.flatnonzero((spelling == GAP) & (2 * counts >= len(rows)))
+        own = own[np.argsort(-counts[own], kind="stable")[:OWN_WORDS]]
+        spelling[own] = self.corpus.tokens.vocabulary[own]
+        return spelling
+
+    def _story_free(self, row: int, spelling: np.ndarray) -> list[str]:
+        tokens = self.corpus.tokens
+        words = spelling[tokens.ids[tokens.starts[row] : tokens.starts[row + 1]]]
+        return [w for word, run in groupby(words) for w in ([word] if word in (GAP, NAME) else run)]
+
+    @cached_property
+    def _definitions(self) -> tuple[list[str], sparse.csr_array]:
+        """The notation and the book's entries: their labels, and sentences by them."""
+        readers = Notation.fit(self.corpus), Entries.fit("step"), Entries.fit("act")
+        holds = beside([reader.transform(self.corpus) for reader in readers])
+        return [label for reader in readers for label in reader.labels()], holds.tocsr()
+
+    @cached_property
+    def _spelling(self) -> np.ndarray:
+        """Of each vocabulary entry, with N for a number's digits and a mark for a story's word."""
+        tokens = self.corpus.tokens
+        general = self._held.sum(axis=0) >= max(GENERAL * len(tokens), RARE_COUNT)
+        story = (tokens.kinds == "word") & ~(
+            general & tokens.lower_case | tokens.among(self.spared)
+        )
+        spelling = np.where(story, np.where(tokens.lower_case, GAP, NAME), tokens.vocabulary)
+        numbers = tokens.kinds == "number"
+        spelling[numbers] = [re.sub(r"[\d.,]+", "N", number) for number in spelling[numbers]]
+        return spelling
+
+    @cached_property
+    def _held(self) -> sparse.csr_array:
+        return self.corpus.tokens.matrix()
+
+    @cached_property
+    def _terms(self) -> sparse.csr_array:
+        """Sentences by the TF-IDF weights of their story-free tokens."""
+        term, distinct = pd.factorize(self._spelling)
+        merged = incidence(np.arange(len(term)), term, (len(term), len(distinct) + 1))
+        return sparse.csr_array(TfidfTransformer().fit_transform(self._held @ merged))
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return self._definitions[1].sum(axis=0)
+
+    @cached_property
+    def _rank(self) -> np.ndarray:
+        """Each sentence's place by its content, which settles every tie."""
+        table = pd.DataFrame({"text": self.written, "read": self.corpus.texts})
+        table["problem"] = self.corpus.problem
+        return np.argsort(table.sort_values(list(table)).index.to_numpy())
+
+
+def label_operations(
+    groups: Groups,
+    holds: sparse.csc_array,
+    parents: pd.Series,
+    labeller: Labeller | None,
+    seed: int,
+) -> pd.DataFrame:
+    """The `label` and `named_by` of each mode in `parents`, no two labels alike. A labeller sees a
+    mode's sentences beside its nearest relatives': the rest of its parent."""
+    samples = []
+    for mode, parent in parents.items() if labeller else ():
+        samples.append(Contrasted(groups.sample(rows_in(holds, mode), SAMPLE, seed)))
+        relatives = np.setdiff1d(rows_in(holds, parent), rows_in(holds, mode))
+        samples[-1].others = groups.sample(relatives, OTHERS, seed)
+    said = labeller(samples) if labeller and samples else [""] * len(parents)
+    found, taken = {}, Counter[str]()
+    for mode, name in reversed(list(zip(parents.index, said, strict=True))):  # leaves choose first
+        source, options = groups.labels(rows_in(holds, mode))
+        if name:
+            name = name[:1].lower() + name[1:] if name[1:2].islower() else name
+            source, options = "labeller", [name, *(f"{name} ({option})" for option in options)]
+        label = next((option for option in options if not taken[option]), options[0])
+        taken[label] += 1
+        found[mode] = label if taken[label] == 1 else f"{label} ({taken[label]})", source
+    return pd.DataFrame.from_dict(found, orient="index", columns=["label", "named_by"])
+
+
+def label_clusters(
+    texts: Sequence[str], cluster_ids: np.ndarray, labeller: Labeller | None, seed: int
+) -> list[str]:
+    """A label for each of the clusters 0, 1, ..., from its own sentences and the texts as a whole.
+    The `seed` draws what a labeller sees."""
+    if cluster_ids.max(initial=-1) < 0:
+        return []
+    order = np.random.default_rng(seed).permutation(len(texts))
+    members = [order[cluster_ids[order] == n] for n in range(cluster_ids.max() + 1)]
+    samples = [[texts[row] for row in rows[:SAMPLE]] for rows in members]
+    said = labeller(samples) if labeller else [""] * len(members)
+
+    alone = pd.DataFrame({"problem_id": texts, "model": "", "question": ""})
+    groups = Groups(Corpus.of(texts, np.arange(len(texts)), alone).without_stray_symbols(), texts)
+    return [name or groups.labels(rows)[1][0] for name, rows in zip(said, members, strict=True)]
+
+
+def as_labeller(labeller: Served | Labeller | None) -> Labeller | None:
+    if labeller is None or callable(labeller):
+        return labeller
+    from brittlemap.llm.labeller import llm_labeller  # late, as it loads the API's client
+
+    return llm_labeller(as_endpoint(labeller))
+
+
+def _spelt(words: list[str]) -> str:
+    """A story-free sentence, cut short, with letters for its names."""
+    if len(words) > LONGEST:
+        words = [*words[: LONGEST - (words[LONGEST - 1] == GAP)], GAP]
+    letters = iter(ascii_uppercase)
+    text = " ".join(next(letters) if w == NAME else "I" if w == "i" else w for w in words)
+    text = re.sub(r" (s|t|ll|re|ve|d|m)\b", r"'\1", text)
+    return re.sub(r" (?=[,:;)^])|(?<=[(^]) |(?<=\bx) (?=\()", "", text).strip(",:; ") or GAP
