@@ -5,13 +5,8 @@ import pandas as pd
 import pytest
 import synthetic
 
+from brittlemap import BrittlemapError, Run, check, find_modes, judge, load_traces, open_run
 from brittlemap.cli import main
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.runs import Run, open_run
-from brittlemap.modes.map import find_modes
-from brittlemap.pipeline.check import check
-from brittlemap.stats.judge import judge
-from brittlemap.traces.load import load_traces
 
 
 def log(weak, model="alpha"):
@@ -34,8 +29,10 @@ def base(private_home, tmp_path_factory):
     run.save("traces", traces)
     run.save("map", modes)
     run.save("modes", judge(traces, modes, permutations=499))
-    run.write_json("manifest.json", {"format_version": 2, "finished": True})
-    run.write_json("study.json", {"name": "run", "traces": {"files": ["log.jsonl"]}})
+    run.save("rejected", pd.DataFrame({"kind": []}))
+    run.note("traces", reading=traces.attrs["reading"])
+    settings = {"name": "run", "traces": {"files": ["log.jsonl"]}}
+    run.write_json("manifest.json", {"format_version": 3, "finished": True, "settings": settings})
     return run
 
 
@@ -145,7 +142,7 @@ def test_nothing_of_the_users_is_replaced(base, tmp_path):
     mine.write_text("mine")
     for out in (base.folder, tmp_path):
         before = files(out)
-        with pytest.raises(BrittlemapError, match="Choose another --out"):
+        with pytest.raises(BrittlemapError, match="holds a run|would replace .*check.csv"):
             check(base, new, out, permutations=99)
         assert files(out) == before
     mine.rename(tmp_path / "notes.md")
@@ -154,3 +151,17 @@ def test_nothing_of_the_users_is_replaced(base, tmp_path):
     check(base, new, tmp_path, permutations=99)
     assert {b"mine", b"edited"} <= set(files(tmp_path).values())
     assert json.loads((tmp_path / "manifest.json").read_text())["finished"]
+
+
+def test_replies_that_cannot_be_graded_are_named_and_break_nothing(base):
+    new = log("percent")
+    new.loc[:4, "answer"] = "nearly " + new["gold"].astype(str)
+    result = check(base, new, permutations=99)
+    assert result.changes[["n_problems", "broken"]].iloc[0].tolist() == [235, 0]
+    assert "5 of the replies could not be graded" in str(result)
+
+
+def test_a_check_names_no_path_of_this_computer(base, tmp_path):
+    check(base, saved(log("none")[:30], tmp_path / "new.jsonl"), tmp_path / "out", permutations=99)
+    for path in (tmp_path / "out").rglob("*.*"):
+        assert path.is_dir() or str(tmp_path.parent).encode() not in path.read_bytes(), path

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from brittlemap.core.runs import Run
 
 UNKNOWN = ""  # the hash of a file that an earlier release may have written: it is set aside
+NO_CAUSES = (
+    "An earlier release read these traces, and took every failure for one of reasoning. Run the "
+    "same command again for their causes, and for what to expect on new problems."
+)
 
 
 def owners(folder: Path) -> dict[str, dict[str, str]]:
@@ -99,14 +103,51 @@ def csv_table(run: Run, name: str) -> pd.DataFrame:
 
 
 def table(run: Run, name: str, stored: pd.DataFrame) -> pd.DataFrame:
-    return stored
+    """A table with every column that this release reads. None that was stored is taken away."""
+    if (version := format_of(run, f"{name}.parquet")) >= 3:
+        return stored
+    if name == "traces" and version == 1:
+        stored = stored.assign(cause=stored["correct"].map({True: "", False: "reasoning"}))
+        stored = stored.assign(cause_detail="", thinking="")
+    if name == "rejected":
+        stored = stored.assign(kind="unusable", model="")
+    if name == "modes" or (name == "table3" and version == 2):
+        stored = _judged(stored, version, run.study.verdicts.permutations)
+    return _with_present_ids(run, name, stored) if "problem_id" in stored else stored
+
+
+def _judged(stored: pd.DataFrame, version: int, permutations: int) -> pd.DataFrame:
+    from brittlemap.stats.judge import COLUMNS
+
+    table = stored.reindex(columns=list(dict.fromkeys([*stored, *COLUMNS.split()])))
+    if version == 1:  # its held-out problems had a part in choosing the findings
+        texts = ["task", "task_names", "within", "basis", "measure", "length"]
+        table = table.assign(**{name: "" for name in texts if name not in stored})
+        table = table.assign(p_floor=1 / (permutations + 1), held_out_rate=float("nan"))
+    strength = table["score"].abs().where(table["reported"])
+    strength = strength.groupby([table["mode_id"], table["verdict"]]).transform("max")
+    rank = strength.where(table["reported"]).rank(method="dense", ascending=False)
+    return table.assign(rank=rank.astype("Int64"))
+
+
+def _with_present_ids(run: Run, name: str, stored: pd.DataFrame) -> pd.DataFrame:
+    """An id was the hash of a question after a repair of mojibake that corrupted valid text."""
+    import pandas as pd
+
+    from brittlemap.traces.identity import with_problem_ids
+
+    if name == "traces":
+        return with_problem_ids(stored)
+    old = pd.read_parquet(run.path("traces.parquet"), columns=["problem_id", "group", "question"])
+    new = dict(zip(old["problem_id"], with_problem_ids(old)["problem_id"], strict=True))
+    return stored.assign(problem_id=stored["problem_id"].map(new).fillna(stored["problem_id"]))
 
 
 def notes(run: Run, name: str, stored: dict[str, Any]) -> dict[str, Any]:
     if name == "findings" and "cards" not in stored:
         # Format 1 kept sentences only, and said "held-out" of problems that chose the finding.
         said = [re.sub(r"; \d+% on held-out problems", "", text) for text in stored["findings"]]
-        return {"cards": [{"topic": "note", "headline": text} for text in said]}
+        return {"cards": [{"topic": "note", "headline": text} for text in [*said, NO_CAUSES]]}
     return stored
 
 

@@ -1,10 +1,8 @@
 """Did a change help, and what did it break? A base's map and findings, applied to new traces."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,26 +12,31 @@ from brittlemap.core.draft import Draft, output_of
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.findings import Finding
 from brittlemap.core.messages import say
-from brittlemap.core.runs import Run, open_run
+from brittlemap.core.runs import MANIFEST, Run
 from brittlemap.core.spreadsheet import csv_text
 from brittlemap.core.stages import CHECK
 from brittlemap.core.study import Study
 from brittlemap.modes.map import ModeMap, find_modes
 from brittlemap.modes.members import holds_table, members_table
-from brittlemap.pipeline.checking import logs
+from brittlemap.pipeline import sides
 from brittlemap.pipeline.fingerprints import input_hashes
-from brittlemap.report import explorer
+from brittlemap.report import check as report
 from brittlemap.report.cards import as_text
-from brittlemap.report.check.cards import cards
-from brittlemap.report.check.page import page
 from brittlemap.stats.check.change import WORSENED
-from brittlemap.stats.check.tables import Tables, compare
-from brittlemap.stats.evidence import Evidence
-from brittlemap.stats.judge import FEWEST_PERMUTATIONS, by_skill, judge
-from brittlemap.traces.load import Input
+from brittlemap.stats.check.tables import Tables, check_tables
+from brittlemap.stats.judge import by_skill, judge
+from brittlemap.stats.permutation import check_settings
+from brittlemap.traces.alike import load_alike
+from brittlemap.traces.reading import Input
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+NO_MAP = (
+    "The base is a run of an earlier release, which kept no map. A map was fitted to its traces, "
+    "so the findings may differ from that run's. Its grades are that release's: to have both sides "
+    "graded alike, give its log as the base."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +55,7 @@ class Check(Tables):
         """Is any new model shown to be worse: overall, or in a mode or task?"""
         return WORSENED in {*self.changes["change"], *self.findings["change"]}
 
-    def plot(self) -> Figure:
+    def plot(self) -> "Figure":
         """The change in each new model, overall and on the base's weaknesses."""
         from brittlemap.report.check.trend import plot_trend
 
@@ -83,65 +86,40 @@ def check(
     sources = [_opened(s) for s in (base, *(given if isinstance(given, list | tuple) else [given]))]
     if len(sources) < 2:
         raise BrittlemapError("A check needs at least one new log.")
-    if permutations < FEWEST_PERMUTATIONS or seed < 0:
-        raise BrittlemapError(
-            f"Give at least {FEWEST_PERMUTATIONS} permutations, and a seed from 0."
-        )
+    check_settings(permutations, seed)
     if out is not None:
         output_of(Run(Path(out)), "check").must_own(["check.html", "check.csv", "explorer.html"])
-    run = sources[0] if isinstance(sources[0], Run) else None
-    if run and run.study.traces and not reading.get("answer_kind"):
-        reading["answer_kind"] = run.study.traces.answer_kind  # both sides are graded alike
 
-    first, *others = logs.read_logs(sources, reading)
-    first, notes = logs.base_traces(first, base_model, others), []
-    is_old = run is not None and not (run.folder / "map").is_dir()
-    if is_old:
-        notes.append(
-            "The base is a run of an earlier release, which kept no map. A map was fitted to its "
-            "traces, so the findings may differ from that run's. Its grades are that release's: to "
-            "have both sides graded alike, give its log as the base."
-        )
-    others = others if names else logs.as_one(others)
-    traces = logs.together([first, *others], sources[: 1 + len(others)], names)
-    name, *models = traces["model"].unique()
+    logs, notes = load_alike(sources, **reading)
+    traces = sides.joined(logs, sources, names, base_model)
+    name = traces["model"].iloc[0]
     before = traces[traces["model"] == name]
-    if run and not is_old and modes is None:
+    run = sources[0] if isinstance(sources[0], Run) else None
+    if run and run.has("map/map.json") and modes is None:
         modes, judged = ModeMap.load(run.folder), run["modes"]
-        judged = judged[judged["model"] == first["model"].iloc[0]].assign(model=name)
+        judged = judged[judged["model"] == sides.base_model(logs, base_model)].assign(model=name)
     else:
         if modes is None:
             say(f"Fitting a map to {name}. A run folder as the base would already have one.")
-            settings = run.study.modes.model_dump() if run else {}
-            modes = find_modes(before, seed=seed, **settings)
+            modes = find_modes(before, seed=seed, **(run.study.modes.model_dump() if run else {}))
+            notes += [NO_MAP] if run else []
         judged = judge(before, modes, permutations=permutations, seed=seed)
 
-    evidence = Evidence.of(traces, modes)
-    tables = compare(evidence, judged, models, permutations, seed)
-    result = Check(**vars(tables), base=name, cards=cards(tables, traces, name, notes))
+    tables = check_tables(traces, modes, judged, permutations, seed)
+    cards = report.cards(tables, traces, name, notes + sides.ungraded(logs, sources))
+    result = Check(**vars(tables), base=name, cards=cards)
     if out is not None:
-        paths = [
-            Path(s).expanduser().resolve() for s in sources if isinstance(s, str | os.PathLike)
-        ]
-        kept = [s.folder / "traces.parquet" for s in sources if isinstance(s, Run)]
-        files = {"files": [str(path) for path in kept + paths] or ["DataFrames"]}
-        chosen = {"traces": files, "verdicts": {"permutations": permutations}, "seed": seed}
-        study = Study.model_validate({"name": "check", "quick": True, **chosen})
-        draft = Draft(Path(out), CHECK, study)
-        _write(draft, result, evidence, modes, judged)
-        draft.commit(kind="check", inputs=input_hashes(study, draft), finished=True)
+        draft = Draft(Path(out), CHECK, _study(sources, permutations, seed))
+        _write(draft, result, traces, modes, judged)
+        draft.commit(kind="check", inputs=input_hashes(draft.study, draft), finished=True)
     return result
 
 
 def _opened(source: Any) -> Any:
     """A run, if the source is one or names its folder."""
-    path = source.folder if isinstance(source, Run) else source
-    if (
-        not isinstance(path, str | os.PathLike)
-        or not (Run(Path(path)).folder / "manifest.json").exists()
-    ):
+    run = Run(Path(source)) if isinstance(source, str | os.PathLike) else source
+    if not isinstance(run, Run) or not (run is source or run.has(MANIFEST)):
         return source
-    run = open_run(Path(path))
     if kind := run.manifest.get("kind"):
         raise BrittlemapError(f"{run.folder} holds a {kind}. Name a run folder or a log.")
     if "modes" not in run:
@@ -149,11 +127,21 @@ def _opened(source: Any) -> Any:
     return run
 
 
+def _study(sources: Sequence[Any], permutations: int, seed: int) -> Study:
+    """A check's folder is like a run's, so that the explorer and `open_run` can read it."""
+    given = (s.folder / "traces.parquet" if isinstance(s, Run) else s for s in sources)
+    files = [str(Path(s).expanduser().resolve()) for s in given if isinstance(s, str | os.PathLike)]
+    chosen = {
+        "traces": {"files": files or ["DataFrames"]},
+        "verdicts": {"permutations": permutations},
+    }
+    return Study.model_validate({"name": "check", "quick": True, "seed": seed, **chosen})
+
+
 def _write(
-    run: Run, result: Check, evidence: Evidence, modes: ModeMap, judged: pd.DataFrame
+    run: Run, result: Check, traces: pd.DataFrame, modes: ModeMap, judged: pd.DataFrame
 ) -> None:
-    traces, new = evidence.traces, result.changes["model"].tolist()
-    placement = modes.place(traces)
+    placement, new = modes.place(traces), result.changes["model"].tolist()
     run.save("traces", traces)
     run.save("tree", modes.table)
     run.save("sentences", placement.sentences.assign(mode_id=placement.leaf))
@@ -162,27 +150,11 @@ def _write(
     run.save("modes", pd.concat([judged, result.modes], ignore_index=True))
     run.save("by_skill", by_skill(traces))
     run.save("pairs", result.pairs)
-    _save_both(run, "changes", result.changes)
-    _save_both(run, "check", result.findings)
-    _save_both(run, "shifts", result.shifts)
+    tables = {"changes": result.changes, "check": result.findings, "shifts": result.shifts}
+    for name, table in tables.items():
+        run.save(name, table)
+        rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+        run.write_text(f"{name}.csv", csv_text(list(table), rows))
     run.note("traces", models=[result.base, *new])
     run.note("check", base=result.base, new=new)
-    sentences = [f"{card.headline} {card.evidence}".strip() for card in result.cards]
-    run.note("findings", findings=sentences, cards=[asdict(card) for card in result.cards])
-    trend = None
-    if len(new) > 1:
-        figure = result.plot()
-        for kind in ("pdf", "png"):
-            with run.writing(f"figures/trend.{kind}") as scratch:
-                figure.savefig(scratch, format=kind, dpi=170)
-        trend = run.path("figures/trend.png").read_bytes()
-    title = f"What changed since {result.base}?"
-    run.write_text("check.html", page(title, result.cards, result, trend))
-    explorer.write(run)
-
-
-def _save_both(run: Run, name: str, table: pd.DataFrame) -> None:
-    """As Parquet for programs, and as CSV for people."""
-    run.save(name, table)
-    rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
-    run.write_text(f"{name}.csv", csv_text(list(table), rows))
+    report.write(run, result, result.cards)

@@ -22,7 +22,7 @@ from brittlemap.pipeline import fingerprints, kernel, runner
 from brittlemap.report.table import write_csv
 from brittlemap.traces.published import published_accuracy
 
-REJECTED = ["file", "line", "reason", "kind", "model"]
+REJECTED = ["file", "line", "reason", "kind", "model", "trace_id", "answer", "gold"]
 
 
 class NotebookRun(Draft):

@@ -4,8 +4,6 @@ The stages run in a working copy of the folder, which takes its place when the l
 a run that fails or is killed leaves the earlier results whole, and the next resumes the copy.
 """
 
-from __future__ import annotations
-
 import hashlib
 import importlib
 import os
@@ -14,12 +12,15 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from brittlemap.core import stages
 from brittlemap.core.draft import Draft, amend, commit_manifest, output_of
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import sha256
+from brittlemap.core.frames import check_names
 from brittlemap.core.messages import say
 from brittlemap.core.output import HIDDEN, Output
 from brittlemap.core.runs import MANIFEST, OWNER, Run
@@ -28,11 +29,7 @@ from brittlemap.core.study import Study, load_study, study_of_logs
 from brittlemap.pipeline import fingerprints
 from brittlemap.pipeline.kernel import Kernel
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    Log = str | os.PathLike[str] | pd.DataFrame
-
+Log = str | os.PathLike[str] | pd.DataFrame
 FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
 # Refused before any work if they are a user's. Any other clash is found when its stage ends.
 KNOWN_FILES = ("rejected.csv", "findings.md", "explorer.html", "paper.pdf")
@@ -160,12 +157,9 @@ def _replace(output: Output, work: Run, study: Study) -> None:
 def _as_file(log: Log, out: Run, number: int) -> str:
     if isinstance(log, str | os.PathLike):
         return os.fspath(log)
-    import pandas as pd
-
     if not isinstance(log, pd.DataFrame):
         raise BrittlemapError(f"Traces are files or DataFrames, not {type(log).__name__}.")
-    if log.columns.has_duplicates:
-        raise BrittlemapError(f"Two columns are named {log.columns[log.columns.duplicated()][0]}.")
+    check_names(log, f"DataFrame {number}")
     rows = log.to_json(orient="records", lines=True, double_precision=15, default_handler=str)
     # Named by its content, so that the earlier results keep their input until they are replaced.
     name = f"{FRAMES}{hashlib.sha256(rows.encode()).hexdigest()[:8]}/dataframe{number}.jsonl"

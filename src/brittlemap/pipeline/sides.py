@@ -2,64 +2,52 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.frames import UNNAMED
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run
-from brittlemap.grading.causes import with_causes
-from brittlemap.stats.hypotheses import completed
-from brittlemap.traces.identity import UNNAMED
-from brittlemap.traces.load import load_traces
-
-GRADED = {"problem_id", "steps", "correct"}  # a table with these has been through load_traces
-TEXTS = ["response", "answer", "gold", "thinking", "cause_detail", "format_fault", "finish_reason"]
 
 
-def read_logs(sources: Sequence[Any], reading: Mapping[str, Any]) -> list[pd.DataFrame]:
-    """Each log's graded traces. A column that is named need only be in one of them."""
-    logs, unused = [], dict(reading.get("columns") or {})
-    for source in sources:
-        if isinstance(source, Run):
-            source = source["traces"]
-        if isinstance(source, pd.DataFrame) and set(source) >= GRADED:
-            lacks_causes = "cause" not in source and "response" in source
-            logs.append(completed(with_causes(source) if lacks_causes else source))
-            continue
-        columns = dict(reading.get("columns") or {})
-        while True:
-            try:
-                logs.append(load_traces(source, **{**reading, "columns": columns}))
-                break
-            except BrittlemapError as error:
-                lacks = [o for o, t in columns.items() if f"{o}={t}: no input has" in str(error)]
-                if not lacks:
-                    raise
-                del columns[lacks[0]]
-        unused = {ours: theirs for ours, theirs in unused.items() if ours not in columns}
-    for ours, theirs in unused.items():
-        raise BrittlemapError(f"--column {ours}={theirs}: no log has a column '{theirs}'.")
-    return logs
-
-
-def base_traces(
-    traces: pd.DataFrame, chosen: str | None, new: Sequence[pd.DataFrame]
+def joined(
+    logs: Sequence[pd.DataFrame], sources: Sequence[Any], names: list[str] | None, base: str | None
 ) -> pd.DataFrame:
-    """The traces of the one model that the others are compared with."""
-    models = list(traces["model"].unique())
-    again = [model for model in models if any((log["model"] == model).any() for log in new)]
+    """The base's traces, then each new model's. `names` has a name for each new log."""
+    first, *others = logs
+    first = first[first["model"] == base_model(logs, base)]
+    others = others if names else _as_one(others)
+    return _together([first, *others], sources[: 1 + len(others)], names)
+
+
+def base_model(logs: Sequence[pd.DataFrame], chosen: str | None) -> str:
+    """The one model of the first log that the others are compared with."""
+    models = list(logs[0]["model"].unique())
+    again = [model for model in models if any((log["model"] == model).any() for log in logs[1:])]
     if chosen is None and 1 in (len(models), len(again)):
         chosen = (again or models)[0]
-    if chosen not in models:
+    if chosen is None or chosen not in models:
         raise BrittlemapError(f"BASE holds {', '.join(models)}. Choose one with --base-model.")
-    return traces[traces["model"] == chosen]
+    return chosen
 
 
-def as_one(logs: list[pd.DataFrame]) -> list[pd.DataFrame]:
+def ungraded(logs: Sequence[pd.DataFrame], sources: Sequence[Any]) -> list[str]:
+    """A note for each log with replies that could not be graded, which no comparison sees."""
+    notes = []
+    for log, source, tag in zip(logs, sources, _tags(sources), strict=True):
+        rows = source["rejected"] if isinstance(source, Run) else log.attrs.get("rejected")
+        if count := pd.DataFrame(rows, columns=["kind"])["kind"].eq("unknown").sum():
+            notes.append(
+                f"In {tag}, {count:,} of the replies could not be graded, and are left out."
+            )
+    return notes
+
+
+def _as_one(logs: list[pd.DataFrame]) -> list[pd.DataFrame]:
     """Logs of one named model that share no problem are parts of one log, such as its tasks."""
     models = {model for log in logs for model in log["model"].unique()}
     problems = pd.concat([log["problem_id"].drop_duplicates() for log in logs])
@@ -70,10 +58,9 @@ def as_one(logs: list[pd.DataFrame]) -> list[pd.DataFrame]:
     return [pd.concat(parts, ignore_index=True)]
 
 
-def together(
+def _together(
     logs: Sequence[pd.DataFrame], sources: Sequence[Any], given: Sequence[str] | None
 ) -> pd.DataFrame:
-    """The base's traces, then each new model's. `given` has a name for each new log."""
     tags = _tags(sources)
     parts: list[pd.DataFrame] = []
     counts = Counter(model for log in logs for model in log["model"].unique())
@@ -81,7 +68,8 @@ def together(
         for model, traces in log.groupby("model", sort=False):
             name = tags[number] if model == UNNAMED else str(model)
             if given and number:
-                name = given[number - 1] + f" {model}" * (log["model"].nunique() > 1)
+                name = given[number - 1]
+                name = f"{name} {model}" if log["model"].nunique() > 1 else name
             elif model != UNNAMED and counts[model] > 1 and not given:
                 name = f"{model} ({tags[number]})"
             while any(part["model"].iloc[0] == name for part in parts):
@@ -89,8 +77,6 @@ def together(
             parts.append(traces.assign(model=name))
             parts[-1].attrs = {}
     table = pd.concat(parts, ignore_index=True)
-    table[TEXTS] = table.reindex(columns=TEXTS).fillna("").astype(str)
-    table["thinking_steps"] = table.reindex(columns=["thinking_steps"]).fillna(0).astype(int)
 
     # What is known of a problem holds in every log, or its modes would differ between them.
     problem = table["problem_id"]

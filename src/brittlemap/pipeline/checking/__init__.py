@@ -1,1 +1,0 @@
-"""The inputs and the folder of a check. `pipeline.check` puts them together."""
