@@ -193,7 +193,7 @@ def test_a_change_in_one_cluster_renumbers_and_renames_no_other(find):
     assert before["cluster_id"].tolist() == placed["cluster_id"].unique().tolist()  # largest first
     vectors[:9] = -3 * np.eye(30)[10:19]
     _, after = find(sentences, vectors)
-    assert after["cluster_id"].tolist() == before["cluster_id"][1:].tolist()
+    assert after.to_dict("records") == before[1:].to_dict("records")
 
 
 @pytest.mark.parametrize("size", [0, 3])

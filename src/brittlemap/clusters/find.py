@@ -11,8 +11,7 @@ from brittlemap.clusters.layout import layout
 from brittlemap.clusters.neighbours import as_vectors, distinct_rows
 from brittlemap.core.endpoint import Served
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.modes.names.clusters import label_clusters
-from brittlemap.modes.names.contrast import Labeller, as_labeller
+from brittlemap.modes.labels import Labeller, as_labeller, label_clusters
 
 APPROXIMATE = (
     "The clusters are approximate: the study has more than {limit:,} distinct sentences, so each "
