@@ -151,6 +151,7 @@ def _wanted(verdicts: pd.DataFrame, findings: int | Sequence[int]) -> pd.DataFra
 
 
 def _whole(value: Any, name: str, least: int) -> int:
-    if not (isinstance(value, Real) and value % 1 == 0 and value >= least):
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not (number.is_integer() and number >= least):
         raise BrittlemapError(f"The {name} is a whole number, at least {least}, not {value!r}.")
     return int(value)
