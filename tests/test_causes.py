@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from brittlemap.grading.causes import causes, with_causes
-from brittlemap.traces.load import graded_table
+import brittlemap as bm
+from brittlemap.grading.causes import with_causes
 
 WORK = "Each of the 4 shelves holds 12 jars, so they hold 4 * 12 = 48 jars. We then take 5 away. "
 DONE = WORK + "The final answer is $\\boxed{43}$"
@@ -19,7 +19,7 @@ def frame(*failures, right=DONE):
 
 
 def cause_of(right=DONE, **failure):
-    return tuple(with_causes(frame(failure, right=right)).loc[0, ["cause", "cause_detail"]])
+    return tuple(bm.causes(frame(failure, right=right)).loc[0, ["cause", "detail"]])
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_a_cut_that_falls_after_a_full_stop_shows_only_in_a_log_with_a_limit():
         WORK + TURN * 9 + TURN[:17],
         WORK + "1, " * 200,
         WORK + "".join(f"If there are {n} jars, we need {n + 1} lids. " for n in range(70)),
+        WORK + "".join(f"Then the answer is {n}. Wait, I count again. " for n in range(70)) + "So",
         WORK + TURN * 30 + "</think><answer>48</answer>",
     ],
 )
@@ -122,24 +123,32 @@ def test_causes_follow_their_traces_whatever_the_order_and_index():
 
 def test_a_frame_with_only_outcomes_has_only_reasoning_failures():
     traces = pd.DataFrame({"model": "m", "correct": [True, False]})
-    assert with_causes(traces)["cause"].tolist() == ["", "reasoning"]
-    assert causes(traces[:0]).empty
+    assert bm.causes(traces)[["cause", "points"]].to_numpy().tolist() == [["reasoning", 50.0]]
 
 
 def test_the_points_of_the_causes_add_up_to_the_accuracy_lost():
     untagged = {"response": DONE, "format_fault": "no <answer> tag", "our_correct": True}
-    table = causes(frame(*[untagged] * 3, {"response": DONE}, {"response": DONE}))
+    table = bm.causes(frame(*[untagged] * 3, {"response": DONE}, {"response": DONE}))
     assert table[["cause", "traces", "points", "detail"]].to_numpy().tolist() == [
         ["format", 3, 12.0, "no <answer> tag"],
         ["reasoning", 2, 8.0, "wrong answer"],
     ]
 
 
+def test_causes_follow_a_change_of_the_grades():
+    traces = with_causes(frame({"response": WORK + "That leaves the"}).assign(our_correct=True))
+    assert bm.causes(traces.assign(correct=True)).empty
+    table = bm.causes(traces.assign(correct=traces.index < 19))
+    assert table[["cause", "traces"]].to_numpy().tolist() == [["grade", 2]]
+    with pytest.raises(bm.BrittlemapError, match="correct"):
+        bm.causes(traces.assign(correct="False"))
+
+
 def logged_cause(response, demand=""):
     """Of a failure in a log that has a `correct` column and no finish reason."""
     rows = [(f"Jars? {demand}", response, False), *[(f"Jars {n}?", DONE, True) for n in range(12)]]
     log = pd.DataFrame(rows, columns=["question", "response", "correct"]).assign(gold="43")
-    return with_causes(graded_table(log)[0])["cause"][0]
+    return bm.load_traces(log, references=False)["cause"][0]
 
 
 @pytest.mark.parametrize(

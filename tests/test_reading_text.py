@@ -3,10 +3,13 @@
 import json
 
 import pytest
+from graded import loaded
 from hypothesis import given
 from hypothesis import strategies as st
 
+from brittlemap.grading.marks import Mark
 from brittlemap.grading.replies import parse_reply
+from brittlemap.text.mathematics import plain
 from brittlemap.text.questions import problem_id, question_key
 from brittlemap.text.sentences import split_sentences
 
@@ -66,78 +69,90 @@ def test_any_text_gives_clean_sentences_and_a_reply(text):
     for sentence in split_sentences(text):
         assert sentence == " ".join(sentence.split())
         assert any(character.isalnum() for character in sentence)
-    for kind in (None, "number", "choice", "other"):
-        assert all(step.strip() for step in parse_reply(text, kind=kind).steps)
+    assert all(step.strip() for step in parse_reply(text).steps)
 
 
 def test_a_trace_of_thousands_of_sentences_is_kept_whole():
-    reply = parse_reply(" ".join(f"Day {n} costs ${n}.50." for n in range(5000)))
-    assert (len(reply.steps), reply.answer) == (5000, "$4999.50")
+    traces = loaded([{"response": " ".join(f"Day {n} costs ${n}.50." for n in range(5000))}])
+    assert (len(traces["steps"][0]), traces["answer"][0]) == (5000, "$4999.50")
 
 
-@pytest.mark.parametrize(
-    ("text", "steps", "answer"),
-    [
-        (
-            '{"steps": ["Add. Halve.", "Stop."], "final_answer": 4.50}',
-            ["Add. Halve.", "Stop."],
-            "4.50",
-        ),
-        (
-            '{"steps": [{"step": 1, "explanation": "Add.", "output": "7"}], "answer": 0}',
-            ["Add. 7"],
-            "0",
-        ),
-        (
-            'Sure!\n```json\n{"reasoning": "Add.\nHalve.", "answer": "7"}\n```',
-            ["Add.", "Halve."],
-            "7",
-        ),
-        (
-            r'{"reasoning": "2 \times \frac{1}{2} \neq \beta", "answer": "\frac{1}{2}"}',
-            [r"2 \times \frac{1}{2} \neq \beta"],
-            r"\frac{1}{2}",
-        ),
-        (
-            r'{"reasoning": "So \\(x\\).\nthen \u00e9.", "answer": "1"}',
-            [r"So \(x\).", "then é."],
-            "1",
-        ),
-        (
-            '{"reasoning": "A "big" box is 5" wide.", "answer": "5"}',
-            ['A "big" box is 5" wide.'],
-            "5",
-        ),
-        ('{"steps": ["A "big" one", "B",], "final_answer": 3,}', ['A "big" one', "B"], "3"),
-        ("{'steps': ['Add', 'Halve'], 'final_answer': '9'}", ["Add", "Halve"], "9"),
-        ('{"reasoning": "Add." "answer": $1,200}', ["Add."], "$1,200"),
-        ('"reasoning": "Add.",\n"answer": "6"', ["Add."], "6"),
-        ('{"answer": "3", "reasoning": "Not 4."}', ["Not 4."], "3"),
-        (
-            '{"reasoning": "A.", "answer": "3"} No: {"reasoning": "B.", "answer": "4"}',
-            ["A.", "B."],
-            "4",
-        ),
-        (
-            '{"reasoning": "It is 4 and 6.", "answer": {"red": 4, "blue": 6}}',
-            ["It is 4 and 6."],
-            "4, 6",
-        ),
-        ('{"steps": ["It is 5."], "final_answer": null}', ["It is 5."], ""),
-        ('{"steps": ["It is 25."], "final_answer": "2', ["It is 25."], ""),
-        ('{"steps": ["So the answer is 5."]}', ["So the answer is 5."], "5"),
-        ('Add 2 and 3.\n{"answer": 5}', ["Add 2 and 3."], "5"),
-        ("<think>The answer is 7.</think>It is 8.", ["The answer is 7.", "It is 8."], "8"),
-        ('Maybe \\boxed{7}.</think>{"answer": 8}', ["Maybe \\boxed{7}."], "8"),
-        ("<think>The answer is 7.", ["The answer is 7."], ""),
-        ("<think>The answer is 7.</think>", ["The answer is 7."], ""),
-        ("Add 1.\n<answer>12</answer>", ["Add 1."], "12"),
-        ("So 3 + 4 = 7.\n#### 7", ["So 3 + 4 = 7."], "7"),
-    ],
-)
-def test_replies(text, steps, answer):
-    reply = parse_reply(text)
-    assert (reply.steps, reply.answer) == (steps, answer)
+REPLIES = [
+    (
+        '{"steps": ["Add. Halve.", "Stop."], "final_answer": 4.50}',
+        ["Add. Halve.", "Stop."],
+        "4.50",
+    ),
+    (
+        '{"steps": [{"step": 1, "explanation": "Add.", "output": "7"}], "answer": 0}',
+        ["Add. 7"],
+        "0",
+    ),
+    (
+        'Sure!\n```json\n{"reasoning": "Add.\nHalve.", "answer": "7"}\n```',
+        ["Add.", "Halve."],
+        "7",
+    ),
+    (
+        r'{"reasoning": "2 \times \frac{1}{2} \neq \beta", "answer": "\frac{1}{2}"}',
+        [r"2 \times \frac{1}{2} \neq \beta"],
+        r"\frac{1}{2}",
+    ),
+    (
+        r'{"reasoning": "So \\(x\\).\nthen \u00e9.", "answer": "1"}',
+        [r"So \(x\).", "then é."],
+        "1",
+    ),
+    (
+        '{"reasoning": "A "big" box is 5" wide.", "answer": "5"}',
+        ['A "big" box is 5" wide.'],
+        "5",
+    ),
+    ('{"steps": ["A "big" one", "B",], "final_answer": 3,}', ['A "big" one', "B"], "3"),
+    ("{'steps': ['Add', 'Halve'], 'final_answer': '9'}", ["Add", "Halve"], "9"),
+    ('{"reasoning": "Add." "answer": $1,200}', ["Add."], "$1,200"),
+    ('"reasoning": "Add.",\n"answer": "6"', ["Add."], "6"),
+    ('{"answer": "3", "reasoning": "Not 4."}', ["Not 4."], "3"),
+    (
+        '{"reasoning": "A.", "answer": "3"} No: {"reasoning": "B.", "answer": "4"}',
+        ["A.", "B."],
+        "4",
+    ),
+    (
+        '{"reasoning": "It is 4 and 6.", "answer": {"red": 4, "blue": 6}}',
+        ["It is 4 and 6."],
+        "4, 6",
+    ),
+    ('{"steps": ["It is 5."], "final_answer": null}', ["It is 5."], ""),
+    ('{"steps": ["It is 25."], "final_answer": "2', ["It is 25."], ""),
+    ('{"steps": ["So the answer is 5."]}', ["So the answer is 5."], "5"),
+    ('Add 2 and 3.\n{"answer": 5}', ["Add 2 and 3."], "5"),
+    ("<think>The answer is 7.</think>It is 8.", ["The answer is 7.", "It is 8."], "8"),
+    ('Maybe \\boxed{7}.</think>{"answer": 8}', ["Maybe \\boxed{7}."], "8"),
+    ("<think>The answer is 7.", ["The answer is 7."], ""),
+    ("<think>The answer is 7.</think>", ["The answer is 7."], ""),
+    ("Add 1.\n<answer>12</answer>", ["Add 1."], "12"),
+    ("So 3 + 4 = 7.\n#### 7", ["So 3 + 4 = 7."], "7"),
+]
+
+
+def test_replies():
+    read = [(text, (reply := parse_reply(text)).steps, reply.answer()) for text, *_ in REPLIES]
+    assert read == REPLIES
+
+
+def test_a_reply_tells_its_visible_text_and_how_its_answer_is_marked():
+    marks = {
+        '{"why": "The answer is off. Problem: a slip.", "answer": 4}': Mark.FIELD,
+        r"So \boxed{4}.": Mark.BOX,
+        "<answer>4</answer>": Mark.TAG,
+        "4</answer>": Mark.TAG,
+        "2 + 2 = 4\n#### 4": Mark.HASHES,
+        "The answer is 4.": Mark.WORDS,
+        "That makes 4.": None,
+    }
+    replies = [parse_reply(rf"[THINK]\boxed{{5}}[/THINK]{said}<|im_end|>") for said in marks]
+    assert {reply.said: reply.mark for reply in replies} == marks
 
 
 STEP = st.text('abtnfru \\"{}[],:é\n1', min_size=1).map(str.strip).filter(bool)
@@ -147,7 +162,7 @@ STEP = st.text('abtnfru \\"{}[],:é\n1', min_size=1).map(str.strip).filter(bool)
 def test_valid_json_keeps_its_steps(steps, answer, ascii_only):
     text = json.dumps({"steps": steps, "final_answer": answer}, ensure_ascii=ascii_only)
     reply = parse_reply(text)
-    assert (reply.steps, reply.answer) == (steps, str(answer))
+    assert (reply.steps, reply.answer()) == (steps, str(answer))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "mac_roman", "latin-1"])
@@ -163,3 +178,14 @@ def test_a_question_is_recognised_through_garbling(encoding):
 )  # fmt: skip
 def test_different_questions_stay_different(one, other):
     assert problem_id(one) != problem_id(other)
+
+
+@pytest.mark.parametrize("text", ["√π", "3×£5", "2√π ≈ 3.5", "√∞", "√∑x"])
+def test_valid_text_is_not_taken_for_garbled(text):
+    assert plain(text) == text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman"])
+@pytest.mark.parametrize("text", ["7 × 8 = 56", "56÷8 = 7", "x ≥ 3"])
+def test_a_lone_garbled_operator_is_mended(text, encoding):
+    assert plain(text.encode().decode(encoding)) == text

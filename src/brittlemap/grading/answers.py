@@ -11,6 +11,7 @@ from brittlemap.grading.kinds import Kind, clock, kind_of, literal, numeral, opt
 from brittlemap.grading.kinds.text import predicate, yes_or_no
 from brittlemap.grading.marks import ANNOUNCEMENT, LONGEST, bare, enclosed, is_placeholder, last_box
 from brittlemap.grading.results import (
+    NEARLY,
     hedge_in,
     in_asked_scale,
     result_in,
@@ -34,7 +35,7 @@ GIVES_UP = re.compile(
     re.I,
 )
 _BOUND = re.compile(
-    r"(?:(?:less|more|fewer|greater) than|at (?:least|most)|not|nearly|almost) "
+    rf"(?:(?:less|more|fewer|greater) than|at (?:least|most)|not|{NEARLY}) "
     r"|(?!over \S+ (?:minute|hour|day|week|month|year)s)"  # a span of time
     r"(?:under|below|over|above|up to|before) \$?\d\S*(?: \S+)?\Z",
     re.I,

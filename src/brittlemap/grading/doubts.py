@@ -8,15 +8,16 @@ import re
 
 from brittlemap.grading.answers import GIVES_UP
 from brittlemap.grading.kinds import Kind, literal, text
+from brittlemap.grading.results import NEARLY
 
-_QUALIFIER = re.compile(r"</?[a-z]{1,6} ?/?>|\b(?:nearly|almost) ", re.I)
+_QUALIFIER = re.compile(rf"</?[a-z]{{1,6}} ?/?>|\b(?:{NEARLY}) ", re.I)
 _THREE_WORDS = re.compile(r"(?<!\S)[^\W\dA-Z_]+ [^\W\dA-Z_]+ [^\W\dA-Z_]+\b")
 _VERDICTS = {"yes", "no", "true", "false"}
 _UNSPACED = re.compile(r"[\u3040-\u9fff]{5}")  # Chinese and Japanese
 
 
 def unqualified(answer: str) -> str:
-    """Without HTML tags, `nearly` and `almost`, which may or may not change what it says."""
+    """Without HTML tags and words such as `nearly`, which may or may not change what it says."""
     return _QUALIFIER.sub("", answer).strip()
 
 

@@ -70,12 +70,12 @@ def _is_open(reply: str, line: str) -> bool:
     )
 
 
-def ends_in_loop(reply: str, ends_on_answer: bool) -> bool:
+def ends_in_loop(reply: str, is_answered: bool) -> bool:
     """Whether the reply ends in one passage over and over, or only just gets out of one."""
     text = reply.rstrip()
     if _repeats(text, TURNS, LOOP) or _repeats(text[:-LOOP], LONG_TURNS // 2, LONG_LOOP):
         return True
-    if ends_on_answer:
+    if is_answered:
         return False
     if len(reply) - len(text) > LONG_LOOP:  # white space without end
         return True

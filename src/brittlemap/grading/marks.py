@@ -109,8 +109,12 @@ def enclosed(text: str, *, several: bool = False) -> Marked | None:
     return max(marked, key=lambda found: found.end, default=None)
 
 
-def announced(text: str) -> Marked | None:
-    """The last announcement of an answer, with the rest of its line."""
+def last_mark(text: str) -> Marked | None:
+    """The last box or tag, or else the last announcement, with the rest of its line."""
+    if marked := enclosed(text):
+        return marked
+    if text.rstrip().lower().endswith("</answer>"):  # which the prompt may have opened
+        return Marked(Mark.TAG, "", len(text))
     *_, last = [None, *ANNOUNCEMENT.finditer(text)]
     if not last:
         return None

@@ -93,17 +93,18 @@ class Reply:
 
     @property
     def loops(self) -> bool:
-        marked = self._marked
-        ends_on_answer = bool(marked and len(self.said[marked.end :].strip()) < endings.TAIL)
-        return endings.ends_in_loop(self.turn, ends_on_answer)
+        after = self.said[self._marked.end :].strip() if self._marked else self.said
+        is_answered = self.ending is Ending.ANSWER and len(after) < endings.TAIL
+        return endings.ends_in_loop(self.turn, is_answered)
 
     def declines(self, answer: str) -> bool:
         """It opens by refusing, or gives that for its answer. To lack the facts is no refusal."""
         said = self.steps[len(self.thoughts) :]
+        if _REFUSAL.match(answer):
+            return True
         if not any(map(_REFUSAL.match, said[:3])):
-            return bool(_REFUSAL.match(answer))
-        is_worked = (answer and self.mark) or any("=" in step for step in said)
-        return not is_worked or bool(_REFUSAL.match(answer))
+            return False
+        return not (answer and self.mark) and not any("=" in step for step in said)
 
     @cached_property
     def _fields(self) -> Fields | None:
@@ -113,7 +114,7 @@ class Reply:
     def _marked(self) -> marks.Marked | None:
         if self._fields and self._fields.answer is not None:
             return marks.Marked(Mark.FIELD, self._fields.answer, len(self.said))
-        return marks.enclosed(self.said) or marks.announced(self.said)
+        return marks.last_mark(self.said)
 
 
 def _sentences(text: str) -> list[str]:

@@ -41,7 +41,8 @@ _FRACTION = re.compile(
     rf"(?:({_COUNT}|\d+) and )?(?:(an?|{_COUNT})[ -])?({'|'.join(PARTS)})s?"
     rf"(?: (?:of )?an? (?!dozen|{'|'.join(SCALES)})\w+)?"
 )
-_DENIAL = re.compile(r"(?<= )(?:not|nearly|almost|(?:more|less|fewer) than) \Z")
+NEARLY = "nearly|almost|close to"
+_DENIAL = re.compile(rf"\b(?:not|{NEARLY}|(?:more|less|fewer) than|just (?:und|ov)er) \Z", re.I)
 
 _MEASURE = (
     r"(?:h|hr|hour|min|minute|second|day|week|month|year|f[eo]{2}t|ft|inche?|pound|ounce)s?\b"

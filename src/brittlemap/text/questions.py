@@ -9,6 +9,9 @@ _IGNORED = re.compile(r"[\"`´‚‛“”„‟«»\ufffd\u200b-\u200d\ufeff]|\
 # An apostrophe after a lone letter may be a prime: f'(x) is not f(x).
 _APOSTROPHE = re.compile(r"'(?:(?<!\b[^\W\d]')(?<!\b[^\W\d]'')|(?=[^\W\d]))")
 _IDLE_SPACE = re.compile(r" (?:(?<!\d )|(?!\d))")  # 1 1/2 is not 11/2
+# ftfy takes a lone operator in Mac Roman for mathematics. Only `√∑x` can be that.
+_SIGNS = {sign.encode().decode("mac_roman"): sign for sign in "×÷−≤≥≈≠"}
+_MISREAD_SIGN = re.compile(rf"(?:{'|'.join(_SIGNS)})(?=[\s\d$])")
 _PLAIN = str.maketrans("‐‑‒–—−’‘′", "------'''")
 
 
@@ -30,4 +33,4 @@ def ungarbled(text: str) -> str:
     """Undo UTF-8 that was read in an older encoding before it was saved, as in `7 Ã— 8`."""
     from ftfy import fix_encoding  # slow to import, and most logs are in ASCII
 
-    return fix_encoding(text)
+    return _MISREAD_SIGN.sub(lambda sign: _SIGNS[sign[0]], fix_encoding(text))

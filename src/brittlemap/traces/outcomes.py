@@ -9,6 +9,7 @@ from typing import Any
 from brittlemap.grading.demands import format_fault
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
+from brittlemap.grading.grades import Grade
 from brittlemap.grading.json_replies import as_text
 from brittlemap.grading.kinds.option import written_options
 from brittlemap.grading.replies import Reply, parse_reply
@@ -44,22 +45,9 @@ class Trace:
     correct: bool
     thinking: str = ""  # reasoning that is set apart from the reply proper
     thinking_steps: int = 0  # how many of the first steps are thinking
-    log_correct: bool | None = None  # the log's own grade
-    our_correct: bool | None = None  # None where we cannot tell, or words could be right
+    log_correct: Grade = None  # the log's own grade
+    our_correct: Grade = None  # None where we cannot tell, or words could be right
     format_fault: str = ""  # a form that the prompt demanded and the reply lacks
-
-    @property
-    def grades_differ(self) -> bool:
-        return None not in (grades := {self.log_correct, self.our_correct}) and len(grades) == 2
-
-    @property
-    def fails_for_form(self) -> bool:
-        """The answer is right, and the log fails it for the form that it lacks."""
-        return bool(self.format_fault and self.our_correct and self.log_correct is False)
-
-    @property
-    def why_unknown(self) -> str:
-        return f"cannot tell whether {self.answer[:60]!r} is the gold answer {self.gold[:60]!r}"
 
 
 def grade_row(
@@ -67,14 +55,8 @@ def grade_row(
 ) -> list[Trace]:
     """A trace for each reply in the row. Raises UnusableRow.
 
-    A `correct` cell decides. Without one our grade does, unless the log has a grade and either we
-    cannot tell or the log fails a reply that lacks the form asked for.
     If the log keeps its model's thinking (`thinks`), a prompt may have opened the reply's.
     """
-
-    def cell(name: str) -> str:
-        return cells.text(row.get(name)).strip()
-
     gold, identifier, reference = _gold(row, answer_kind)
     prompt = "\n".join(str(text) for _, text in leaves([row.get("prompt"), row.get("question")]))
     replies = _replies(row)
@@ -85,52 +67,64 @@ def grade_row(
         )
     traces = []
     for number, said in enumerate(replies):
-        own = {name: _share(row, name, number, len(replies)) for name in _PER_REPLY}
-        response = chats.with_thinking(chats.words(own["thinking"]), said.text)
+        own = {name: _share(row, name, number, len(replies)) for name in _PER_REPLY if name in row}
+        response = chats.with_thinking(chats.words(own.get("thinking")), said.text)
         response = continued(prompt, response) if thinks else response
-        reason = cells.text(own["finish_reason"]).strip() or said.finish_reason
         reply, steps = _read(response, row.get("steps"))
-        given = cells.text(own["answer"])
-        answer, status = gold.judge(reply, reason, "" if cells.is_missing(given) else given)
-        is_sure = status == "correct" or (gold.known and status != "unknown")
-        ours = status == "correct" if is_sure else None
-        fault = cell("format_fault") or format_fault(prompt, reply)
-        verdict = cells.truth(own["correct"])
-        logged = cells.passed(own["log_correct"]) if "log_correct" in row else verdict
-        if verdict is None and (ours is None or not gold.known or (fault and logged is False)):
-            verdict = logged
-        if verdict is not None:
-            status = _overruled(status, verdict, bool(steps))
-        elif not gold.answers:
-            raise UnusableRow(
-                "no gold answer" + (", and 'correct' is empty" if "correct" in row else "")
-            )
-        thoughts = list(takewhile(set(reply.thoughts).__contains__, steps[: len(reply.thoughts)]))
-        parts = [cell("id"), cell("epoch"), str(number + 1) if len(replies) > 1 else ""]
+        thoughts = takewhile(set(reply.thoughts).__contains__, steps[: len(reply.thoughts)])
+        reason = _cell(own, "finish_reason") or said.finish_reason
+        given = cells.text(own.get("answer"))
+        answer, our_status = gold.judge(reply, reason, "" if cells.is_missing(given) else given)
+        fault = _cell(row, "format_fault") or format_fault(prompt, reply)
+        ours, logged, verdict = _grades(own, gold, our_status, fault)
+        status = our_status if verdict is None else _overruled(our_status, verdict, bool(steps))
+        parts = [_cell(row, "id"), _cell(row, "epoch"), str(number + 1) if len(replies) > 1 else ""]
         traces.append(
             Trace(
                 trace_id="#".join(filter(None, parts)) if parts[0] else "",
                 problem_id=identifier,
-                model=cell("model"),
+                model=_cell(row, "model"),
                 question=gold.question,
                 response=response,
                 steps=steps,
                 answer=answer if status in ("correct", "wrong", "unknown") else "",
                 gold=gold.answers[0] if gold.answers else "",
                 reference=reference,
-                group=cell("group") or identifier,
-                skill=cell("skill"),
+                group=_cell(row, "group") or identifier,
+                skill=_cell(row, "skill"),
                 finish_reason=reason,
                 status=status,
                 correct=status == "correct",
                 thinking=reply.thinking,
-                thinking_steps=len(thoughts),
+                thinking_steps=len(list(thoughts)),
                 log_correct=logged,
                 our_correct=ours,
                 format_fault=fault,
             )
         )
     return traces
+
+
+def _grades(row: dict[str, Any], gold: Gold, status: str, fault: str) -> tuple[Grade, Grade, Grade]:
+    """Our grade, the log's, and the one that overrules our status, if any does.
+
+    A `correct` cell always does. A harness's grade does where we cannot tell, and where it fails a
+    reply that lacks the form asked for.
+    """
+    is_sure = status == "correct" or (gold.known and status != "unknown")
+    verdict = cells.truth(row.get("correct"))
+    logged = cells.passed(row["log_correct"]) if "log_correct" in row else verdict
+    if verdict is None and (status == "unknown" or not gold.known or (fault and logged is False)):
+        verdict = logged
+    if verdict is None and not gold.answers:
+        raise UnusableRow(
+            "no gold answer" + (", and 'correct' is empty" if "correct" in row else "")
+        )
+    return status == "correct" if is_sure else None, logged, verdict
+
+
+def _cell(row: dict[str, Any], name: str) -> str:
+    return cells.text(row.get(name)).strip()
 
 
 def whole_question(row: dict[str, Any]) -> str:
