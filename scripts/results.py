@@ -3,7 +3,7 @@
 import brittlemap as bm
 from brittlemap.core.files import ROOT, home
 from brittlemap.pipeline.publishing import publish
-from brittlemap.report.table import markdown
+from brittlemap.report.words import markdown
 
 STUDIES = {
     "gsm8k": "Its tables and figures are in [`figures/`](../figures), with [the validation]"

@@ -8,7 +8,6 @@ import json
 import os
 import shutil
 from dataclasses import asdict
-from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import numpy as np
@@ -16,19 +15,15 @@ import pandas as pd
 import pytest
 import synthetic
 from playwright.sync_api import expect, sync_playwright
-from scipy import sparse
 
+import brittlemap as bm
 from brittlemap.core.cases import CALCULATION
 from brittlemap.core.findings import Finding, Topic
-from brittlemap.core.runs import Run
-from brittlemap.modes.map import ModeMap
-from brittlemap.modes.members import holds_table, members_table, own_members
-from brittlemap.modes.sentences import sentences as sentences_of
 from brittlemap.report import explorer
-from brittlemap.stats.judge import by_skill, judge
 
 FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync"""
+KEY = ["model", "trace_id"]
 ROWS = "#tree tbody tr[data-key]"
 MODES = [  # parent, kind, label, and the pattern of its sentences
     (None, "operation", "All operations", "."),
@@ -62,6 +57,7 @@ def made_traces():
         correct=correct,
         status=np.where(correct, "correct", "wrong"),
         cause=np.where(correct, "", "reasoning"),
+        cause_detail="",
         thinking="",
         thinking_steps=0,
     )
@@ -71,39 +67,41 @@ def make_run(folder, traces):
     """What a quick run leaves, with modes that are patterns."""
     tree = pd.DataFrame(MODES, columns=["parent_id", "kind", "label", "pattern"])
     tree = tree.astype({"parent_id": "Int64"}).assign(mode_id=tree.index, measure="presence")
-    sentences = sentences_of(traces)
-    held = np.column_stack([sentences["text"].str.contains(p) for p in tree.pop("pattern")])
-    tree["examples"] = [list(sentences["text"][inside][:2]) for inside in held.T]
-    holds = sparse.csc_array(held)
-    members = own_members(traces, sentences, holds).toarray()
-    members[:, KEEPING] = traces["question"].str.contains("keeps")
-    failed = traces[traces["cause"] == "reasoning"]
-    diagnoses = failed[["model", "trace_id"]].assign(
+    sentences = bm.sentences(traces)
+    held = pd.DataFrame({n: sentences["text"].str.contains(p) for n, p in tree["pattern"].items()})
+    tree["examples"] = [list(sentences["text"][held[mode]][:2]) for mode in held]
+    whose = pd.MultiIndex.from_frame(traces[KEY])
+    inside = held.groupby([sentences[name] for name in KEY]).any().reindex(whose, fill_value=False)
+    inside[KEEPING] = traces["question"].str.contains("keeps").to_numpy()
+    diagnoses = traces.loc[traces["cause"] == "reasoning", KEY].assign(
         step=1, category=CALCULATION, explanation="The sum doesn’t tally.", confidence=0.9
     )
-    placed = SimpleNamespace(sentences=sentences, holds=holds, members=sparse.csr_array(members))
-    modes = ModeMap(tree, {})
-    modes.place = lambda *_, **__: placed
+    hypotheses = {label: inside[mode].to_numpy() for mode, label in tree["label"].items()}
+    modes = bm.judge(traces, hypotheses, permutations=199).drop(columns=["mode_id", "kind"])
+    modes = modes.merge(tree[["label", "mode_id", "kind"]])
+    modes = modes.assign(first_errors=12, first_error_baseline=0.05)
+    modes["first_error_rate"] = np.where(modes["kind"] == "problem", np.nan, 0.25)
     cards = [
         Finding(Topic.OVERVIEW, "Both are often right."),
         Finding(Topic.TRACE, "It fails at shares.", "1 in 3.", ["a", "b"], "Train.", "p = 0.001.",
-                model="alpha", mode_id=PERCENT, verdict="brittle", rate=0.3, baseline=0.7),
+                ["Long."], model="alpha", mode_id=PERCENT, verdict="brittle", rate=0.3, baseline=1),
     ]  # fmt: skip
 
-    run = Run(folder)
+    run = bm.Run(folder)
     study = {"name": "made", "traces": {"files": ["x"]}, "verdicts": {"permutations": 199}}
-    run.write_json("study.json", study)
+    run.write_json("manifest.json", {"format_version": 3, "settings": study})
     run.note("traces", models=sorted(set(traces["model"])))
     run.note("findings", cards=[asdict(card) for card in cards])
+    finest = PERCENT - held.to_numpy()[:, PERCENT::-1].argmax(axis=1)
     tables = {
         "traces": traces,
         "diagnoses": diagnoses,
-        "sentences": sentences.assign(mode_id=PERCENT - held[:, PERCENT::-1].argmax(axis=1)),
-        "tree": tree,
-        "sentence_modes": holds_table(holds),
-        "members": members_table(traces, placed.members),
-        "modes": judge(traces, modes, diagnoses=diagnoses, permutations=199),
-        "by_skill": by_skill(traces),
+        "sentences": sentences.assign(mode_id=finest),
+        "tree": tree.drop(columns="pattern"),
+        "sentence_modes": pd.DataFrame(np.argwhere(held), columns=["sentence", "mode_id"]),
+        "members": inside.stack().loc[lambda x: x].index.to_frame(False, [*KEY, "mode_id"]),
+        "modes": modes,
+        "by_skill": bm.by_skill(traces),
     }
     for name, table in tables.items():
         run.save(name, table)
@@ -117,7 +115,7 @@ def made(tmp_path_factory):
 
 @pytest.fixture
 def made_copy(made, tmp_path):
-    return Run(shutil.copytree(made.folder, tmp_path / "run"))
+    return bm.Run(shutil.copytree(made.folder, tmp_path / "run"))
 
 
 @pytest.fixture(scope="module")
@@ -147,9 +145,9 @@ def visit(context, tmp_path):
 
     def open_page(source, **view):
         file = source
-        if isinstance(source, Run):
+        if isinstance(source, bm.Run):
             file = tmp_path / f"{len(opened)}.html"
-            file.write_text(explorer.page(source), encoding="utf-8")
+            file.write_text(explorer.page(explorer.contents(source)), encoding="utf-8")
         opened.add(file.as_uri())
         page.goto(f"{file.as_uri()}#{urlencode(view)}")
         page.frames[-1].wait_for_selector("#pane h2")

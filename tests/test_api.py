@@ -1,13 +1,10 @@
-"""The public functions, which need no run folder, and the cards that are made from them."""
+"""The public functions, which need no run folder."""
 
 import pandas as pd
 import pytest
 import synthetic
 
 import brittlemap as bm
-from brittlemap.core.runs import Run
-from brittlemap.report.findings import overview
-from brittlemap.report.style import _no_glyphs
 
 
 @pytest.fixture(scope="module")
@@ -54,49 +51,6 @@ def test_a_missing_text_is_not_embedded():
         bm.embed(pd.Series(["One.", None]))
 
 
-def test_a_p_value_at_the_floor_is_a_bound_and_nothing_is_called_held_out(judged):
-    table = bm.tables.table3(judged)
-    assert table.shown["p"][0] == "≤ 0.005"
-    assert "Expected" in table.shown and "held out" not in table._repr_html_().lower()
-
-
-def test_the_papers_counts_stand_only_beside_problems_of_its_kind(traces):
-    diagnoses = bm.diagnose(traces)
-    alike = traces.assign(reference=traces["reference"] + "\n#### 1")
-    assert "Published count" in bm.tables.table1(diagnoses, alike).shown
-    assert "Published" not in bm.tables.table1(diagnoses, traces)._repr_html_()
-
-
-def test_a_plot_is_a_figure_that_says_when_a_font_is_missing(judged, tmp_path, capsys):
-    _no_glyphs.cache_clear()
-    rows = bm.tables.table3(judged).data
-    bm.plots.forest(rows).savefig(tmp_path / "plain.png")
-    assert "font" not in capsys.readouterr().err
-    bm.plots.forest(rows.assign(label="\U00013000")).savefig(tmp_path / "hieroglyph.png")
-    assert "no installed font" in capsys.readouterr().err
-
-
-def test_the_report_opens_with_the_costliest_cause_that_is_not_reasoning(traces, tmp_path):
-    def opening(cut):
-        changed = traces.copy()
-        changed.loc[: cut - 1, ["correct", "cause", "cause_detail"]] = (
-            False,
-            "loop",
-            "repeats itself",
-        )
-        run = Run(tmp_path)
-        run.save("traces", changed)
-        run.save("causes", bm.causes(changed))
-        run.save("accuracy", bm.tables.accuracy(changed).data)
-        run.save("rejected", pd.DataFrame({"line": []}))
-        return list(overview.cards(run))
-
-    first, cause = opening(30)
-    assert first.headline.startswith("Fix this first") and "25.0 points" in first.headline
-    assert (cause.cause, len(cause.examples)) == ("loop", 2)
-    assert opening(3)[0].headline.startswith("@cf/a/b is correct in")
-
-
 def test_progress_in_a_log_is_a_few_lines(capsys, monkeypatch):
     import tqdm.std
 
@@ -119,10 +73,3 @@ def test_bad_arguments_are_messages():
         bm.generate(pd.DataFrame(), {"model": "m", "temprature": 0})
     with pytest.raises(bm.BrittlemapError, match=r"no \[problems\]"):
         bm.load_problems(bm.load_study("demo"))
-
-
-def test_a_right_answer_in_the_wrong_form_is_no_dispute(traces):
-    graded = traces.head(3).assign(
-        log_correct=[True, False, False], our_correct=True, format_fault=["", "no tag", ""]
-    )
-    assert bm.tables.disputes(graded).data["trace_id"].tolist() == [graded["trace_id"][2]]

@@ -1,30 +1,47 @@
-"""The page and the trend of a check with several new models."""
-
-from types import SimpleNamespace
+"""The cards, the page and the trend of a check."""
 
 import pandas as pd
+import pytest
+import synthetic
 
-from brittlemap.report.check.page import page
-from brittlemap.report.check.trend import MOST_PANELS, plot_trend
-
-NUMBERS = {"before": 0.5, "after": 0.6, "difference": 0.1, "low": 0.0, "high": 0.2}
-CHANGES = pd.DataFrame({"model": ["early", "<late>"], "n_problems": 50, "change": "none shown"})
-CHANGES = CHANGES.assign(**NUMBERS)
-FINDINGS = pd.DataFrame(
-    [(m, f"weak {n}", "brittle", "none shown") for m in CHANGES["model"] for n in range(7)]
-    + [("<late>", "dividing", "", "worsened")],
-    columns=["model", "label", "verdict", "change"],
-).assign(reported=True, n_paired=20, **NUMBERS)
+import brittlemap as bm
 
 
-def test_the_trend_shows_a_regression_before_the_old_weaknesses_and_counts_the_rest():
-    figure = plot_trend(CHANGES, FINDINGS, "base")
-    titles = [axes.get_title("left") for axes in figure.axes]
-    assert titles[:3] == ["All shared problems", "dividing", "weak 0"]
-    assert f"check.csv has {9 - MOST_PANELS} more" in figure.get_supxlabel()
+@pytest.fixture(scope="module")
+def checked(tmp_path_factory):
+    """The late checkpoint mends percentages, breaks dividing, and often stops short."""
+    base, late = (
+        bm.load_traces(pd.DataFrame(synthetic.traces(240, ["m"], weak)))
+        for weak in ("percent", "divide")
+    )
+    cut = {"correct": False, "status": "truncated", "cause": "unfinished"}
+    late.loc[late.index[::6], list(cut)] = list(cut.values())
+    out = tmp_path_factory.mktemp("check")
+    return bm.check(base, {"early": base, "<late>": late}, out, permutations=999), out
 
 
-def test_beside_the_trend_stands_the_last_models_table():
-    text = page("A check", [], SimpleNamespace(changes=CHANGES, findings=FINDINGS), b"png")
-    assert "<img" in text and "<th>&lt;late&gt;</th>" in text
-    assert text.count("<td>weak 0</td>") == text.count("<td>dividing</td>") == 1
+def test_each_checkpoint_has_its_overall_card_and_its_changes(checked):
+    result, out = checked
+    assert bm.open_run(out).cards == result.cards
+    overall = [(card.model, card.rate) for card in result.cards if card.kind == "change"]
+    assert overall == list(zip(result.changes["model"], result.changes["after"], strict=True))
+    causes = [(card.model, card.cause) for card in result.cards if card.topic == "cause"]
+    assert causes == [("<late>", "unfinished")]
+    changed = result.findings.query("reported and change != 'none shown'")
+    carded = [(card.model, card.rate) for card in result.cards if card.kind == "mode_change"]
+    assert set(carded) >= set(zip(changed["model"], changed["after"], strict=True)) != set()
+
+
+def test_the_trend_shows_a_regression_before_the_old_weaknesses(checked):
+    result, _ = checked
+    titles = [" ".join(axes.get_title("left").split()) for axes in result.plot().axes]
+    worse = result.findings.query("reported and change == 'worsened'")["label"].iloc[0]
+    assert titles[0] == "All shared problems" and titles[1][:40] == worse[:40]
+
+
+def test_beside_the_trend_stands_the_last_models_table(checked):
+    _, out = checked
+    text = (out / "check.html").read_text(encoding="utf-8")
+    assert "<img" in text and "<th>&lt;late&gt;</th>" in text and "<late>" not in text
+    assert text.count("<td>All shared problems</td>") == 1
+    assert str(out.parent) not in text

@@ -3,15 +3,15 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import nbclient
 import nbformat
 import pytest
 from explorer_pages import ROWS, drawn, exported, keys, picture
+from jupyter_client.manager import start_new_kernel
 from playwright.sync_api import expect
 
-from brittlemap import BrittlemapError
+import brittlemap as bm
 from brittlemap.core.files import ROOT
-from brittlemap.pipeline.kernel import kernel
-from brittlemap.report.explorer.inline import find_run
 
 pytest_plugins = ["explorer_pages"]
 
@@ -145,14 +145,17 @@ def test_the_map_answers_the_mouse_and_the_keys(visit, small_run, stored):
     assert picture(page) != before
 
 
-def test_the_notebook_shows_the_same_view(visit, small_run, tmp_path, monkeypatch):
+def test_a_notebook_shows_the_page_and_saves_none_of_it(visit, small_run, tmp_path, monkeypatch):
     monkeypatch.setenv("BRITTLEMAP_RUN", str(small_run.folder))
     with ThreadPoolExecutor() as pool:  # Playwright keeps an event loop running in this thread
-        executed = pool.submit(execute_notebook, tmp_path / "copy.ipynb").result()
-    cells = nbformat.reads(executed, 4).cells
-    shown = [o.get("data", {}).get("text/html", "") for c in cells for o in c.get("outputs", [])]
-    (frame,) = [text for text in shown if text.startswith("<iframe")]
+        saved, messages = pool.submit(explore).result()
+    (output,) = [m["content"]["data"] for m in messages if m["msg_type"] == "display_data"]
+    for stored in (saved, str(output)):
+        assert len(stored) < 50_000 and str(small_run.folder) not in stored
 
+    widget = output["application/vnd.jupyter.widget-view+json"]["model_id"]
+    opened = [m["content"] for m in messages if m["msg_type"] == "comm_open"]
+    (frame,) = [comm["data"]["state"]["value"] for comm in opened if comm["comm_id"] == widget]
     (tmp_path / "host.html").write_text(f"<meta charset=utf-8>{frame}", encoding="utf-8")
     inner = visit(tmp_path / "host.html").frames[-1]
     inner.locator(".finding.brittle button").first.click()
@@ -160,20 +163,28 @@ def test_the_notebook_shows_the_same_view(visit, small_run, tmp_path, monkeypatc
     expect(inner.locator(".first-error")).to_be_visible()
 
 
-def execute_notebook(copy):
-    with kernel() as execute:
-        return execute(ROOT / "notebooks" / "07_explore.ipynb", copy, {})
+def explore():
+    """07_explore as a script saves it, and the messages that JupyterLab gets from `bm.show`."""
+    notebook, messages = nbformat.read(ROOT / "notebooks" / "07_explore.ipynb", 4), []
+    manager, client = start_new_kernel()
+    try:
+        nbclient.NotebookClient(notebook, manager).execute()
+        client.execute_interactive("bm.show(run)", allow_stdin=True, output_hook=messages.append)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    return nbformat.writes(notebook), messages
 
 
 def test_the_notebook_finds_a_run_or_says_how_to_make_one(small_run, tmp_path, monkeypatch):
     monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
     monkeypatch.delenv("BRITTLEMAP_RUN", raising=False)
-    with pytest.raises(BrittlemapError, match="no finished run.*make paper"):
-        find_run()
+    with pytest.raises(bm.BrittlemapError, match="no finished run.*paper demo"):
+        bm.find_run()
     for name in ("demo", "gsm8k"):
         shutil.copytree(small_run.folder, tmp_path / "runs" / name)
-        assert find_run().folder.name == name
+        assert bm.find_run().folder.name == name
     monkeypatch.setenv("BRITTLEMAP_RUN", str(small_run.folder))
-    assert find_run().folder == small_run.folder
-    assert find_run(study="gsm8k").folder.name == "gsm8k"
-    assert find_run(out=str(tmp_path / "runs" / "demo")).folder.name == "demo"
+    assert bm.find_run().folder == small_run.folder
+    assert bm.find_run(study="gsm8k").folder.name == "gsm8k"
+    assert bm.find_run(out=str(tmp_path / "runs" / "demo")).folder.name == "demo"

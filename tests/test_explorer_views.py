@@ -1,6 +1,10 @@
 """The explorer's views, on a run without a map."""
 
+import shutil
+import sys
+import tarfile
 from dataclasses import asdict
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -19,20 +23,33 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 from synthetic import HOSTILE
 
-from brittlemap import BrittlemapError
+import brittlemap as bm
 from brittlemap.core.findings import HEADINGS, Finding, Topic
 from brittlemap.core.spreadsheet import inert
-from brittlemap.report import explorer
-from brittlemap.report.explorer.contents import contents, sample_problems
-from brittlemap.report.explorer.inline import show
 from brittlemap.report.explorer.packing import woven
-from brittlemap.report.readings import small_print
 
 pytest_plugins = ["explorer_pages"]
 
 
 def tile(page, name):
     return page.locator(".numbers div", has=page.get_by_text(name, exact=True)).locator("dd")
+
+
+@pytest.fixture
+def shown(visit, tmp_path, monkeypatch):
+    """`shown(run, **view)` opens what `bm.show` displays outside a notebook."""
+
+    def show(run, **view):
+        outputs = []
+        with monkeypatch.context() as patch:
+            patch.setattr(f"{bm.show.__module__}.display", lambda data, raw: outputs.append(data))
+            bm.show(run, **view)
+        assert str(tmp_path.parent) not in str(outputs)
+        host = tmp_path / f"host{len(list(tmp_path.iterdir()))}.html"
+        host.write_text(f"<meta charset=utf-8>{outputs[0]['text/html']}", encoding="utf-8")
+        return visit(host).frames[-1]
+
+    return show
 
 
 def title(page):
@@ -44,10 +61,10 @@ def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     expect(title(page)).to_have_text(made.title)
     headings = [HEADINGS[card.topic] for card in made.cards]
     expect(page.locator(".findings h3")).to_have_text(headings)
-    parts = ["It fails at shares.", "a", "b", "1 in 3.", "Next: Train.", "p = 0.001."]
+    parts = ["It fails at shares.", "a", "b", "1 in 3.", "Next: Train.", "p = 0.001. Long."]
     expect(page.locator(".finding.brittle > *")).to_have_text(parts)
     expect(page.locator("#no-map")).to_be_visible()
-    assert len(explorer.page(made)) < 200_000
+    assert len(page.content()) < 200_000
     assert page.evaluate("document.documentElement.scrollWidth") <= 1280
 
     page.click(".finding button")
@@ -59,7 +76,7 @@ def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     expect(tile(page, "Adjusted p")).to_contain_text("≤ 0.005")
     cell = page.locator("#tree [aria-selected=true] td").last
     assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
-    expect(page.locator("#reading")).to_have_text(small_print(row))
+    expect(page.locator("#reading")).to_contain_text(f"{row.p_length_adjusted:.3f}")
     expect(page.locator("#pane")).not_to_contain_text("Held out")
     expect(page.locator("#tree [aria-selected=true] .label")).to_have_text(row.label)
 
@@ -82,7 +99,7 @@ def test_a_models_tiles_list_and_export_hold_the_same_traces(visit, made):
     assert {row["response"] for row in rows} == set(inside["response"])
     errors = sum(row["first_wrong_step"] == 1 and "We take" in row["steps"][1] for row in rows)
     assert errors > 0
-    assert tile(page, "First errors").inner_text().split()[0] == str(errors)
+    expect(tile(page, "First errors")).to_contain_text("25.0% of its steps; 5.0% of all")
     assert tile(page, "Problems").inner_text().split()[0] == str(len(rows))
     expect(page.locator("#failed .quote.error")).to_have_count(errors)
 
@@ -203,7 +220,9 @@ def test_causes_tasks_and_doubtful_grades_can_be_found(visit, made_copy):
 
 
 def test_only_what_was_measured_is_said(visit, made_copy):
-    modes = made_copy["modes"].assign(held_out_rate=0.41, held_out_problems=9, located=0.1)
+    modes = made_copy["modes"].assign(
+        held_out_rate=0.41, held_out_problems=9, first_error_rate=None
+    )
     made_copy.save("modes", modes.assign(within_effect=-0.25, within_problems=30))
     unlocated = {"step": pd.NA, "category": "Uncategorized by Analyst"}
     made_copy.save("diagnoses", made_copy["diagnoses"].assign(**unlocated))
@@ -214,9 +233,6 @@ def test_only_what_was_measured_is_said(visit, made_copy):
     expect(page.locator("#category")).to_be_hidden()
     page.click("#failed .card")
     expect(page.locator(".first-error, .evidence")).to_have_count(0)
-
-    made_copy.save("modes", modes.drop(columns="p_floor"))  # as in format 1
-    assert set(contents(made_copy, 1)["modes"]["held_out_rate"]) == {None}
 
 
 def test_a_long_trace_opens_at_its_step_with_thinking_apart_and_repeats_folded(visit, tmp_path):
@@ -308,7 +324,7 @@ def test_hostile_text_stays_text_on_the_page_and_in_exports(visit, made_copy):
     traces["answer"] = [formulas[row % len(formulas)] for row in range(len(traces))]
     made_copy.save("traces", traces)
     made_copy.save("tree", made_copy["tree"].assign(label=HOSTILE))
-    made_copy.note("findings", findings=[HOSTILE])  # as in format 1
+    made_copy.note("findings", cards=[asdict(Finding(Topic.NOTE, HOSTILE))])
     made_copy.note("clusters", clustering=f"<!-- {HOSTILE}", map="")
 
     bad = dict.fromkeys(["mode", "cluster", "model", "cause", "sort", "zoom", "trace"], HOSTILE)
@@ -341,18 +357,55 @@ def test_a_run_with_no_sentences_still_shows_its_traces(visit, made_copy):
     expect(page.locator(".raw .text")).to_have_text("I cannot.")
 
 
-def test_a_large_run_is_sampled_by_problem_and_says_so(visit, made, tmp_path):
-    traces, sentences = made["traces"], made["sentences"]
-    problems = sample_problems(traces, sentences, 200, made.study.seed)
-    assert 150 < sentences["problem_id"].isin(problems).sum() <= 200
-    assert len(sample_problems(traces, sentences, 1, 0)) == 1
-    assert "p77" in contents(made, 1, ["p77"])["traces"]["trace_id"]
-    (tmp_path / "sampled.html").write_text(explorer.page(made, 200), encoding="utf-8")
-
-    page = visit(tmp_path / "sampled.html", mode=PERCENT)
+def test_a_large_run_is_sampled_by_problem_and_says_so(visit, shown, made, monkeypatch):
+    module = sys.modules["brittlemap.report.explorer.contents"]
+    monkeypatch.setattr(module, "MAX_SENTENCES", 200)
+    page = visit(made)
+    problems = {row["id"] for row in exported(page, "jsonl")}
+    assert 150 < made["sentences"]["problem_id"].isin(problems).sum() <= 200
+    visit(made, mode=PERCENT)
     expect(page.locator("p.note")).to_contain_text(f"{len(problems)} of the run's 120")
     inside = made["members"].query(f"mode_id == {PERCENT} and trace_id in @problems")
     assert keys(exported(page, "jsonl")) == keys(inside.to_dict("records"))
+
+    monkeypatch.setattr(module, "MAX_SENTENCES", 1)
+    expect_traces(visit(made), 2)
+    expect(title(shown(made, trace="p77"))).to_have_text("p77")
+
+
+def test_show_opens_a_hypothesis_on_its_own_traces(shown, made):
+    traces = made["traces"]
+    hunches = {name: traces["question"].str.contains(name) for name in ("beads", "plums")}
+    row = bm.judge(traces, hunches, permutations=99).query("label == 'plums'").iloc[0]
+    frame = shown(made, mode=row.mode_id)
+    expect(title(frame)).to_have_text("plums")
+    expect_traces(frame, hunches["plums"].sum())
+    expect(frame.locator(".card").first).to_contain_text("plums")
+
+    other = bm.judge(traces.assign(model=traces["model"] + "2"), hunches, permutations=99)
+    with pytest.raises(bm.BrittlemapError, match="not this run's"):
+        bm.show(made, mode=other["mode_id"][0])
+
+
+def test_show_takes_a_run_by_its_study_or_folder(shown, made, tmp_path, monkeypatch):
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
+    with pytest.raises(bm.BrittlemapError, match="no finished run.*paper gsm8k"):
+        bm.show("gsm8k")
+    with pytest.raises(bm.BrittlemapError, match="takes a run"):
+        bm.show(made["traces"])
+    shutil.copytree(made.folder, tmp_path / "runs" / "gsm8k")
+    for run in ("gsm8k", made.folder):
+        expect(title(shown(run))).to_have_text(made.title)
+
+
+@pytest.mark.parametrize("release", ["format1", "format2"])
+def test_show_opens_what_an_earlier_release_stored(shown, release, tmp_path):
+    with tarfile.open(Path(__file__).parent / "fixtures/release" / f"{release}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    frame = shown(run := bm.open_run(tmp_path / "run"))
+    expect(frame.locator(".headline")).to_have_text([card.headline for card in run.cards])
+    frame.click("#failed .card")
+    expect(frame.locator(".first-error")).to_be_visible()
 
 
 @pytest.mark.parametrize(
@@ -367,8 +420,8 @@ def test_a_large_run_is_sampled_by_problem_and_says_so(visit, made, tmp_path):
     ],
 )
 def test_show_says_why_it_cannot_open_a_view(made, view, said):
-    with pytest.raises(BrittlemapError, match=said):
-        show(made, **view)
+    with pytest.raises(bm.BrittlemapError, match=said):
+        bm.show(made, **view)
 
 
 @given(st.text("ab \n😀"), st.lists(st.text("ab 😀", max_size=3)))

@@ -9,13 +9,9 @@ import pytest
 from pypdf import PdfReader
 from synthetic import HOSTILE
 
-import brittlemap
-from brittlemap.core.errors import BrittlemapError
+import brittlemap as bm
 from brittlemap.core.findings import Finding, Topic
-from brittlemap.core.runs import Run
-from brittlemap.core.study import load_study
-from brittlemap.report import manuscript
-from brittlemap.report.manuscript.caveats import differences, limits
+from brittlemap.report import findings, manuscript
 
 MARKUP = '#panic("x") *bold* _it_ $x^2$ @nowhere <label> `raw` // gone \\ #read("run.json") ]'
 
@@ -35,7 +31,7 @@ class Paper:
 
 
 def rewritten(run):
-    manuscript.write(Run(run.folder))
+    manuscript.write(run)
     return Paper(run)
 
 
@@ -46,12 +42,12 @@ def paper(small_run):
 
 @pytest.fixture
 def copy(small_run, tmp_path):
-    return Run(shutil.copytree(small_run.folder, tmp_path / "run"))
+    return bm.Run(shutil.copytree(small_run.folder, tmp_path / "run"))
 
 
 def with_settings(run, **settings):
-    run.write_json("study.json", run.read_json("study.json") | settings)
-    return Run(run.folder)
+    run.study = run.study.model_validate(run.study.model_dump() | settings)
+    return run
 
 
 def test_it_opens_with_every_card_and_is_titled_as_the_users_own(small_run, paper):
@@ -61,14 +57,14 @@ def test_it_opens_with_every_card_and_is_titled_as_the_users_own(small_run, pape
     assert squeezed("Data: traces.jsonl.") in first_page
     assert squeezed(small_run.cards[1].headline) in first_page
     for card in small_run.cards:
-        for text in (card.headline, card.evidence, *card.examples, card.advice, card.small_print):
+        for text in (card.headline, card.evidence, *card.examples, card.advice, card.footnote):
             assert text in paper
     assert "A study after" not in paper and "differs from the original" not in paper
 
 
 def test_it_holds_every_row_of_every_table(small_run, paper):
     stored = list((small_run.folder / "notes").glob("table-*.json"))
-    assert len(stored) >= 13
+    assert len(stored) >= 12
     for path in stored:
         if path.stem in (
             "table-table2_published",
@@ -103,7 +99,9 @@ def test_the_method_has_the_run_s_own_counts_and_settings(small_run, paper):
 def test_the_tally_of_claims_follows_the_table(copy):
     copy.save("claims", pd.DataFrame({"verdict": ["supported", "supported", "too little data"]}))
     model = copy.notes("validation")["model"]
-    tally = f"Of the paper's 3 claims, {model}'s traces support 2, do not support 0, and cannot"
+    tally = (
+        f"Of the paper's 3 claims, the traces of {model} support 2, do not support 0, and cannot"
+    )
     assert tally in rewritten(copy)
 
 
@@ -148,7 +146,7 @@ def test_a_long_list_is_cut_and_says_so(copy):
 def test_a_run_with_nothing_to_find_says_so_and_draws_nothing(tmp_path):
     rows = (f"What is {n} + 1?,It is {n} + 1 = {n + 1}.,{n + 1}\n" for n in range(4))
     (tmp_path / "easy.csv").write_text("question,response,gold\n" + "".join(rows))
-    found = Paper(brittlemap.run(tmp_path / "easy.csv", tmp_path / "run"))
+    found = Paper(bm.run(tmp_path / "easy.csv", tmp_path / "run"))
     assert "no failures to diagnose" in found
     assert "finds no clusters" in found
     assert "With 4 independent units" in found
@@ -157,36 +155,40 @@ def test_a_run_with_nothing_to_find_says_so_and_draws_nothing(tmp_path):
 
 
 def test_the_differences_follow_the_study(copy):
-    aspects = ["data", "number of problems", "generator", "analyst", "embedder", "labeller"]
-    assert differences(copy)["differ"] == aspects
-
-    original = load_study("original").model_dump(mode="json")
+    original = bm.load_study("original").model_dump()
     traces = copy["traces"].sample(1000, replace=True, random_state=0)
     copy.save("traces", traces.assign(problem_id=[str(n) for n in range(1000)]))
     copy.note("traces", **copy.notes("traces") | {"models": ["gpt-3.5-turbo-1106"]})
     found = rewritten(with_settings(copy, **original))
     assert "This run has the paper's data set, number of problems and models." in found
-    assert "the analyst is a language model, gpt-4o-mini" in found
+    assert "the analyst is a language model, gpt-4o-mini" in found and "1,000 traces" in found
 
     warmer = {"model": "gpt-3.5-turbo-1106", "temperature": 0.7}
-    found = rewritten(with_settings(copy, generator=warmer))
-    assert "differs from the original in its generator, so" in found
+    found = rewritten(with_settings(copy, generator=warmer, analyst=None))
+    assert "differs from the original in its generator and analyst, so" in found
     assert "gpt-3.5-turbo-1106 (temperature 0.7)" in found
 
 
-def test_the_limits_follow_the_traces(copy):
-    before = dict(limits(copy))
+def test_the_limits_follow_the_traces(copy, paper):
     traces = copy["traces"].assign(group="one family")
-    traces.loc[:2, ["correct", "cause", "reference"]] = False, "unfinished", ""
+    unfinished = traces.index[traces["correct"]][:3]
+    traces.loc[unfinished, ["correct", "cause", "reference"]] = False, "unfinished", ""
     copy.save("traces", traces)
-    copy.save("causes", brittlemap.causes(traces))
-    copy.note("analyst", accuracy="", abstained=len(copy["diagnoses"]) - 2)
-    after = dict(limits(copy))
-    assert "it names a step in 2 of" in after["The analyst can be wrong."]
-    assert before.keys() - after.keys() == {"Problems are taken as independent."}
-    assert len(after.keys() - before.keys()) == 2
-    assert "without the 3 traces that failed" in after["Causes are told by rules."]
-    assert "For 3 of 240 traces" in after["Reference solutions are missing."]
+    copy.save("diagnoses", copy["diagnoses"].assign(step=pd.Series([0, 1], dtype="Int64")))
+    found = rewritten(copy)
+    assert "taken as independent" in paper and "taken as independent" not in found
+    for limit in ("names a step in 2 of", "without the 3 traces that", "For 3 of 240 traces"):
+        assert limit in found and limit not in paper
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_validation_is_advised_only_when_it_is_not_set(copy, asked):
+    manifest = copy.manifest
+    del manifest["stages"]["05_validate"]
+    copy.write_json("manifest.json", manifest)
+    findings.write(copy)
+    found = rewritten(with_settings(copy, validation=asked))
+    assert "were not validated" in found and ("validation = true" in found) is not asked
 
 
 def test_the_same_run_gives_the_same_bytes_anywhere(small_run, copy):
@@ -197,6 +199,6 @@ def test_the_same_run_gives_the_same_bytes_anywhere(small_run, copy):
 def test_a_damaged_figure_gets_a_message_and_spares_the_last_paper(copy):
     before = (copy.folder / "paper.pdf").read_bytes()
     (copy.folder / "figures" / "map.pdf").write_bytes(b"not a PDF")
-    with pytest.raises(BrittlemapError, match="Cannot typeset paper.pdf"):
+    with pytest.raises(bm.BrittlemapError, match="Cannot typeset paper.pdf"):
         manuscript.write(copy)
     assert (copy.folder / "paper.pdf").read_bytes() == before

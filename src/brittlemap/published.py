@@ -3,6 +3,13 @@
 from brittlemap.core import cases
 
 CORRECT, FAILED = 849, 151
+DATA = "GSM8K training set"
+MODELS = {
+    "generator": "gpt-3.5-turbo-1106",
+    "analyst": "gpt-4o-mini",
+    "embedder": "text-embedding-3-large",
+    "labeller": "gpt-4o-mini",
+}
 SET_UP = "gpt-3.5-turbo-1106 on 1,000 GSM8K training problems"
 
 CATEGORIES = {

@@ -56,6 +56,11 @@ class Finding:
     baseline: float | None = None
     failure_share: float | None = None
 
+    @property
+    def footnote(self) -> str:
+        """The statistics and then the caveats, as they are printed under the card."""
+        return " ".join([self.small_print, *self.caveats]).strip()
+
 
 class HypothesisId(int):
     """The `mode_id` of a user's hypothesis. No run holds that mode, so its id brings its traces.

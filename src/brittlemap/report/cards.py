@@ -1,47 +1,45 @@
-"""Findings rendered for the terminal and as Markdown."""
+"""Findings stored with a run, and rendered for the terminal and as Markdown."""
 
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 
 from brittlemap.core.findings import HEADINGS, Finding
 from brittlemap.core.runs import Run
-from brittlemap.report.table import markdown
+from brittlemap.report.words import render
+
+WIDEST = 100
+
+
+def sections(cards: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """The cards under their headings, in the order of the report."""
+    grouped = {title: [c for c in cards if c.topic == topic] for topic, title in HEADINGS.items()}
+    return {title: own for title, own in grouped.items() if own}
+
+
+def in_order(cards: Iterable[Finding]) -> list[Finding]:
+    return [card for own in sections(list(cards)).values() for card in own]
+
+
+def store(run: Run, cards: Sequence[Finding]) -> None:
+    run.note("findings", cards=[asdict(card) for card in cards])
 
 
 def as_text(cards: Sequence[Finding]) -> str:
     """Wrapped only for a terminal, so that a log can be searched for a sentence."""
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10**6
-    width = width if width == 10**6 else min(width, 100)
+    width = min(shutil.get_terminal_size().columns, WIDEST) if sys.stdout.isatty() else sys.maxsize
     lines = []
-    for topic, group in groupby(cards, lambda card: card.topic):
-        lines += [HEADINGS[topic].upper(), ""]
-        for card in group:
-            parts = [
-                ("- ", card.headline),
-                ("  ", card.evidence),
-                *(("    > ", example) for example in card.examples),
-                ("  Next: ", card.advice),
-                ("  ", f"({card.small_print})" * bool(card.small_print)),
-            ]
-            for lead, text in parts:
-                printable = "".join(c if c.isprintable() else " " for c in text)
-                indents = {"initial_indent": lead, "subsequent_indent": " " * len(lead)}
-                lines += textwrap.wrap(printable, width, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
-            lines.append("")
+    for line in render("findings.txt", sections=sections(cards)).splitlines():
+        printable = "".join(c if c.isprintable() else " " for c in line)
+        hanging = " " * (len(line) - len(line.lstrip(" ->")))
+        lines.append(
+            textwrap.fill(printable, width, subsequent_indent=hanging, break_on_hyphens=False)
+        )
     return "\n".join(lines)
 
 
-def as_markdown(run: Run, cards: Sequence[Finding] | None = None, quotes: bool = True) -> str:
+def as_markdown(run: Run, quotes: bool = True) -> str:
     """Without `quotes`, it holds no sentence of the data."""
-    blocks = [f"# {markdown(run.title)}"]
-    for topic, group in groupby(cards or run.cards, lambda card: card.topic):
-        blocks.append(f"## {HEADINGS[topic]}")
-        for card in group:
-            blocks.append(f"**{markdown(card.headline)}** {markdown(card.evidence)}".strip())
-            blocks += [f"> {markdown(example)}" for example in card.examples if quotes]
-            blocks += [f"*Next:* {markdown(card.advice)}"] * bool(card.advice)
-            blocks += [f"<sub>{markdown(card.small_print)}</sub>"] * bool(card.small_print)
-    return "\n\n".join([*blocks, markdown(run.credit())]) + "\n"
+    return render("findings.md", run=run, sections=sections(run.cards), quotes=quotes)

@@ -19,7 +19,6 @@ from matplotlib.ticker import PercentFormatter
 
 from brittlemap.core.messages import warn
 from brittlemap.core.runs import Run
-from brittlemap.report.table import clipped
 
 ROBUST, BRITTLE, GREY, INK = "#0072B2", "#D55E00", "#A6A6A6", "#222222"  # Okabe and Ito
 COLOURS = {"robust": ROBUST, "brittle": BRITTLE, "inconclusive": GREY}
@@ -48,6 +47,7 @@ class Plot(Figure):
     """A figure that keeps its style wherever it is drawn, and knows its name in a run folder."""
 
     name = "figure"
+    _png = b""  # as it was saved, so that a notebook need not draw it again
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         with mpl.rc_context(STYLE), warnings.catch_warnings(record=True) as caught:
@@ -66,11 +66,11 @@ class Plot(Figure):
             with run.writing(f"figures/{self.name}.{kind}") as scratch:
                 self.savefig(scratch, format=kind, dpi=170, metadata=undated)
             self.set_layout_engine("none")  # the first save has laid it out
-        self._saved = run.path(f"figures/{self.name}.png").read_bytes()
+        self._png = run.path(f"figures/{self.name}.png").read_bytes()
         return self
 
     def _ipython_display_(self) -> None:
-        if not (png := getattr(self, "_saved", b"")):
+        if not (png := self._png):
             self.savefig(stream := io.BytesIO(), format="png", dpi=170)
             png = stream.getvalue()
         display(Image(png, width=760))
@@ -80,19 +80,17 @@ class Plot(Figure):
 def _no_glyphs(name: str) -> None:
     warn(
         f"The figure '{name}' shows boxes for characters that no installed font has. For Chinese, "
-        "Japanese or Korean install Noto Sans CJK, then delete Matplotlib's font list in "
-        f"{mpl.get_cachedir()}."
+        "Japanese or Korean install Noto Sans CJK, then delete Matplotlib's font list in the "
+        "folder that matplotlib.get_cachedir() names."
     )
 
 
 def saved_as(name: str) -> Callable[[Callable[..., Figure]], Callable[..., Plot]]:
-    """Style and name what a function draws. Given a run before its arguments, it also saves."""
+    """Style and name what a function draws."""
 
     def decorate(draw: Callable[..., Figure]) -> Callable[..., Plot]:
         @wraps(draw)
         def styled(*args: Any, **kwargs: Any) -> Plot:
-            if args and isinstance(args[0], Run):
-                return styled(*args[1:], **kwargs).save(args[0])
             with mpl.rc_context(STYLE), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph .* missing from")  # saving reports them
                 plot = cast(Plot, draw(*args, **kwargs))
@@ -120,7 +118,3 @@ def empty(title: str, message: str) -> Figure:
 
 def as_percent(axes: Axes, axis: str) -> None:
     getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1, decimals=0))
-
-
-def short(label: str, width: int = 48) -> str:
-    return clipped(label, width)

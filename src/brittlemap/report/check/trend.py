@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from brittlemap.report.style import BRITTLE, GREY, INK, ROBUST, canvas, saved_as, short
+from brittlemap.report.style import BRITTLE, GREY, INK, ROBUST, canvas, saved_as
+from brittlemap.report.table import clipped
 from brittlemap.stats.check.change import IMPROVED, NONE_SHOWN, WORSENED
 
 MOST_PANELS, COLUMNS = 6, 3
@@ -23,13 +24,14 @@ def plot_trend(changes: pd.DataFrame, findings: pd.DataFrame, base: str) -> Figu
     models = changes["model"].tolist()
     columns = min(len(panels), COLUMNS)
     rows = -(-len(panels) // columns)
-    figure = canvas(f"Change in accuracy since {short(base)}, with 95% intervals", 1 + 2 * rows)
-    grid = figure.subplots(rows, columns, sharey=True, squeeze=False)
+    heading = f"Change in accuracy since {clipped(base, 48)}, with 95% intervals"
+    figure = canvas(heading, 1.2 + 2 * rows)
     key = ";  ".join(f"{number}: {model}" for number, model in enumerate(models, 1))
-    more = len(every) + 1 - len(panels)
-    figure.supxlabel(
-        textwrap.fill(key + f".  check.csv has {more} more." * bool(more), 120), size=8
-    )
+    if more := len(every) + 1 - len(panels):
+        key += f".  check.csv has {more} more."
+    plots = figure.subfigures()  # the figure's own footer is for the credit
+    plots.supxlabel(textwrap.fill(key, 120), size=8)
+    grid = plots.subplots(rows, columns, sharey=True, squeeze=False)
     marks = {}
     for axes, (title, table) in zip(grid.flat, panels, strict=False):
         table = table.drop_duplicates("model").set_index("model").reindex(models)
@@ -42,10 +44,10 @@ def plot_trend(changes: pd.DataFrame, findings: pd.DataFrame, base: str) -> Figu
             its = (table["change"] == change).to_numpy()
             marks[change] = axes.scatter(place[its], middle[its], c=colour, marker=marker, zorder=3)
         axes.set_xticks([0, *place], ["base", *map(str, place)])
-        axes.set_title(textwrap.fill(short(title, 64), 32), size=8.5, loc="left")
+        axes.set_title(textwrap.fill(clipped(title, 64), 32), size=8.5, loc="left")
     for axes in grid.flat[len(panels) :]:
         axes.remove()
     for axes in grid[:, 0]:
         axes.set_ylabel("points")
-    figure.legend(marks.values(), marks, loc="outside right center")
+    plots.legend(marks.values(), marks, loc="outside right center")
     return figure

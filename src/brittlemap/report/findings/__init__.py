@@ -1,19 +1,14 @@
-"""A run's findings as cards. Every number and every judgement comes from its tables."""
+"""A run's findings as cards. Every number and every judgement comes from its tables.
 
-from dataclasses import asdict
+A new kind of card is a template in templates/cards/, and a `card(...)` that gives it its facts.
+"""
 
-from brittlemap.core.findings import Topic
 from brittlemap.core.runs import Run
-from brittlemap.report.cards import as_markdown
+from brittlemap.report.cards import as_markdown, in_order, store
 from brittlemap.report.findings import models, modes, notes, overview
-from brittlemap.report.readings import small_print
-
-__all__ = ["small_print", "write"]
 
 
 def write(run: Run) -> None:
-    cards = [card for part in (overview, modes, models, notes) for card in part.cards(run)]
-    cards.sort(key=lambda card: list(Topic).index(card.topic))
-    sentences = [f"{card.headline} {card.evidence}".strip() for card in cards]
-    run.note("findings", findings=sentences, cards=[asdict(card) for card in cards])
-    run.write_text("findings.md", as_markdown(run, cards))
+    parts = (overview, modes, models, notes)
+    store(run, in_order(card for part in parts for card in part.cards(run)))
+    run.write_text("findings.md", as_markdown(run))

@@ -1,6 +1,6 @@
 // The text of the manuscript. What is written here is true of every run; the rest is in `run`.
 
-#import "style.typ": drawn, faint, findings, manuscript, run, see, stored, tabulated
+#import "style.typ": drawn, faint, findings, grouped, manuscript, plural, run, see, stored, tabulated
 
 #show: manuscript.with(run.title)
 
@@ -18,7 +18,7 @@
   }
 
   #text(9.5pt, faint)[
-    #count.traces on #count.problems, analysed by brittlemap. Data: #run.data.
+    #plural(count.traces, "trace") on #plural(count.problems, "problem"), analysed by brittlemap. Data: #run.data.
   ]
 ]
 
@@ -34,7 +34,7 @@
 
   Its test counts sentences, yet all the sentences of a solution share one outcome. Its worst group
   has eleven sentences, none from a correct solution. As eleven separate failures that would be
-  overwhelming evidence; as one failed solution it is something that happens #run.one_trace_p of the
+  overwhelming evidence; as one failed solution it is something that happens #run.accuracy.published_failures of the
   time. The published table does not say which it is. So we apply the paper's method as described,
   and set beside it one in which a problem is counted once.
 ]
@@ -48,7 +48,7 @@
   The traces were recorded beforehand; where a reply is free text, each sentence is a step.
 ]
 A trace is correct when its final answer equals the gold answer in value, unless the input brings a
-grade of its own. Every failed trace gets one _cause_: it is unfinished, loops, refuses, lacks the
+grade of its own. A reply that cannot be graded is left out, and counted apart. Every failed trace gets one _cause_: it is unfinished, loops, refuses, lacks the
 form asked for, has a disputed grade, or else fails by its _reasoning_.
 
 *The first wrong step.* An _analyst_ reads each reasoning failure, names the first step that goes wrong,
@@ -63,10 +63,10 @@ and gives it one of the paper's categories.
 ]
 
 #if run.clustered [
-  *Clusters, the method of the paper* @parupudi. The steps hold #count.sentences. Each is embedded
+  *Clusters, the method of the paper* @parupudi. The steps hold #plural(count.sentences, "sentence"). Each is embedded
   with #provenance.embedder and scaled to unit length, and HDBSCAN @hdbscan runs directly on the
   vectors (`min_cluster_size` #settings.clusters.min_cluster_size, `min_samples`
-  #settings.clusters.min_samples). It finds #count.clusters. A sentence inherits the outcome of its
+  #settings.clusters.min_samples). It finds #plural(count.clusters, "cluster"). A sentence inherits the outcome of its
   trace, and a cluster's _correctness_ is the share of its sentences that come from correct traces.
   A cluster gets a star when Fisher's exact test, against all the traces, gives _p_~<~0.05.
 ]
@@ -77,16 +77,16 @@ grouped by _k_-means and joined into a tree of _operations_ by Ward's method. Fu
 the shapes of calculations, words and phrases, and acts such as checking or doubting. A trace is in
 such a mode when one of its sentences is or, for a habit of long traces, when much of it is. Modes
 of the _problem_ come from its question and reference solution alone, and are the same for every
-model. That makes #count.modes in all, none of them built with any sight of the outcomes.
+model. That makes #plural(count.modes, "mode") in all, none of them built with any sight of the outcomes.
 
 *Verdicts.*
-#if run.grouped [
-  The unit of evidence is the group of related problems, and there are #count.groups.
+#if count.groups < count.problems [
+  The unit of evidence is the group of related problems, and the study has #plural(count.groups, "group").
 ] else [
   The unit of evidence is the problem, however many sentences or traces it has.
 ]
 Each mode is scored by how far its failures lie from the expected number. We shuffle the outcomes
-between whole units #run.permutations times, and note each time the most extreme score of _any_
+between whole units #grouped(settings.verdicts.permutations) times, and note each time the most extreme score of _any_
 mode @westfall. A mode is _brittle_ or _robust_ when at most 5% of the shuffles reach its score. So
 if no mode matters, the chance of even one verdict#if run.several [ for a given model] is at most
 5%. A second test asks the same of the failures that the lengths of the trace and of the reference
@@ -100,8 +100,8 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
 
 #stored("accuracy")
 #stored("causes")
-#stored("by_skill")
-#stored("disputes")
+#stored("by_skill", most: 40, optional: true)
+#stored("disputes", most: 10, optional: true)
 
 == How solutions first go wrong
 
@@ -133,19 +133,19 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
 #if "forest" in run.figures [
   Table 3 gives the evidence for each finding#see("forest").
   #if "first_errors" in run.figures [
-    A mode may go with failure without being the step that fails, so the table also lays the
+    A mode may go with failure without being the step that fails, so we also lay the
     analyst's first errors over the modes#see("first_errors").
   ]
 ]
-#stored("table3")
+#stored("table3", by-model: run.several)
 #place.flush() // so that the figures keep their order
 #drawn("forest")[
   The findings of Table 3. An interval takes no account of how its mode was chosen; the expected
   rate does, and is the better guide to new problems.
 ]
 #drawn("first_errors")[
-  An interval wholly to the right of the dashed line marks a mode where errors start. The cells
-  count its first errors by the analyst's category.
+  An interval wholly to the right of the dashed line marks a mode whose steps hold the analyst's
+  first error more often than steps in general.
 ]
 
 #if run.several [
@@ -162,10 +162,10 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
     Each column is a model's profile. A cell gives its correctness on the mode's problems, and the
     colour how far that lies from its accuracy on all of them.
   ]
-  #stored("differences")
-  #stored("weaknesses")
-  #stored("paired")
-  #stored("doubtful_gold")
+  #stored("differences", most: 15)
+  #stored("weaknesses", most: 30)
+  #stored("paired", most: 20)
+  #stored("doubtful_gold", most: 10)
 ]
 
 #if run.repair != none [
@@ -204,7 +204,9 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
   = The paper's claims
 
   #block(sticky: true)[
-    #run.claims Each claim is judged by a fixed rule. One that is not supported here may still hold
+    Of the paper's #run.claims.total claims, the traces of #run.claims.model support
+    #run.claims.supported, do not support #run.claims.unsupported, and cannot judge
+    #(run.claims.total - run.claims.supported - run.claims.unsupported). Each claim is judged by a fixed rule. One that is not supported here may still hold
     for the paper's own model and problems.
   ]
   #stored("claims")
@@ -213,7 +215,7 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
 #if run.reproduction [
   = How this run differs from the original
 
-  #let differ = run.differences.differ
+  #let differ = run.set_ups.filter(((_, theirs, ours)) => theirs != ours).map(row => lower(row.first()))
   #if differ == () [
     This run has the paper's data set, number of problems and models.
   ] else [
@@ -224,7 +226,14 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
   it exactly. Nor does it say whether its test is one-sided; ours is, since only that reproduces all
   of its stars. The modes and their verdicts are our addition.
 
-  #tabulated(run.differences)
+  #let pooled = if run.several { ", over all models" }
+  #tabulated((
+    title: "The two set-ups",
+    header: ("", "The original, as published", "This run"),
+    rows: (..run.set_ups, ("Accuracy", run.accuracy.published, run.accuracy.ours + pooled)),
+    notes: (),
+    right: (false, false, false),
+  ))
 ]
 
 = Limits
@@ -233,10 +242,49 @@ extreme than it is, its _expected_ rate on new problems is corrected for that ch
   is hard or because it is already lost. The verdicts do not intervene on the model.
 - *Only the final answer is graded.* A trace that is right by luck counts as correct, and a wrong
   gold answer makes a sound trace fail.
-- *Labels are summaries.* They are
-  #if "labeller" in run.live [written by #provenance.labeller or] chosen by rules from a mode's
-  sentences. Read a mode's sentences, in `explorer.html`, before relying on its name.
-#for (lead, rest) in run.limits [- *#lead* #rest]
+- *Labels are summaries.* Most modes are defined by a rule, and named after it. An operation or a
+  cluster is a group of like sentences,
+  #if "labeller" in run.live [named by #provenance.labeller.] else [shown by a typical one.]
+  Read its sentences, in `explorer.html`, before relying on its name.
+#if count.diagnosed > 0 [
+  - *The analyst can be wrong.* Table 1 and every statement about first errors rest on it; the
+    verdicts do not. Here it names a step in #grouped(count.located) of
+    #plural(count.diagnosed, "wrong trace"), and is not checked against labels. #run.analyst
+]
+#if count.other_failures > 0 [
+  - *Causes are told by rules.* The modes are judged without the
+    #plural(count.other_failures, "trace") that failed for another cause than reasoning. A cut-off or
+    a loop may itself follow from getting lost.
+]
+#if count.groups < 200 [
+  - *The sample is small.* With #plural(count.groups, "independent unit"), only large effects can be
+    detected.
+]
+#if count.groups == count.problems [
+  - *Problems are taken as independent.* None were grouped. If many are variants of one problem,
+    p-values are too small.
+]
+#if count.without_reference > 0 [
+  - *Reference solutions are missing.* For #grouped(count.without_reference) of
+    #plural(count.traces, "trace") there is none, so the adjustment for length knows only how much
+    the model wrote, not how much the problem needed.
+]
+#if run.several [
+  - *Models are pooled, or tested one at a time.* Tables 1 and 2 pool them, so a cluster may be one
+    model's style. Table 3 is corrected within each model, not across them.
+]
+#if run.clustering != "" [- *The clustering is not exact.* #run.clustering]
+#if "validation" not in run.tables [
+  - *The methods were not validated on these traces.* The notebook `05_validate` measures their
+    false alarms and their power.
+    #if settings.quick [
+      A quick run skips it.
+    ] else if settings.validation [
+      It has not been run on these results.
+    ] else [
+      A study runs it with `validation = true`.
+    ]
+]
 
 #bibliography("references.yml", title: [References], style: "ieee")
 

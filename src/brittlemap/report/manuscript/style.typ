@@ -5,6 +5,11 @@
 #let warm = rgb("#D55E00")
 #let faint = luma(90)
 
+#let grouped(n) = if n < 1000 { str(n) } else {
+  grouped(calc.quo(n, 1000)) + "," + str(1000 + calc.rem(n, 1000)).slice(1)
+}
+#let plural(n, noun) = grouped(n) + " " + noun + if n != 1 { "s" }
+
 #let manuscript(title, body) = {
   set document(title: title, date: none) // undated, so that equal runs give equal files
   set page(
@@ -49,14 +54,12 @@
 
   #for example in card.examples { pad(left: 1em, text(8.8pt, faint, emph[“#example”])) }
   #if card.advice != "" { par[#text(accent)[*Next:*] #card.advice] }
-  #if card.small_print != "" { par(text(7.8pt, faint, card.small_print)) }
+  #if card.footnote != "" { par(text(7.8pt, faint, card.footnote)) }
 ]
 
 #let findings() = for (title, cards) in run.findings {
-  if cards != () {
-    block(sticky: true, above: 1.2em, below: 0.6em, text(9pt, accent, strong(upper(title))))
-    cards.map(_card).join()
-  }
+  block(sticky: true, above: 1.2em, below: 0.6em, text(9pt, accent, strong(upper(title))))
+  cards.map(_card).join()
 }
 
 // A column's left margin, in ems: wider where text follows a number.
@@ -132,7 +135,26 @@
   block(above: 1.4em, below: 1.4em, breakable: measure(body, width: line).height > 11cm, body)
 }
 
-#let stored(name) = if name in run.tables { tabulated(run.tables.at(name)) }
+// The first column becomes headings, which leaves room for the others on a page.
+#let _under_headings(data) = {
+  let (rows, groups) = ((), (:))
+  for title in data.rows.map(row => row.first()).dedup() {
+    groups.insert(str(rows.len()), title) // by the row that it starts at
+    rows += data.rows.filter(row => row.first() == title).map(row => row.slice(1))
+  }
+  data + (header: data.header.slice(1), right: data.right.slice(1), rows: rows, groups: groups)
+}
+
+// One of the run's tables, if it has it. An `optional` one is left out when it has no rows.
+#let stored(name, most: none, optional: false, by-model: false) = if name in run.tables {
+  let data = run.tables.at(name)
+  let rows = data.rows.len()
+  if most != none and rows > most {
+    data.rows = data.rows.slice(0, most)
+    data.notes.insert(0, [The first #most of #grouped(rows) rows; #(name + ".csv") has them all.])
+  }
+  if rows > 0 or not optional { tabulated(if by-model and rows > 0 { _under_headings(data) } else { data }) }
+}
 
 // A figure carries its own title and credit line, so its caption says only how to read it.
 #let drawn(name, caption, placement: none) = if name in run.figures {

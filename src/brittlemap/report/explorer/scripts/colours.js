@@ -3,6 +3,7 @@
 const FAINT = "#d9dce1";
 const [BLUE, ORANGE] = ["#0072B2", "#D55E00"];
 const PALETTE = [BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", ORANGE, "#332288", "#999933", "#882255"];
+const BANDS = ["#d55e00", "#db883c", "#e2b379", "#e7ddb5", "#9bb9b4", "#4c95b3", "#0072b2"]; // of correctness, as in the figures
 const COLOURINGS = new Map([
   ["outcome", { name: () => "Trace correctness", make: byOutcome }],
   ["rate", { name: (noun) => `${noun} correctness`, make: byRate }],
@@ -26,7 +27,7 @@ function byRate() {
     ...[0, 0.6, 0.8, 0.95].map((share) => share * overall),
     ...[0.15, 0.45, 0.75, 1].map((share) => overall + share * (1 - overall)),
   ];
-  const bands = run.scale.map((colour, i) =>
+  const bands = BANDS.map((colour, i) =>
     ({ name: `${Math.round(100 * edges[i])}–${percent(edges[i + 1])}`, colour }));
   const none = { name: `in no ${state.view.slice(0, -1)}`, colour: FAINT };
   // Only operations divide into finer ones. Any other open mode has just its own rate.

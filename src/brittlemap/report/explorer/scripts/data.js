@@ -119,6 +119,7 @@ const branches = (group) => group.children.filter((child) => !child.isShare);
 const descendants = (group) => group.children.flatMap((child) => [child, ...descendants(child)]);
 const modelRows = (mode, model = state.model) => mode.byModel.filter((row) => !model || row.model === model);
 const isCorrect = (trace) => trace.status === "correct";
+const holdsSample = () => run.problems.size < run.allProblems;
 const isCheck = () => run.base != null;
 /** The analyst assumes that the trace is wrong, so where that is in doubt its step is only a guess. */
 const blamedStep = (trace) => (trace.doubt || trace.disputed ? null : trace.step);

@@ -25,13 +25,14 @@ function findingCard(card) {
   const model = run.accuracies.has(card.model) && severalModels() ? card.model : "";
   const mode = run.modes.get(card.mode_id);
   const target = mode ? { ...groupState(mode), model } : run.causes.has(card.cause) && { cause: card.cause, model };
+  const footnote = [card.small_print, ...card.caveats].join(" ").trim();
   return h(`article.finding.${card.verdict ?? ""}.${card.topic}`, null,
     h("p.headline", null, target ? linkTo(target, card.headline) : card.headline),
     card.examples.map((text) => h("blockquote", null, text)),
     card.evidence && h("p.evident", null, card.evidence,
       card.rate != null && card.baseline != null && card.topic !== "overview" && meter(card.rate, card.baseline, card.verdict ?? "")),
     card.advice && h("p.advice", null, h("strong", null, "Next: "), card.advice),
-    card.small_print && h("p.quiet", null, card.small_print));
+    footnote && h("p.quiet", null, footnote));
 }
 
 /** The reported modes that have no card. */

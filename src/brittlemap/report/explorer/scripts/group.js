@@ -18,6 +18,9 @@ function groupChip(group, also, model) {
 }
 
 function groupView(group) {
+  if (group.kind === "hypothesis") {
+    return [crumbs(), heading(group.label), h("p.quiet", null, "These are the traces of your hypothesis. Its test is in the table that judge gave."), lists()];
+  }
   const { verdict, tag } = summary(group);
   const examples = group.examples().slice(0, 4);
   const isMode = group.type === "mode";

@@ -34,13 +34,14 @@ function selectionBar(total, noun, traces) {
       state.area && h("button.chip", { title: "Drop the area", onclick: () => go({ area: "" }) }, "in an area of the map ×"),
       run.pairs.length > 0 && linkTo({ every: state.every ? "" : "1" }, state.every ? "Show what changed" : "Show all traces"),
       h("span.push"), exporter("csv"), exporter("jsonl")),
-    note(run.sampling),
+    holdsSample() && note(`To stay quick, this page holds ${count(run.problems.size)} of the run's ${plural(run.allProblems, "problem")}, drawn at random, `
+      + "with all of their traces. The map, lists, search and export cover those. The findings and the numbers of modes and clusters are the whole run's."),
   ];
 }
 
 function traceLists() {
   const { group, failed, successful } = chosen;
-  const other = group?.type === "mode" && !isCheck() ? failed.filter((trace) => trace.cause !== "reasoning").length : 0;
+  const other = group?.byModel?.length && !isCheck() ? failed.filter((trace) => trace.cause !== "reasoning").length : 0;
   return [
     selectionBar(chosen.traces.length, "trace", [...failed, ...successful]),
     other > 0 && h("p.quiet", null, `${count(other)} of the failed ones did not fail in reasoning. They come last, and the numbers above leave them out.`),

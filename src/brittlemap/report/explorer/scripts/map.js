@@ -88,7 +88,7 @@ async function drawMap() {
   for (const sentence of lit) points.get(colouring.of(sentence)).push(sentence);
   Object.assign(map, { lit, rest });
 
-  const total = plural(run.sentences.length, run.sampling ? "sampled sentence" : "sentence");
+  const total = plural(run.sentences.length, holdsSample() ? "sampled sentence" : "sentence");
   $("map-note").textContent = rest.length ? `${count(lit.length)} of ${total}` : `${total} by ${hasRegions() ? "operation" : "meaning"}`;
   const used = (colouring.legend ?? colouring.shades).filter((shade) => shade.name && points.get(shade).length);
   fill($("legend"), colouring.caption, used.map(({ name, colour, group }) => h(group ? "button" : "span",

@@ -87,8 +87,8 @@ function choose() {
   const id = state.view === "clusters" ? state.cluster : state.mode;
   const group = id ? groups().get(Number(id)) : undefined;
   const area = boxOf(state.area);
-  // A mode of problems has no sentences of its own, so all those of its traces stand for it.
-  const stepwise = group && group.kind !== "problem" ? group : undefined;
+  // A mode of problems, or a hypothesis, has no sentences of its own, so all those of its traces stand for it.
+  const stepwise = group && !["problem", "hypothesis"].includes(group.kind) ? group : undefined;
   const holds = (sentence) => (!stepwise || stepwise.sentences().has(sentence)) && (!area || inBox(sentence, area));
   const traces = sift(group?.traces() ?? run.traces).filter((trace) => !area || trace.sentences.some(holds));
 

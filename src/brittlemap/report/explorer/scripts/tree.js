@@ -33,7 +33,7 @@ function inOrder(list, by = (group) => group) {
 
 /** Rows of [group, depth]. A row of [root, depth, n] stands for n more children of that root. */
 function treeRows() {
-  const all = [...groups().values()];
+  const all = [...groups().values()].filter((group) => group.kind !== "hypothesis");
   if (state.view === "clusters") return inOrder(all).map((group) => [group, 0]);
   if (state.flat) return inOrder(all.filter((mode) => mode.parent || !mode.children.length)).map((group) => [group, 0]);
   const walk = (mode, depth) => {

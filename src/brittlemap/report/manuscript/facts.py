@@ -1,0 +1,113 @@
+"""What paper.typ is told of a run."""
+
+from pathlib import Path
+from typing import Any
+
+from brittlemap import published
+from brittlemap.core import sources
+from brittlemap.core.endpoint import OPENAI
+from brittlemap.core.phrasing import percent
+from brittlemap.core.runs import Run
+from brittlemap.core.study import Study, is_built_in
+from brittlemap.report.cards import sections
+from brittlemap.report.table import clipped
+from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED
+
+MAX_CELL = 240  # characters
+CARD = ("headline", "evidence", "examples", "advice", "footnote", "verdict")
+PROBLEMS = published.CORRECT + published.FAILED
+
+
+def facts(run: Run) -> dict[str, Any]:
+    study, traces, diagnoses = run.study, run["traces"], run["diagnoses"]
+    inputs = [[Path(name).name, sha] for name, sha in run.manifest.get("inputs", {}).items()]
+    notes = [Path(name).stem for name in sorted(run.files()) if name.startswith("notes/table-")]
+    return {
+        "title": clipped(run.title, 90),
+        "data": study.data or clipped(", ".join(name for name, _ in inputs) or "your own", 120),
+        "reproduction": is_built_in(study),
+        "several": traces["model"].nunique() > 1,
+        "clustered": "clusters" in run,
+        "clustering": run.notes("clusters")["clustering"] if "clusters" in run else "",
+        "analyst": run.notes("analyst")["accuracy"],
+        "provenance": run.provenance(),
+        "live": list(study.endpoints()),
+        "settings": study.model_dump(mode="json"),
+        "count": {
+            "traces": len(traces),
+            "problems": traces["problem_id"].nunique(),
+            "groups": traces["group"].nunique(),
+            "without_reference": (traces["reference"] == "").sum(),
+            "diagnosed": len(diagnoses),
+            "located": diagnoses["step"].count(),
+            "other_failures": (~traces["correct"]).sum() - len(diagnoses),
+            "sentences": len(run["sentences"]),
+            "clusters": len(run["clusters"]) if "clusters" in run else 0,
+            "modes": len(run["tree"]),
+        },
+        "accuracy": {
+            "published": percent(published.CORRECT / PROBLEMS),
+            "published_failures": percent(published.FAILED / PROBLEMS, 0),
+            "ours": percent(traces["correct"].mean()),
+        },
+        "findings": {
+            title: [{name: getattr(card, name) for name in CARD} for card in cards]
+            for title, cards in sections(run.cards).items()
+        },
+        "repair": run.notes("repair") if "repair" in run else None,
+        "claims": _claims(run) if "claims" in run else None,
+        "tables": {note.removeprefix("table-"): _table(run.notes(note)) for note in notes},
+        "figures": _figures(run),
+        "set_ups": _set_ups(run, traces["problem_id"].nunique()),
+        "inputs": inputs,
+        "libraries": run.manifest.get("libraries", {}),
+    }
+
+
+def _claims(run: Run) -> dict[str, Any]:
+    verdicts = run["claims"]["verdict"].tolist()
+    counts = {"supported": verdicts.count(SUPPORTED), "unsupported": verdicts.count(NOT_SUPPORTED)}
+    return {"model": run.notes("validation")["model"], "total": len(verdicts), **counts}
+
+
+def _table(table: dict[str, Any]) -> dict[str, Any]:
+    return table | {"rows": [[clipped(cell, MAX_CELL) for cell in row] for row in table["rows"]]}
+
+
+def _figures(run: Run) -> list[str]:
+    """The run's figures, without those that only say that there is nothing to draw."""
+    table3, clustered = run["table3"], "clusters" in run and len(run["clusters"]) > 0
+    has_content = {
+        "categories": run["table1"]["count"].any(),
+        "map": clustered,
+        "cluster_sizes": clustered,
+        "forest": len(table3) > 0,
+        "first_errors": table3["first_error_rate"].notna().any(),
+        "profiles": run["accuracy"]["accuracy"].between(0, 1, "neither").any(),
+        "planted": "planted" in run and len(run["planted"]) > 0,
+    }
+    names = [path.stem for path in map(Path, run.files()) if path.match("figures/*.pdf")]
+    return sorted(name for name in names if has_content.get(name, True))
+
+
+def _set_ups(run: Run, problems: int) -> list[list[str]]:
+    """Each aspect of the study: its name, as it was published, and as it is in this run."""
+    ours, given = run.provenance(), run.study.problems
+    by_name = given and given.source in ("openai/gsm8k", "gsm8k") and given.split == "train"
+    same_data = by_name or (given and given.source == sources.GSM8K_TRAIN)
+    rows = [["Data", published.DATA, published.DATA if same_data else ours["data"]]]
+    rows.append(["Number of problems", f"{PROBLEMS:,}", f"{problems:,}"])
+    for role, model in published.MODELS.items():
+        departures = "; ".join(_departures(run.study, role))
+        rows.append([role.title(), model, f"{ours[role]} ({departures})".removesuffix(" ()")])
+    return rows
+
+
+def _departures(study: Study, role: str) -> list[str]:
+    """What sets a model apart from the original's even if it has the same name."""
+    if not (endpoint := getattr(study, role)):
+        return ["recorded replies"] if role == "generator" else []
+    found = [] if endpoint.base_url in (None, OPENAI) else ["not on OpenAI's server"]
+    if role != "embedder" and (given := endpoint.temperature) != 0:
+        found.append("the server's temperature" if given == "omit" else f"temperature {given:g}")
+    return found
