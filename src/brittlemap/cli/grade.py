@@ -93,12 +93,10 @@ def grade(options: argparse.Namespace) -> None:
         header += ["log_correct", "our_correct", "format_fault"]
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.write(
-        csv_text(header, (differing if options.disputes else table)[header].to_numpy())
-    )
-    for trace in (
-        [] if options.disputes else differing[~fails_for_form(differing)][:_SHOWN].itertuples()
-    ):
+    shown = differing if options.disputes else table
+    sys.stdout.write(csv_text(header, shown[header].to_numpy()))
+    disputes = differing[~fails_for_form(differing)]
+    for trace in disputes.head(0 if options.disputes else _SHOWN).itertuples():
         say(
             f"  {trace.trace_id}: {trace.answer!r:.42} for {trace.gold!r:.42} is "
             f"{'right' if trace.log_correct else 'wrong'} by the log, and not by us"

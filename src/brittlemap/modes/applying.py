@@ -22,8 +22,8 @@ from brittlemap.modes import mapfiles
 from brittlemap.modes.map import ModeMap, warn_of_unplaced
 from brittlemap.traces import telling
 from brittlemap.traces.files import short_names
-from brittlemap.traces.identity import identified, model_names, with_content
-from brittlemap.traces.reading import Flags, Reading, Rejection, open_log
+from brittlemap.traces.identity import identified, with_content
+from brittlemap.traces.reading import Flags, Reading, open_log
 from brittlemap.traces.references import with_references
 from brittlemap.traces.rows import Record
 
@@ -33,6 +33,8 @@ CONNECT_SECONDS = 20
 Location = str | os.PathLike[str]
 # From these a trace's model and id are worked out, once all the pieces are there.
 _KEYS = ["given_model", "given_id", "problem_id", "skill", "file", "line", "digest", "rank"]
+_REJECTED = ["file", "line", "reason"]
+_ROOM = 2**32  # more than the traces of any piece
 _SCHEMA = pa.schema(
     dict.fromkeys(["model", "trace_id", "problem_id"], pa.string())
     | {"correct": pa.bool_(), "file": pa.string(), "piece": pa.int64(), "sentences": pa.int64()}
@@ -95,7 +97,7 @@ def apply_map(
                 if piece.name not in done:
                     yield piece
 
-    with Output(out, "apply") as output:
+    with Output(Path(out), "apply") as output:
         job = {"map": mapfiles.digest(modes.readers), "piece_bytes": piece_bytes} | vars(flags)
         kept = _claim(output, job, paths)
         pieces, placed = unplaced(set(kept)), 0
@@ -106,7 +108,7 @@ def apply_map(
             output.commit(keep=(kept := {JOB, name} | {n for n in kept if not n.startswith(place)}))
             if (placed := placed + 1) % 10 == 0:
                 say(f"Placed {placed:,} pieces, and reading {readings[-1].file}")
-        summary = _finish(output, modes.table, sources, readings, flags)
+        summary = _summary(output, modes.table, _named(output, sources, readings, flags))
         output.commit(keep={JOB, *sources})
     summary.attrs |= {"pieces": len(sources), "resumed": len(sources) - placed}
     return summary
@@ -164,9 +166,8 @@ def _pieces(
 
 def _placed(modes: ModeMap, piece: Piece) -> pd.DataFrame:
     """A row for each trace of a piece."""
-    traces, unusable = piece.reading.grade(piece.records, piece.strict)
-    ungraded = telling.ungraded_rows(traces)
-    traces = with_content(traces[traces["status"] != "unknown"]).reset_index(drop=True)
+    traces, left_out = piece.reading.grade(piece.records, piece.strict)
+    traces = with_content(traces)
     table = traces.assign(given_model=traces["model"], given_id=traces["trace_id"])
     table = table.assign(piece=piece.number, sentences=0, mode_ids=None)[_SCHEMA.names]
     lacking = unplaced = 0
@@ -174,9 +175,7 @@ def _placed(modes: ModeMap, piece: Piece) -> pd.DataFrame:
         if modes.table["needs_reference"].any():
             traces = with_references(traces)
             lacking = int(traces["reference"].eq("").sum())
-        # Dask's threads must not share a map, which remembers its last placement.
-        own = ModeMap(modes.table, modes.readers)
-        placed = own.place(traces.assign(trace_id=traces.index.astype(str)), quiet=True)
+        placed = modes.place(traces.assign(trace_id=traces.index.astype(str)), quiet=True)
         placed.members.sort_indices()
         rows = placed.sentences["trace_id"].astype(int)
         table["sentences"] = np.bincount(rows, minlength=len(traces))
@@ -184,7 +183,7 @@ def _placed(modes: ModeMap, piece: Piece) -> pd.DataFrame:
         table["mode_ids"] = pd.Series(mode_ids, dtype=object)
         unplaced = round(placed.unplaced * len(rows))
     counts = {"unplaced": unplaced, "without_reference": lacking}
-    table.attrs = {"counts": counts, "unusable": unusable, "ungraded": ungraded}
+    table.attrs = {"counts": counts, "left_out": left_out}
     return table
 
 
@@ -222,58 +221,48 @@ def _on_dask(
             ) from error
 
 
-def _finish(
-    output: Output,
-    modes: pd.DataFrame,
-    sources: dict[str, int],
-    readings: list[Reading],
-    flags: Flags,
-) -> pd.DataFrame:
-    """Name the traces of all the pieces as `load_traces` would, and count them in each mode."""
-    parts, unusable, ungraded = [], [], []
+def _named(
+    output: Output, sources: dict[str, int], readings: list[Reading], flags: Flags
+) -> Iterator[pd.DataFrame]:
+    """Each piece, once its models and ids are those that `load_traces` would give."""
+    parts, left_out = [], []
     for number, (name, source) in enumerate(sources.items()):
-        keys = _stored(output.folder / name, _KEYS)
-        notes, keys.attrs = keys.attrs, {}
-        unusable += [Rejection(*row) for row in notes["unusable"]]
-        ungraded += [Rejection(*row) for row in notes["ungraded"]]
-        parts.append(keys.assign(source=source, rank=keys["rank"] + (number << 32)))
-    starts = np.cumsum([0, *map(len, parts)])
-    keys = pd.concat(parts, ignore_index=True).rename(
-        columns={"given_model": "model", "given_id": "trace_id"}
-    )
-    for file in sorted({reading.file for reading in readings} - set(keys["file"].unique())):
-        raise telling.no_traces(
-            file, *([row for row in rows if row.file == file] for rows in (unusable, ungraded))
-        )
-    keys, copies = identified(
-        keys.assign(model=model_names(keys, readings, flags.model)), flags.strict
-    )
-
-    facts, totals = Counter[str](), {}
-    waiting = deque(copies)
-    for name, start, end in zip(sources, starts, starts[1:], strict=False):
-        stored, names = (
-            _stored(output.folder / name),
-            keys.loc[start : end - 1, ["model", "trace_id"]],
-        )
+        part = _stored(output.folder / name, _KEYS)
+        left_out += part.attrs.pop("left_out")
+        part = part.rename(columns={"given_model": "model", "given_id": "trace_id"})
+        # The index and the rank count on from piece to piece.
+        part = part.set_axis(part.index + number * _ROOM)
+        parts.append(part.assign(source=source, rank=part["rank"] + number * _ROOM))
+    keys, copies = identified(pd.concat(parts), left_out, readings, flags)
+    for number, name in enumerate(sources):
+        stored = _stored(output.folder / name)
         notes, stored.attrs = stored.attrs, {}
-        piece = stored.loc[names.index - start].assign(**names.set_axis(names.index - start))
+        stored.index += number * _ROOM
+        notes["left_out"] += [copies[row] for row in stored.index if row in copies]
+        names = keys.loc[number * _ROOM : (number + 1) * _ROOM - 1, ["model", "trace_id"]]
+        piece = stored.loc[names.index].assign(**names)
+        piece.attrs = notes
+        if not piece.equals(stored):
+            piece.to_parquet(output.path(name), index=False, schema=_SCHEMA)
+        yield piece
+
+
+def _summary(output: Output, modes: pd.DataFrame, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    facts, left_out = Counter[str](), []
+    totals: dict[Any, np.ndarray] = {}
+    for piece in pieces:
+        notes, piece.attrs = piece.attrs, {}
+        facts.update(notes["counts"], traces=len(piece), sentences=int(piece["sentences"].sum()))
+        left_out += [[row[name] for name in _REJECTED] for row in notes["left_out"]]
         for model, its in piece.groupby("model"):
             totals[model] = totals.get(model, 0) + _counted(its, len(modes))
-        facts.update(notes["counts"], traces=len(piece), sentences=int(piece["sentences"].sum()))
-        if not piece.equals(stored):
-            notes["unusable"] += [waiting.popleft() for _ in range(len(stored) - len(piece))]
-            piece.attrs = notes
-            piece.to_parquet(output.path(name), index=False, schema=_SCHEMA)
-
-    summary = pd.concat(
-        [_rates(modes, model, totals[model]) for model in sorted(totals)], ignore_index=True
-    )
+    rates = (_rates(modes, model, totals[model]) for model in sorted(totals))
+    summary = pd.concat(rates, ignore_index=True)
     cells = summary.astype(object).where(summary.notna(), None).to_numpy()
     output.path(SUMMARY).write_bytes(csv_text(list(summary), cells).encode())
-    if rejected := unusable + copies + ungraded:
-        output.path(REJECTED).write_bytes(csv_text(Rejection._fields, rejected).encode())
-    telling.say_left_out(unusable + copies, ungraded)
+    if left_out:
+        output.path(REJECTED).write_bytes(csv_text(_REJECTED, left_out).encode())
+        say(f"{output.folder / REJECTED} lists the rows that were left out.")
     if lacking := facts["without_reference"]:
         warn(
             f"{lacking:,} traces have no reference solution, so they are in no mode that needs one."

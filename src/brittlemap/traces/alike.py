@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from brittlemap.core.frames import checked
@@ -35,11 +36,11 @@ def load_alike(
         elif isinstance(source, pd.DataFrame) and set(source) >= GRADED:
             table = source
         else:
-            table = with_references(read_logs([source], flags))
+            table = with_references(read_logs(source, flags))
             readings += table.attrs["reading"]
-        tables.append(table if "cause" in table or "response" not in table else with_causes(table))
+        tables.append(checked(with_causes(table) if "response" in table else table, "correct"))
     flags.check_used(readings)
-    return _graded_alike(_paired([checked(table, "correct") for table in tables]))
+    return _graded_alike(_paired(tables))
 
 
 def _paired(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -58,12 +59,12 @@ def _graded_alike(tables: list[pd.DataFrame]) -> tuple[list[pd.DataFrame], list[
     }
     if all(map(_log_decides, sides.values())):
         return tables, []
+    # A log may also fail a right answer for its form, which is fair only if every log can.
     all_judge_form = all(table["log_correct"].notna().any() for table in sides.values())
     changed = 0
     for number, table in sides.items():
         overruled = (table["correct"] != table["our_correct"]).fillna(False).astype(bool)
-        for_form = fails_for_form(table)
-        overruled &= for_form & (not all_judge_form) | ~for_form & _log_decides(table)
+        overruled &= np.where(fails_for_form(table), not all_judge_form, _log_decides(table))
         if overruled.any():
             regraded = table.assign(correct=table["correct"] ^ overruled)
             tables[number] = with_causes(checked(regraded).drop(columns=["cause", "cause_detail"]))

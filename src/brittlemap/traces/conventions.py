@@ -75,12 +75,12 @@ def _gold(row: dict[str, Any]) -> tuple[str, list[str]]:
     return "", []
 
 
-def check_separators(traces: pd.DataFrame, file: str) -> None:
+def check_separators(traces: pd.DataFrame) -> None:
     """Warn if gold answers such as `1,125` or `2.500` match only when read the European way."""
     doubtful = traces[traces["gold"].str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")]
     if doubtful["correct"].any():
         return
-    for line, answer, gold in doubtful[["line", "answer", "gold"]].to_numpy():
+    for file, line, answer, gold in doubtful[["file", "line", "answer", "gold"]].to_numpy():
         european = gold.replace(".", "").replace(",", ".")
         if answer_key(answer) == answer_key(european):
             warn(

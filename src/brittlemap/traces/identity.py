@@ -9,15 +9,16 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import UNNAMED
 from brittlemap.core.messages import warn
 from brittlemap.text.questions import problem_id
-from brittlemap.traces.reading import Reading, Rejection
+from brittlemap.traces.left_out import LeftOut, no_traces, of_kind, say_left_out, unusable
+from brittlemap.traces.reading import Flags, Reading
 
 
 def with_problem_ids(traces: pd.DataFrame) -> pd.DataFrame:
@@ -38,11 +39,36 @@ def with_content(traces: pd.DataFrame) -> pd.DataFrame:
     return traces.assign(digest=np.frombuffer(b"".join(digests), "<i8"), rank=np.argsort(order))
 
 
-def model_names(keys: pd.DataFrame, readings: Sequence[Reading], model: str | None) -> pd.Series:
-    """Each trace's model. Its `source` is the number of its input among the `readings`.
+def identified(
+    keys: pd.DataFrame, left_out: list[LeftOut], readings: Sequence[Reading], flags: Flags
+) -> tuple[pd.DataFrame, dict[int, LeftOut]]:
+    """The traces with their models and ids, and the copies that were dropped, by their index.
+    A trace's `source` is its input's place among the `readings`. This also names the models of
+    what was `left_out`, and reports it."""
+    for file in sorted({reading.file for reading in readings} - set(keys["file"].unique())):
+        raise no_traces(file, left_out)
+    suggested = _suggested_models(keys, readings, flags.model)
+    models = keys["model"].where(keys["model"] != "", keys["source"].map(suggested)).astype(str)
+    spellings = _usual_spellings(models)
+    by_file = {readings[source].file: name for source, name in suggested.items()}
+    for row in of_kind("unknown", left_out):
+        name = row["model"] or by_file.get(row["file"], flags.model or UNNAMED)
+        row["model"] = spellings.get(name, name)
+    keys = keys.assign(model=models.map(spellings))
+    keys = keys.assign(trace_id=_with_tasks(keys))
+    copies = _copies(keys, flags.strict)
+    say_left_out([*left_out, *copies.values()])
+    keys = keys.drop(index=list(copies))
+    return keys.assign(trace_id=_numbered(keys)), copies
 
-    Of traces that name none, inputs that suggest one model are that model, unless they answer the
-    same problems. Several inputs that suggest none are a model each, named after the file.
+
+def _suggested_models(
+    keys: pd.DataFrame, readings: Sequence[Reading], model: str | None
+) -> dict[Any, str]:
+    """The model of each input's traces that name none.
+
+    Inputs that suggest one model are that model, unless they answer the same problems. Several
+    inputs that suggest none are a model each, named after the file.
     """
     nameless = keys[keys["model"] == ""]
     problems = {n: set(ids) for n, ids in nameless.groupby("source")["problem_id"]}
@@ -72,44 +98,36 @@ def model_names(keys: pd.DataFrame, readings: Sequence[Reading], model: str | No
             f"{', '.join(dict.fromkeys(guessed.values()))}. --model NAME gives them all to one "
             "model."
         )
-    given = model or keys["source"].map(hints | guessed)
-    return _one_spelling(keys["model"].where(keys["model"] != "", given).astype(str))
+    return dict.fromkeys(hints, model) if model else hints | guessed
 
 
-def _one_spelling(models: pd.Series) -> pd.Series:
+def _usual_spellings(models: pd.Series) -> dict[str, str]:
     """`GPT-4o` and `gpt-4o` are one model, under the commoner spelling."""
+    counts = Counter(models)
     usual: dict[str, str] = {}
     renamed = {}
-    for name in (
-        models.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    ):
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
         key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
         renamed[name] = usual.setdefault(key, name)
         if renamed[name] != name:
             warn(f"The model '{name}' was taken to be '{renamed[name]}'.")
-    return models.map(renamed)
+    return renamed
 
 
-def identified(keys: pd.DataFrame, strict: bool) -> tuple[pd.DataFrame, list[Rejection]]:
-    """The traces under ids that are unique in a model, and the copies that were left out."""
-    keys = keys.assign(trace_id=_with_tasks(keys))
+def _copies(keys: pd.DataFrame, strict: bool) -> dict[int, LeftOut]:
+    """Traces that repeat another under its id. Those without an id are repeated samples, unless
+    their file was given twice."""
     same = ["model", "trace_id", "digest"]
-    first = keys.groupby(same)[["source", "file", "line"]].transform("first")
-    is_file_twice = (first["file"] == keys["file"]) & (first["source"] != keys["source"])
-    is_copy = keys.duplicated(same) & ((keys["trace_id"] != "") | is_file_twice)
-    reasons = (
-        "a duplicate of " + first["file"][is_copy] + ", line " + first["line"][is_copy].astype(str)
-    )
-    copies = list(map(Rejection, keys["file"][is_copy], keys["line"][is_copy], reasons))
-    if strict and copies:
-        raise BrittlemapError(f"{copies[0]}. Remove the row, or leave out --strict to skip it.")
-    keys = keys[~is_copy]
-    for clash in keys[keys.duplicated(same[:2]) & (keys["trace_id"] != "")].head(1).itertuples():
-        warn(
-            f"{clash.file}, line {clash.line}: the id '{clash.trace_id}' is a duplicate. Traces of "
-            "one model that share an id are told apart by #1, #2 and so on."
-        )
-    return keys.assign(trace_id=_numbered(keys)), copies
+    repeated = keys[keys.duplicated(same, keep=False)]
+    firsts: dict[tuple[Any, ...], Any] = {}
+    copies = {}
+    for row in repeated[[*same, "source", "file", "line"]].itertuples():
+        first = firsts.setdefault(row[1:4], row)
+        is_file_twice = first.file == row.file and first.source != row.source
+        if first is not row and (row.trace_id or is_file_twice):
+            reason = f"a duplicate of {first.file}, line {first.line}"
+            copies[row.Index] = unusable(row.file, row.line, reason, strict)
+    return copies
 
 
 def _with_tasks(keys: pd.DataFrame) -> pd.Series:
@@ -120,14 +138,16 @@ def _with_tasks(keys: pd.DataFrame) -> pd.Series:
     return ids.where(~has_both, keys["skill"] + "/" + ids) if is_needed else ids
 
 
-def own_ids(keys: pd.DataFrame) -> pd.Series:
-    """A trace without an id takes its problem's."""
-    return keys["trace_id"].where(keys["trace_id"] != "", keys["problem_id"])
-
-
 def _numbered(keys: pd.DataFrame) -> pd.Series:
-    """Traces that share an id are numbered by their content, whatever the order of the rows."""
-    ids = own_ids(keys)
+    """A trace without an id takes its problem's. Those that share one are numbered by their
+    content, whatever the order of the rows."""
+    has_id = keys["trace_id"] != ""
+    for clash in keys[has_id & keys.duplicated(["model", "trace_id"])].head(1).itertuples():
+        warn(
+            f"{clash.file}, line {clash.line}: the id '{clash.trace_id}' is a duplicate. Traces of "
+            "one model that share an id are told apart by #1, #2 and so on."
+        )
+    ids = keys["trace_id"].where(has_id, keys["problem_id"])
     table = pd.DataFrame({"model": keys["model"], "id": ids})
     taken = set(table[ids.str.contains("#")].itertuples(index=False, name=None))
     shared = table[table.duplicated(keep=False)]

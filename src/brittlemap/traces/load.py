@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,15 +15,13 @@ from brittlemap.grading.causes import with_causes
 from brittlemap.text.questions import question_key
 from brittlemap.traces import telling
 from brittlemap.traces.files import short_names
-from brittlemap.traces.identity import identified, model_names, own_ids, with_content
+from brittlemap.traces.identity import identified, with_content
+from brittlemap.traces.left_out import LeftOut, of_kind
 from brittlemap.traces.problems import load_problems
 from brittlemap.traces.reading import TRACE_COLUMNS, Flags, open_log
 from brittlemap.traces.reading import Input as Input
 from brittlemap.traces.references import with_references
 from brittlemap.traces.rows import Record
-
-# What is kept of a trace that cannot be graded. `position` is where it would be in the table.
-_OF_UNKNOWN = ["kind", "model", "trace_id", "answer", "gold", "position"]
 
 
 def load_traces(
@@ -50,43 +49,32 @@ def load_traces(
         flags = Flags(**source.traces.model_dump(exclude={"files", "published"}))
         problems = load_problems(source) if source.problems else None
         source = [locate(name) for name in source.traces.files]
-    inputs: Any = (
-        [source] if isinstance(source, Input) or not isinstance(source, Iterable) else source
-    )
-    traces = read_logs(list(inputs), flags)
+    traces = read_logs(source, flags)
     flags.check_used(traces.attrs["reading"])
     if problems is not None:
         traces = _for_problems(traces, problems)
     return with_causes(with_references(traces) if references else traces)
 
 
-def read_logs(inputs: Sequence[Input], flags: Flags) -> pd.DataFrame:
+def read_logs(source: Input | Sequence[Input], flags: Flags) -> pd.DataFrame:
     """The graded traces of the inputs in their order, with the `attrs` of `load_traces`."""
-    readings, facts, parts, unusable, ungraded = [], [], [], [], []
-    for number, (source, name) in enumerate(zip(inputs, _names(inputs), strict=True)):
-        reading, records = open_log(source, name, flags)
-        part, rejected = reading.grade(_watched(list(records), name), flags.strict)
-        apart = telling.ungraded_rows(part)
-        if len(part) == len(apart):
-            raise telling.no_traces(name, rejected, apart)
+    readings, facts = [], []
+    parts: list[pd.DataFrame] = []
+    left_out: list[LeftOut] = []
+    for number, (log, name) in enumerate(_named(source)):
+        reading, records = open_log(log, name, flags)
+        part, rows = reading.grade(_watched(list(records), name), flags.strict)
+        for row in (ungraded := of_kind("unknown", rows)):
+            row["position"] += sum(map(len, parts))
         readings.append(reading)
-        facts.append(reading.facts() | telling.counts(part))
+        facts.append(reading.facts() | telling.counts(part) | {"ungraded": len(ungraded)})
         parts.append(part.assign(source=number))
-        unusable, ungraded = unusable + rejected, ungraded + apart
+        left_out += rows
     telling.say_read(facts)
-    table = pd.concat(parts, ignore_index=True)
-    table["model"] = model_names(table, readings, flags.model)
-    is_unknown = table["status"] == "unknown"
-    traces, copies = identified(with_content(table[~is_unknown]), flags.strict)
-    telling.say_left_out(unusable + copies, ungraded)
-
-    unknown = table.assign(position=traces.index.searchsorted(table.index))[is_unknown]
-    unknown = unknown.assign(kind="unknown", trace_id=own_ids(unknown))[_OF_UNKNOWN]
-    left_out = [row._asdict() | {"kind": "unusable", "model": ""} for row in unusable + copies]
-    for row, more in zip(ungraded, unknown.to_dict("records"), strict=True):
-        left_out.append(row._asdict() | more)
+    table = with_content(pd.concat(parts, ignore_index=True))
+    traces, copies = identified(table, left_out, readings, flags)
     traces = traces[TRACE_COLUMNS].reset_index(drop=True)
-    traces.attrs = {"reading": _Shared(facts), "rejected": _Shared(left_out)}
+    traces.attrs = {"reading": _Shared(facts), "rejected": _Shared([*left_out, *copies.values()])}
     return traces
 
 
@@ -104,19 +92,19 @@ class _Shared(list[dict[Any, Any]]):
         return self
 
 
-def _names(inputs: Sequence[Input]) -> list[str]:
-    if not inputs:
-        raise BrittlemapError("No traces were given. Name at least one file.")
-    for other in (item for item in inputs if not isinstance(item, Input)):
-        raise BrittlemapError(
-            f"Traces come from a path or a DataFrame, not a {type(other).__name__}."
-        )
-    return short_names(
-        [
-            f"DataFrame {n}" if isinstance(item, pd.DataFrame) else item
-            for n, item in enumerate(inputs, 1)
-        ]
+def _named(source: Any) -> list[tuple[Input, str]]:
+    kinds = (str, os.PathLike, pd.DataFrame)
+    logs = (
+        list(source) if isinstance(source, Iterable) and not isinstance(source, kinds) else [source]
     )
+    if not logs:
+        raise BrittlemapError("No traces were given. Name at least one file.")
+    if other := next((type(log).__name__ for log in logs if not isinstance(log, kinds)), None):
+        raise BrittlemapError(f"Traces come from a path or a DataFrame, not a {other}.")
+    paths = [
+        f"DataFrame {n}" if isinstance(log, pd.DataFrame) else log for n, log in enumerate(logs, 1)
+    ]
+    return list(zip(logs, short_names(paths), strict=True))
 
 
 def _for_problems(traces: pd.DataFrame, problems: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -19,23 +19,15 @@ from brittlemap.traces.columns import Sources, pick
 from brittlemap.traces.conventions import Conventions, check_separators, conventions_of
 from brittlemap.traces.files import file_rows, frame_rows
 from brittlemap.traces.formats import Log, recognise
+from brittlemap.traces.left_out import LeftOut, unknown, unusable
 from brittlemap.traces.outcomes import Trace, grade_row
 from brittlemap.traces.rows import Record
 
-Input = str | os.PathLike | pd.DataFrame
+Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 TRACE_COLUMNS = [column.name for column in fields(Trace)]
 _TYPES = dict.fromkeys(["trace_id", "problem_id", "model", "gold", "skill", "status"], "str")
 _TYPES |= {"log_correct": "boolean", "our_correct": "boolean", "correct": "bool", "line": "int64"}
 _FIRST = ["question", "response", "steps", "thinking", "gold", "correct", "log_correct"]
-
-
-class Rejection(NamedTuple):
-    file: str
-    line: int
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -97,33 +89,32 @@ class Reading:
         chosen = {ours: " or ".join(theirs) for ours, theirs in sources.items() if theirs}
         return facts | {"columns": chosen, "grade": "log" if "correct" in chosen else "ours"}
 
-    def grade(
-        self, records: Iterable[Record], strict: bool
-    ) -> tuple[pd.DataFrame, list[Rejection]]:
-        """The traces of some of the input's records, with their `file` and `line`, and the rows
-        that are unusable. The traces' models and ids are as the rows give them."""
-        found, rejected = [], []
+    def grade(self, records: Iterable[Record], strict: bool) -> tuple[pd.DataFrame, list[LeftOut]]:
+        """The traces of some of the input's records, with their `file` and `line`, and what is left
+        out. Models and ids are as the rows give them."""
+        found: list[dict[str, Any]] = []
+        left_out: list[LeftOut] = []
         for line, row, fault in records:
             try:
-                if not fault:
-                    traces = grade_row(row, self.answer_kind, self.conventions.keeps_thinking)
-                    found += [vars(trace) | {"line": line} for trace in traces]
-            except UnknownShape as error:
-                path = f"{self.sources['response'][0]}.{error.path}"
-                fault = f"{error}; name its text, as in {plausibility.flag('response', path)}"
+                for trace in self._traces(row, fault):
+                    if trace.status == "unknown":
+                        left_out.append(unknown(self.file, line, trace, len(found)))
+                    else:
+                        found.append(vars(trace) | {"file": self.file, "line": line})
             except UnusableRow as error:
-                fault = str(error)
-            if fault:
-                rejected.append(Rejection(self.file, line, fault))
-            if fault and strict:
-                raise strict_error(rejected[0])
-        table = pd.DataFrame(found, columns=[*TRACE_COLUMNS, "line"]).astype(_TYPES)
-        check_separators(table, self.file)
-        return table.assign(file=self.file), rejected
+                left_out.append(unusable(self.file, line, str(error), strict))
+        table = pd.DataFrame(found, columns=[*TRACE_COLUMNS, "file", "line"]).astype(_TYPES)
+        check_separators(table)
+        return table, left_out
 
-
-def strict_error(rejection: Rejection) -> BrittlemapError:
-    return BrittlemapError(f"{rejection}. Mend the row, or leave out --strict to skip it.")
+    def _traces(self, row: dict[str, Any], fault: str) -> list[Trace]:
+        if fault:
+            raise UnusableRow(fault)
+        try:
+            return grade_row(row, self.answer_kind, self.conventions.keeps_thinking)
+        except UnknownShape as error:
+            flag = plausibility.flag("response", f"{self.sources['response'][0]}.{error.path}")
+            raise UnusableRow(f"{error}; name its text, as in {flag}") from error
 
 
 def open_log(
@@ -142,7 +133,9 @@ def open_log(
             is_streamed=is_streamed,
         )
         log = recognise(rows)
-    rows, named, given = log.rows, {}, {}
+    rows = log.rows
+    named: dict[str, str] = {}
+    given: Sources = {}
     for mapping in (flags.earlier_columns, flags.mapping):
         found = columns.named_sources(rows, mapping)
         named, given = named | {ours: mapping[ours] for ours in found}, given | found

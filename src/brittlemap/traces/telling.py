@@ -1,4 +1,4 @@
-"""Tell the user how the inputs were read, and what was left out."""
+"""Tell the user how the inputs were read, and how the log's grades compare with ours."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,14 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.messages import say, warn
+from brittlemap.core.messages import say
 from brittlemap.core.phrasing import plural
-from brittlemap.traces.reading import Rejection
 
 _UNSAID = ("id", "epoch", "error", "prompt", "format_fault")
-_SHOWN = 5  # rows in a message
-_GRADE_THEM = "Name a column of verdicts with --column correct=NAME, or try --answer-kind."
 
 
 def grades_differ(traces: pd.DataFrame) -> pd.Series:
@@ -32,25 +28,14 @@ def fails_for_form(traces: pd.DataFrame) -> pd.Series:
 
 def counts(traces: pd.DataFrame) -> dict[str, int]:
     """`compared` traces have both grades. Of those that differ, `format_faults` are explained."""
-    is_graded, has_log = traces["status"] != "unknown", traces["log_correct"].notna()
+    has_log = traces["log_correct"].notna()
     masks = {
-        "rows": is_graded,
-        "ungraded": ~is_graded,
         "graded_by_log": has_log,
         "compared": has_log & traces["our_correct"].notna(),
         "format_faults": fails_for_form(traces),
         "disputes": grades_differ(traces) & ~fails_for_form(traces),
     }
-    return {name: int(mask.sum()) for name, mask in masks.items()}
-
-
-def ungraded_rows(traces: pd.DataFrame) -> list[Rejection]:
-    unknown = traces.loc[traces["status"] == "unknown", ["file", "line", "answer", "gold"]]
-    reason = "cannot tell whether {!r} is the gold answer {!r}"
-    return [
-        Rejection(file, line, reason.format(answer[:60], gold[:60]))
-        for file, line, answer, gold in unknown.itertuples(index=False)
-    ]
+    return {"rows": len(traces)} | {name: int(mask.sum()) for name, mask in masks.items()}
 
 
 def say_read(readings: Sequence[Mapping[str, Any]]) -> None:
@@ -86,24 +71,3 @@ def _agreement(total: Mapping[str, int], grade: str) -> str:
     if unknown := total["graded_by_log"] - compared:
         parts += [f"{unknown:,} that we cannot grade keep the log's"]
     return "; ".join(parts) + "."
-
-
-def say_left_out(unusable: list[Rejection], ungraded: list[Rejection]) -> None:
-    if unusable:
-        warn(f"Left out {plural(len(unusable), 'unusable row')} (rejected):{_listed(unusable)}")
-    if ungraded:
-        count = plural(len(ungraded), "answer")
-        warn(f"Left out {count} that could not be graded. {_GRADE_THEM}{_listed(ungraded)}")
-
-
-def no_traces(file: str, unusable: list[Rejection], ungraded: list[Rejection]) -> BrittlemapError:
-    if ungraded:
-        return BrittlemapError(
-            f"No answer in {file} can be graded. {_GRADE_THEM}{_listed(ungraded)}"
-        )
-    return BrittlemapError(f"{file} has no usable row.{_listed(unusable)}")
-
-
-def _listed(rejected: list[Rejection]) -> str:
-    more = [f"and {len(rejected) - _SHOWN:,} more"] if len(rejected) > _SHOWN else []
-    return "".join(f"\n  {line}" for line in [*rejected[:_SHOWN], *more])
