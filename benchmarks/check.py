@@ -12,7 +12,6 @@ from scipy import stats
 
 import brittlemap as bm
 from brittlemap.core import sources
-from brittlemap.pipeline.check import check
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from drawn import World, change, claims_any, sets  # noqa: E402
@@ -105,7 +104,7 @@ def refitted() -> dict[str, Any]:
             for seed in range(checks):
                 drawn = traces.sample(frac=1, random_state=seed).groupby("problem_id")
                 pair = drawn.head(samples), drawn.tail(samples)
-                result = check(*pair, permutations=999, seed=seed)
+                result = bm.check(*pair, permutations=999, seed=seed)
                 changes = {*result.changes["change"], *result.findings["change"]}
                 claims += changes != {"none shown"} or result.shifts["moved"].any()
                 followed += result.findings["finding"].any()

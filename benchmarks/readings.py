@@ -1,35 +1,59 @@
 """Whether what is said beside a verdict is true, on made-up modes whose truth is known.
 
-python benchmarks/readings.py
+python benchmarks/readings.py [--row NAME]
 """
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from harness import main
+from scipy import special
 
-from brittlemap.stats import verdicts
+import brittlemap as bm
+from brittlemap.stats.expected import expected, real_share
+from brittlemap.stats.permutation import ALPHA, scores
 from brittlemap.stats.units import Units
-from brittlemap.stats.validation import calibration
+from brittlemap.stats.verdicts import plain_test
 
-LENGTH_DRAWS = 40
-rng = np.random.default_rng(0)
+DROPS = {"false": 0.0, "weak": 0.1, "strong": 0.35}  # in the correctness of one real mode
+FAILURE, FINDINGS, POWER_DRAWS, LENGTH_DRAWS = 0.2, 150, 200, 40
 
 
-def units_of(members, failed, group=None, length=None):
+def traces_of(failed: np.ndarray, **columns: Any) -> pd.DataFrame:
     each = np.arange(len(failed))
-    length = np.ones(len(failed)) if length is None else length
-    unit = each if group is None else group
-    return Units(sparse.csr_array(members), failed * 1.0, each, unit, length[:, None])
+    return pd.DataFrame({"correct": ~failed, "problem_id": each, "group": each} | columns)
 
 
-def expected_rates():
+def expected_rates() -> dict[str, Any]:
+    """The mean errors, in points, of the top brittle finding's rate and of `expected_rate`."""
+    rng, found = np.random.default_rng(0), {}
     for problems in (1200, 400):
-        units = units_of(rng.random((problems, 100)) < 0.1, np.arange(problems) % 5 == 0)
-        table = calibration.errors(calibration.selection(units, rng, findings=150, draws=8000))
-        yield table.assign(problems=problems)
+        members = rng.random((problems, 100)) < 0.1
+        units = Units.of(traces_of(np.arange(problems) % 5 == 0), members)
+        critical = plain_test(units, 1999, rng).critical
+        for kind, drop in DROPS.items():
+            rows = []
+            while len(rows) < FINDINGS:
+                risk = FAILURE + drop * members[:, rng.integers(100)]
+                trial = units.with_outcomes(rng.random(problems) < risk)
+                score = scores(trial.weights, trial.failure, trial.strata)
+                if score[top := int(score.argmax())] > critical:
+                    seen, typical = trial.with_modes(members[:, [top]]), real_share(score, critical)
+                    row = seen.rates().assign(truth=1 - risk[members[:, top]].mean())
+                    rows.append(
+                        row.join(expected(row, trial.overall(), score[[top]], critical, typical))
+                    )
+            table = pd.concat(rows)
+            errors = 100 * table[["correct_rate", "expected_rate"]].sub(table["truth"], axis=0)
+            covers = table["truth"].between(table["expected_low"], table["expected_high"]).mean()
+            found[f"{problems}, {kind}"] = errors.mean().round(1).to_dict() | {"covers": covers}
+    return found
 
 
-def powers():
+def powers() -> dict[str, Any]:
+    """How often the whole test finds the mode that the power statement describes."""
+    rng, found = np.random.default_rng(0), {}
     layouts = {
         "600 problems": np.ones(600, int),
         "40 equal groups": np.full(40, 15),
@@ -39,29 +63,36 @@ def powers():
     for layout, sizes in layouts.items():
         group = np.repeat(np.arange(len(sizes)), sizes)
         members = (rng.random((len(sizes), 100)) < 0.1)[group]
-        units = units_of(members, rng.random(len(group)) < 0.2, group)
-        claim = verdicts.power(units, verdicts.judge(units, 999, 0))
-        found = calibration.real_power(units, claim, rng, 200)
-        yield {
-            "layout": layout,
-            "problems": claim["problems"],
-            "at": claim["correct_rate"],
-            "found": found,
-        }
+        traces = traces_of(rng.random(len(group)) < FAILURE, group=group)
+        claim = bm.judge(traces, dict(enumerate(members.T)), permutations=999).attrs["power"]
+        claim, units, seen = claim["unnamed"], Units.of(traces), 0
+        harm = 1 - claim["correct_rate"] / claim["accuracy"]
+        for _ in range(POWER_DRAWS):
+            inside = np.isin(group, rng.choice(len(sizes), claim["units"], replace=False))
+            failed = np.where(inside & (rng.random(len(group)) < harm), 1, units.failed)
+            trial = units.with_modes(np.column_stack([inside, members])).with_outcomes(failed)
+            test = plain_test(trial, 199, rng)
+            seen += int(test.p[0] <= ALPHA and test.score[0] > 0)
+        claimed = {"problems": claim["problems"], "at": round(claim["correct_rate"], 2)}
+        found[layout] = claimed | {"found": seen / POWER_DRAWS}
+    return found
 
 
-def length_readings():
+def length_readings() -> dict[str, Any]:
+    """What is said of a mode that goes closely with length, for each true cause of failure."""
+    rng, found = np.random.default_rng(0), {}
     for cause, slope, effect in (("the mode", 0, 1.1), ("both", 0.4, 0.8), ("length", 1.3, 0)):
+        readings = []
         for _ in range(LENGTH_DRAWS):
-            length = rng.normal(size=900)
-            members = rng.random((900, 30)) < 0.15
-            members[:, 0] = length + rng.normal(0, 0.5, 900) > 1
-            failed = rng.random(900) < special.expit(slope * length + effect * members[:, 0] - 1.8)
-            table = verdicts.judge(units_of(members, failed, length=length), 199, 0)
-            yield {"cause": cause, "reading": table["length"][0] or "no verdict"}
+            length, members = rng.normal(size=900), rng.random((30, 900)) < 0.15
+            members[0] = length + rng.normal(0, 0.5, 900) > 1
+            failed = rng.random(900) < special.expit(slope * length + effect * members[0] - 1.8)
+            traces = traces_of(failed, question=["?" * int(n) for n in np.exp(6 + length / 2)])
+            table = bm.judge(traces, dict(enumerate(members)), permutations=199)
+            readings.append(table["length"][0] or "no verdict")
+        found[cause] = pd.Series(readings).value_counts().to_dict()
+    return found
 
 
 if __name__ == "__main__":
-    print(pd.concat(expected_rates()).round(3).to_string(index=False), end="\n\n")
-    print(pd.DataFrame(powers()).round(2).to_string(index=False), end="\n\n")
-    print(pd.DataFrame(length_readings()).value_counts().unstack(fill_value=0).to_string())
+    main(expected_rates, powers, length_readings)

@@ -41,7 +41,8 @@ def check_tables(
     traces, base = checked(traces, "correct"), judged["model"].iloc[0]
     new = [model for model in traces["model"].unique() if model != base]
     placed = modes.place(traces, quiet=True)
-    warn_of_unplaced(placed.unplaced)
+    misfits = placed.misfits[(placed.sentences["model"] != base).to_numpy()]
+    warn_of_unplaced(misfits.sum() / max(len(misfits), 1))
     sets, of_tasks = _sets(traces, judged)
     members = sparse.hstack([placed.members, of_tasks], format="csr", dtype=bool)
     every = Units.of(traces.assign(after=traces["model"] != base), members)
