@@ -27,24 +27,20 @@ def summary(
     data, shown = [], []
     for name, table in alarms.items():
         check = f"Any verdict, {name} ({len(table):,} draws)"
-        theirs, test = (
-            (table["stars"] > 0).mean(),
-            stats.binomtest((table["verdicts"] > 0).sum(), len(table)),
-        )
-        low, high = test.proportion_ci(method="wilson")
+        hits, theirs = int((table["verdicts"] > 0).sum()), (table["stars"] > 0).mean()
+        low, high = stats.binomtest(hits, len(table)).proportion_ci(method="wilson")
+        ours = hits / len(table)
         stars = f"{percent(theirs, 0)}, with {table['stars'].mean():.1f} stars a draw"
-        data.append((check, theirs, test.statistic))
-        shown.append(
-            (check, stars, f"{percent(test.statistic)} ({100 * low:.1f}–{100 * high:.1f})")
-        )
+        data.append((check, theirs, ours))
+        shown.append((check, stars, f"{percent(ours)} ({100 * low:.1f}–{100 * high:.1f})"))
     for check, table in (
         (f"F1 on {len(planted)} planted weak operations", planted),
         (f"Held-out lift of the top brittle set of steps ({len(lifts)} splits)", lifts),
     ):
         if len(table):
-            means = table[["clusters", "modes"]].astype(float).mean()
-            data.append((check, *means))
-            shown.append((check, *map(number, means)))
+            theirs, ours = table[["clusters", "modes"]].astype(float).mean()
+            data.append((check, theirs, ours))
+            shown.append((check, number(theirs), number(ours)))
     two_sided, absent = next(iter(alarms.values()))["two_sided_stars"], lifts["clusters"].isna()
     facts = {"model": model, "two_sided": two_sided.mean(), "absent": absent.sum()}
     return Table(

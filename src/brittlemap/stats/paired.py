@@ -46,8 +46,9 @@ def mean_change(pair: Units, runs: str | None = None) -> dict[str, Any]:
     """
     problems, n, after = by_problem(pair), len(pair), pair.traces["after"]
     sizes = pair.total @ np.maximum(contrast(pair), 0)
-    mean, variance = clustered_ratio(pair.total @ (contrast(pair) * (1 - pair.failed)), sizes)
-    mean = round(mean, 12) + 0.0
+    totals = pair.total @ (contrast(pair) * (1 - pair.failed))
+    mean, variance = map(float, clustered_ratio(totals, sizes))
+    mean = round(mean, 12) + 0.0  # so that no change is 0, and not -1e-17
     found = {
         "n_problems": len(problems),
         "n_units": n,
