@@ -56,9 +56,10 @@ SHAPES = [  # a sentence, a mode that it is in, and one that it is not in
     ("3 (red) + 4 (blue) = 7", "adding", "calculating with brackets"),
     ("2 * (3 + 4) = 14", "calculating with brackets", "subtracting"),
     ("2x + 1 = 7", "writing an equation with an unknown", "multiplying"),
-    ("a 10-minute, well-known walk costs $2.50 + $1", "working with money", "subtracting"),
+    ("a 10-minute, well-known walk costs $2 + $1", "working with money", "subtracting"),
     ("9 - 2 * 3 = 3", "mixing operations in one expression", "calculating with brackets"),
     ("9 - 2 = 7", "subtracting", "adding"),
+    ("y = 5", "working with an unknown", "writing an equation with an unknown"),
     ("2 * 3 + 4 = 10", "multiplying", "calculating with brackets"),
 ]
 
