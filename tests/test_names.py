@@ -79,7 +79,7 @@ def test_a_clusters_label_keeps_its_subject_and_no_other_word_of_a_story():
     topical = [f"So {a} has {n} + 1 = 9 {a.lower()}ish marbles." for n, a in enumerate(PEOPLE)]
     others = [f"So {n} + 1 = 9." for n in range(1000)]
     labels = label_clusters(topical + others, np.repeat([0, -1], [6, 1000]), None, 0)
-    assert labels == ["adding, as in “so A has N + N = N … marbles”"]
+    assert labels == ["adding, as in “A has N + N = N … marbles”"]
 
 
 def test_a_labeller_of_clusters_gets_the_sample_that_paid_replies_are_stored_under(traces):

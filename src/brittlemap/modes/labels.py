@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import dropwhile, groupby
 from string import ascii_uppercase
 
 import numpy as np
@@ -22,6 +22,7 @@ from brittlemap.core.matrices import beside, incidence, rows_in
 from brittlemap.modes.book import Entries
 from brittlemap.modes.corpus import RARE_COUNT, Corpus
 from brittlemap.modes.notation import Notation
+from brittlemap.text.words import CONNECTIVES
 
 Labeller = Callable[[Sequence[Sequence[str]]], list[str]]  # an empty name is none
 SAMPLE, OTHERS = 12, 6  # sentences that a labeller sees of each group, and from outside it
@@ -32,7 +33,7 @@ READ, TRIED = (
 )  # a group's sentences that are compared, and the central ones tried as quotes
 LONGEST, FLAWS = 14, 2  # tokens of a quotation, and how many gaps or lost tokens do it no harm
 GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have,
-OWN_WORDS = 2  # and so many others that half of its group's have
+OWN_WORDS, OWN_SHARE = 2, 0.3  # and so many others that this share of its group's have
 GAP, NAME = "…", "<name>"
 
 
@@ -62,9 +63,10 @@ class Groups:
             narrowest = covering[np.argmin(self._sizes[covering])]
             source, lead = "entry", f"{names[narrowest]}, as in"
             rows = rows[holds[:, [narrowest]].toarray()[:, 0]]
-        spelling = self._spelling_for(rows)
-        quotes = [self._story_free(row, spelling) for row in self._central(rows)[:TRIED]]
+        own = self._own_words(rows)
+        quotes = [self._story_free(row, own) for row in self._central(rows)[:TRIED]]
         quotes.sort(key=lambda words: max(words.count(GAP) + len(words[LONGEST:]), FLAWS))
+        quotes.sort(key=lambda words: [word not in words[: LONGEST - 1] for word in own])
         return source, [f"{lead} “{_spelt(words)}”" for words in quotes]
 
     def sample(self, rows: np.ndarray, size: int, seed: int) -> list[str]:
@@ -84,22 +86,26 @@ class Groups:
     def _read(self, rows: np.ndarray) -> np.ndarray:
         return rows[np.argsort(self._rank[rows])][:: len(rows) // READ + 1]
 
-    def _spelling_for(self, rows: np.ndarray) -> np.ndarray:
-        counts, spelling = self._held[rows].sum(axis=0), self._spelling.copy()
-        own = np.flatnonzero((spelling == GAP) & (2 * counts >= len(rows)))
+    def _own_words(self, rows: np.ndarray) -> list[str]:
+        """The words of a story that run through a group, commonest first."""
+        counts = self._held[rows].sum(axis=0)
+        own = np.flatnonzero((self._spelling == GAP) & (counts >= max(OWN_SHARE * len(rows), 2)))
         own = own[np.argsort(-counts[own], kind="stable")[:OWN_WORDS]]
-        spelling[own] = self.corpus.tokens.vocabulary[own]
-        return spelling
+        return self.corpus.tokens.vocabulary[own].tolist()
 
-    def _story_free(self, row: int, spelling: np.ndarray) -> list[str]:
+    def _story_free(self, row: int, own: list[str]) -> list[str]:
         tokens = self.corpus.tokens
-        words = spelling[tokens.ids[tokens.starts[row] : tokens.starts[row + 1]]]
+        ids = tokens.ids[tokens.starts[row] : tokens.starts[row + 1]]
+        spelt = np.where(
+            np.isin(tokens.vocabulary[ids], own), tokens.vocabulary[ids], self._spelling[ids]
+        )
+        words = dropwhile(lambda word: word in CONNECTIVES or word == ",", spelt)
         return [w for word, run in groupby(words) for w in ([word] if word in (GAP, NAME) else run)]
 
     @cached_property
     def _definitions(self) -> tuple[list[str], sparse.csr_array]:
-        """The notation and the book's entries: their labels, and sentences by them."""
-        readers = Notation.fit(self.corpus), Entries.fit("step"), Entries.fit("act")
+        """The book's entries and the notation: their labels, and sentences by them."""
+        readers = Entries.fit("step"), Notation.fit(self.corpus), Entries.fit("act")
         holds = beside([reader.transform(self.corpus) for reader in readers])
         return [label for reader in readers for label in reader.labels()], holds.tocsr()
 

@@ -14,11 +14,13 @@ from scipy import linalg, sparse
 from scipy.cluster import hierarchy
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from brittlemap.core.matrices import incidence
 from brittlemap.modes.corpus import Corpus, masked
 from brittlemap.modes.notation import OPERATORS
+from brittlemap.text.words import FILLER
 
 SENTENCES_PER_LEAF = 35
 FIT_LIMIT = 20_000  # Leaves are fitted on at most this many sentences; the rest join the nearest.
@@ -26,7 +28,11 @@ BLOCK = 20_000
 MAX_TERMS, DIMENSIONS = 1500, 64
 TERMS: dict[str, Any] = {"token_pattern": r"\S+", "ngram_range": (1, 2)}
 SIGNS = ("x", *OPERATORS, "#%", "#/#")  # the tokens that show what a story-free sentence calculates
-SIGN_WEIGHT = 0.6
+TERM_WEIGHT, WORD_WEIGHT, SIGN_WEIGHT = (
+    1.0,
+    1.2,
+    0.6,
+)  # all terms, words of content alone, and signs
 LOOSEST = 0.55  # a branch with more of the variance of all sentences has no typical one
 FAR = 0.01  # the share of the fitted sentences that count as too far from their leaf
 UNSEEN = 0.4  # a sentence with a larger share of words that the fit never met is not placed well
@@ -59,8 +65,11 @@ class Operations:
         table = table.sort_values(["text", "problem"]).iloc[:: -(-len(table) // FIT_LIMIT)]
         # One thread, because several add up in an order that varies from run to run.
         with threadpool_limits(1):
-            terms, rarity, axes = _principal_terms(table["text"])
-            blocks = [[0, axes.shape[1], 1.0]]
+            terms, rarity, weights = _commonest_terms(table["text"])
+            content = np.isin(terms, sorted(set(spared) - FILLER))
+            of_terms, of_words = _axes(weights, np.ones(len(terms), bool)), _axes(weights, content)
+            axes, cut = np.hstack([of_terms, of_words]), of_terms.shape[1]
+            blocks = [[0, cut, TERM_WEIGHT], [cut, axes.shape[1], WORD_WEIGHT]]
             space = cls(spared, seen, terms, rarity, axes, blocks, np.zeros(0), 0, [])
             points = space._points(table["text"])
             centres = _leaves(points, table["problem"], min_problems, max_leaves)
@@ -90,7 +99,7 @@ class Operations:
         return incidence(np.concatenate(self.cues), modes, (len(self.centres), len(self.cues)))
 
     def _points(self, texts: pd.Series | np.ndarray) -> np.ndarray:
-        """A story-free sentence's terms and signs, side by side."""
+        """A story-free sentence's terms, words and signs, side by side."""
         precision = self.axes.dtype
         weights = CountVectorizer(vocabulary=self.terms, dtype=precision, **TERMS).transform(texts)
         weights.data = (np.log(weights.data) + 1) * self.rarity[weights.indices]
@@ -100,20 +109,27 @@ class Operations:
         return np.hstack([*parts, SIGN_WEIGHT * _unit(signs)])
 
 
-def _principal_terms(texts: pd.Series) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """The commonest terms, their inverse document frequencies, and their principal axes."""
-    counter = CountVectorizer(**TERMS)
+def _commonest_terms(texts: pd.Series) -> tuple[list[str], np.ndarray, sparse.csr_matrix]:
+    """The terms, their inverse document frequencies, and the texts by their TF-IDF weights."""
+    counter, weighting = CountVectorizer(**TERMS), TfidfTransformer(sublinear_tf=True)
     counts = counter.fit_transform(texts)
     # The vectoriser's own `max_features` breaks ties differently on different processors.
     kept = np.sort(np.argsort(-counts.getnnz(axis=0), kind="stable")[:MAX_TERMS])
-    weighting = TfidfTransformer(sublinear_tf=True)
     weights = weighting.fit_transform(counts[:, kept])
-    largest = [max(len(kept) - DIMENSIONS - 1, 0), len(kept) - 1]
-    sizes, axes = linalg.eigh((weights.T @ weights).toarray(), subset_by_index=largest)
+    return counter.get_feature_names_out()[kept].tolist(), weighting.idf_, weights
+
+
+def _axes(weights: sparse.csr_matrix, chosen: np.ndarray) -> np.ndarray:
+    """Terms by the principal axes of the chosen ones."""
+    if not (count := int(chosen.sum())):
+        return np.zeros((len(chosen), 0))
+    own, largest = normalize(weights[:, chosen]), [max(count - DIMENSIONS - 1, 0), count - 1]
+    sizes, found = linalg.eigh((own.T @ own).toarray(), subset_by_index=largest)
     # An axis is not determined if it has no size, or the same as one that is left out.
-    floor = sizes[0] if len(kept) > DIMENSIONS else 0
-    axes = np.ascontiguousarray(axes[:, sizes > floor + ROUNDING * sizes[-1]])
-    return counter.get_feature_names_out()[kept].tolist(), weighting.idf_, axes
+    found = found[:, sizes > (sizes[0] if count > DIMENSIONS else 0) + ROUNDING * sizes[-1]]
+    axes = np.zeros((len(chosen), found.shape[1]))
+    axes[chosen] = found
+    return axes
 
 
 def _leaves(points: np.ndarray, problem: pd.Series, min_problems: int, most: int) -> np.ndarray:
