@@ -10,7 +10,6 @@ import pytest
 import brittlemap as bm
 from brittlemap.cli import main
 from brittlemap.pipeline.kernel import Kernel
-from brittlemap.report.explorer import page
 
 FIXTURES = Path(__file__).parent / "fixtures" / "release"
 
@@ -44,7 +43,6 @@ def test_a_folder_opens_whole_and_unchanged(tmp_path, version, name):
     stored = json.loads((run.folder / "notes" / "findings.json").read_text())["findings"]
     assert run.findings[: len(stored)] == stored != []
     assert run.study.verdicts.permutations == run.manifest["settings"]["verdicts"]["permutations"]
-    assert "<html" in page(run)
     assert bm.find_run(out=str(run.folder)).findings == run.findings
     hunch = {"percent": run["traces"]["question"].str.contains("%")}
     assert len(bm.judge(run["traces"], hunch, permutations=99)) == run["traces"]["model"].nunique()

@@ -30,7 +30,7 @@ def owners(folder: Path) -> dict[str, dict[str, str]]:
         stored = json.loads((folder / "manifest.json").read_bytes())
         records = manifest(stored, folder)["stages"].values()
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return {}  # the folder has no manifest of ours
+        return _saved_map_owners(folder)  # the folder has no manifest of ours
     files = {}
     if stored["format_version"] == 1:  # it recorded no executed notebook, and none run by hand
         for path in folder.glob("notebooks/0?_*.ipynb" if stored.get("finished") else "**/*.*"):
@@ -111,6 +111,8 @@ def table(run: Run, name: str, stored: pd.DataFrame) -> pd.DataFrame:
         stored = stored.assign(cause_detail="", thinking="")
     if name == "rejected":
         stored = stored.assign(kind="unusable", model="")
+    if name in ("tree", "modes") and "parent_id" in stored:
+        stored = _named_by(stored)
     if name == "modes" or (name == "table3" and version == 2):
         stored = _judged(stored, version, run.study.verdicts.permutations)
     return _with_present_ids(run, name, stored) if "problem_id" in stored else stored
@@ -154,3 +156,87 @@ def notes(run: Run, name: str, stored: dict[str, Any]) -> dict[str, Any]:
 def namer(run: Run) -> str:
     """What named a run's groups, when no served model did."""
     return "typical phrases" if format_of(run, "tree.parquet") == 1 else "brittlemap's local namer"
+
+
+# A saved map of format 1 keyed its notation and its acts by their English labels.
+_SPOKEN = {
+    **{"adding": "+", "subtracting": "−", "multiplying": "×", "dividing": "÷", "powers": "^"},
+    **{"approximating": "≈", "skipping terms with “…”": "…", "square roots": "√", "pi": "π"},
+    **{"degrees": "°", "absolute values": "|", "plus or minus": "±", "inequalities": "<"},
+    **{"money": "money", "a percentage": "percentage", "a clock time": "clock"},
+    **{"a number over another (a/b)": "ratio", "a fraction": "fraction", "a decimal": "decimal"},
+    **{"a decimal below 1": "small", "a number over 999": "large", "an unknown": "unknown"},
+}
+_SHAPES = {  # @ is one of _SPOKEN, or a number
+    **{"does": "@", "uses": "using @", "has": "working with @", "with": "@ with @", "by": "@ by @"},
+    **{"factor": "multiplying or dividing by @", "result": "getting @(?: in the result)?"},
+    **{"twice": "@ repeatedly .*", "then": r"@ then @ \(.*", "run": "@ four or more terms"},
+    **{"both": "@ and @ in one expression", "mixed": "mixing .*", "several": "doing several .*"},
+    **{"many": "doing three .*", "part": "dividing, .*", "brackets": "calculating with brackets"},
+    **{"chain": "chaining .*", "equation": "writing .*", "multiple": "taking a multiple .*"},
+    **{"value": "giving the value .*", "negative": "getting a negative result"},
+}
+
+
+def saved_map(
+    table: pd.DataFrame, readers: dict[str, dict[str, Any]]
+) -> tuple[pd.DataFrame, dict[str, dict[str, Any]]]:
+    """A format-1 map's table, and the state of its readers with their arrays."""
+    import numpy as np
+
+    from brittlemap.modes.book import Entries
+
+    new = {kind: dict(state) for kind, state in readers.items()}
+    if state := new.get("operation"):  # it also had axes of meaning, learnt from an embedder
+        meaning = state.pop("meaning")
+        state["axes"] = np.hstack([meaning, state["axes"]])
+        state["blocks"] = [
+            [0, meaning.shape[1], 0.8],
+            [meaning.shape[1], state["axes"].shape[1], 1],
+        ]
+    if state := new.get("notation"):
+        state["cues"] = list(map(_notation_cue, state["cues"]))
+    if state := new.get("wording"):
+        state["shown"] = {}
+    if state := new.get("act"):
+        acts = Entries.fit("act")
+        key = dict(zip(acts.labels(), acts.cues, strict=True))
+        new["act"] = vars(acts) | {"cues": [key[label] for label in state["cues"]]}
+    if state := new.get("problem"):
+        state["shown"] = {}
+        state["cues"] = [
+            [family, _notation_cue(cue) if family in ("stated", "solution") else cue]
+            for family, cue in state["cues"]
+        ]
+    return _named_by(table).drop(columns=["pattern", "name_fit"]), new
+
+
+def _notation_cue(label: str) -> str:
+    spoken = rf"({'|'.join(map(re.escape, _SPOKEN))}|[^ a-z]+)"
+    for shape, pattern in _SHAPES.items():
+        if found := re.fullmatch(pattern.replace("@", spoken), label):
+            return " ".join([shape, *(_SPOKEN.get(word, word) for word in found.groups())])
+    raise ValueError(f"'{label}' is no notation")
+
+
+def _named_by(modes: pd.DataFrame) -> pd.DataFrame:
+    """Tables of modes had a name's `pattern` and `name_fit` instead. The oldest had neither."""
+    old = modes.reindex(columns=["pattern", "name_fit"])
+    guessed = old["pattern"].fillna("") != ""
+    operation = (modes["kind"] == "operation") & modes["parent_id"].notna()
+    quoted = modes["label"].str.startswith(("writing steps like", "taking assorted steps"))
+    cases = [(operation & (quoted | ("pattern" not in modes)), "sentence"), (guessed, "entry")]
+    named_by = (
+        modes["kind"].map(lambda _: "definition").case_when([*cases, (operation, "labeller")])
+    )
+    return modes.assign(named_by=named_by.astype(str))
+
+
+def _saved_map_owners(folder: Path) -> dict[str, dict[str, str]]:
+    """A map of format 1 recorded the hashes of its other two files."""
+    try:
+        stored = json.loads((folder / "map.json").read_bytes())
+        files = {name: stored["sha256"][name] for name in ("table.parquet", "arrays.npz")}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+    return {"map": files | {"map.json": sha256(folder / "map.json")}}
