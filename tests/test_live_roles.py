@@ -130,7 +130,7 @@ def test_a_prompt_that_the_server_rejects_is_uncategorized_or_unlabelled(server,
     found = bm.diagnose(bm.load_traces(rows), endpoint(server))
     assert found["category"].tolist() == [CALCULATION, UNCATEGORIZED]
     assert "t2 (bad): HTTP 400" in capsys.readouterr().err
-    assert label(endpoint(server), [["bad"], ["fine"]]) == ["Unlabelled", "Adding"]
+    assert label(endpoint(server), [["bad"], ["fine"]]) == ["", "Adding"]
     assert len(server.calls) == 4
 
 
@@ -203,7 +203,7 @@ def test_labels_are_short_single_lines_in_the_samples_order(server):
     labels = {"- a\n- b": " Adding\nup. ", "- c": "word " * 99}
     server.script = lambda call: chat({"label": labels.get(call.text, "")})
     found = label(endpoint(server), [["a", "b"], [], ["d"], ["c"]])
-    assert found[:3] == ["Adding up", "Unlabelled", "Unlabelled"]
+    assert found[:3] == ["Adding up", "", ""]
     assert found[3].startswith("word word") and len(found[3]) <= 100
 
 

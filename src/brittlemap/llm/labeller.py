@@ -11,7 +11,6 @@ from brittlemap.llm.chat import Messages
 from brittlemap.llm.prompts import conversation
 from brittlemap.llm.structured import ask
 
-UNLABELLED = "Unlabelled"
 LONGEST_SENTENCE, LONGEST_LABEL = 400, 100  # characters
 
 
@@ -32,13 +31,15 @@ def _listed(sentences: Sequence[str]) -> str:
 
 
 def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list[str]]:
+    """A group that gets no usable name has the empty one, and so keeps its local label."""
+
     def label(samples: Sequence[Sequence[str]]) -> list[str]:
         conversations = [sample_conversation(sample) for sample in samples if len(sample)]
         found = ask(endpoint, "labeller", conversations, LabelForm, _check)
         if invalid := sum(isinstance(value, ValueError) for value in found):
-            warn(f"{invalid:,} of the labeller's replies stayed invalid, and read '{UNLABELLED}'.")
-        labels = (UNLABELLED if isinstance(value, ValueError) else _tidy(value) for value in found)
-        return [next(labels) if len(sample) else UNLABELLED for sample in samples]
+            warn(f"The labeller gave no usable name for {invalid:,} of its {len(found):,} groups.")
+        labels = ("" if isinstance(value, ValueError) else _tidy(value) for value in found)
+        return [next(labels) if len(sample) else "" for sample in samples]
 
     return label
 

@@ -15,7 +15,7 @@ from brittlemap.llm.chat import CHARACTERS_PER_TOKEN, estimated_tokens
 from brittlemap.llm.embedder import embedding_batch
 from brittlemap.llm.generator import generate, generator_batch
 from brittlemap.llm.preflight import example
-from brittlemap.modes.names.clusters import SAMPLE
+from brittlemap.modes.labels import SAMPLE
 from brittlemap.modes.sentences import sentences
 from brittlemap.traces.load import load_traces
 
