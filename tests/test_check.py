@@ -111,7 +111,8 @@ def test_several_logs_are_told_apart_and_give_a_trend(base, tmp_path):
     result = check(base, paths, tmp_path / "out", columns={"gold": "wanted"}, permutations=499)
     changes = result.changes.set_index("model")["change"].to_dict()
     assert changes == {"step0": "worsened", "step1": "improved"}
-    assert "step0: Unfinished replies are more common" in str(result)
+    moved = result.shifts.query("what == 'cause' and moved and after > before")
+    assert moved[["model", "name"]].to_numpy().tolist() == [["step0", "unfinished"]]
     assert (tmp_path / "out" / "figures" / "trend.png").is_file()
     check(base, {synthetic.HOSTILE: cut}, tmp_path / "out", permutations=499)
     assert not (tmp_path / "out" / "figures" / "trend.png").exists()

@@ -1,6 +1,7 @@
 """What earlier releases stored opens whole, and the last release's notebooks still run."""
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from brittlemap.cli import main
 from brittlemap.pipeline.kernel import Kernel
 
 FIXTURES = Path(__file__).parent / "fixtures" / "release"
+HELD_OUT = r"; \d+% on held-out problems"  # untrue in format 1
 
 
 def unpacked(version, folder):
@@ -41,7 +43,7 @@ def test_a_folder_opens_whole_and_unchanged(tmp_path, version, name):
     for path in run.folder.glob("*.csv"):
         assert len(run[path.stem]) == len(pd.read_csv(path)), path.stem
     stored = json.loads((run.folder / "notes" / "findings.json").read_text())["findings"]
-    assert run.findings[: len(stored)] == stored != []
+    assert run.findings[: len(stored)] == [re.sub(HELD_OUT, "", text) for text in stored] != []
     assert run.study.verdicts.permutations == run.manifest["settings"]["verdicts"]["permutations"]
     assert bm.find_run(out=str(run.folder)).findings == run.findings
     hunch = {"percent": run["traces"]["question"].str.contains("%")}
