@@ -65,7 +65,7 @@ class Corpus:
     @property
     def is_long(self) -> bool:
         sizes = self.per_trace()
-        return bool(np.sum(sizes >= LONG) >= LONG_SHARE * max(np.sum(sizes > 0), 1))
+        return bool(sizes.any() and np.mean(sizes[sizes > 0] >= LONG) >= LONG_SHARE)
 
     @cached_property
     def problem_of_trace(self) -> np.ndarray:

@@ -151,7 +151,7 @@ def find_modes(
     corpus = corpus_of(traces, table)
     least = max(2, min(min_problems, corpus.n_problems // 5))
 
-    nodes, readers = pd.DataFrame(), {}
+    nodes, readers = pd.DataFrame(), tree.Readers()
     if written := table["text"].tolist():
         nodes, readers = tree.sentence_modes(
             corpus, written, embed, labeller, least, max_leaves, seed

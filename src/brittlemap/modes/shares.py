@@ -28,7 +28,7 @@ class Shares:
         for _, ids in nodes.dropna(subset="parent_id").groupby("kind", sort=False)["mode_id"]:
             for mode in ids[habits(corpus, holds[:, ids.to_numpy()])].tolist():
                 share = _share(corpus.trace[rows_in(holds, mode)], sizes)
-                wider = np.sum(share > 0)
+                wider = len(share[share > 0])
                 for cut in np.quantile(share[sizes > 0], 1 - TOPS):
                     threshold = float(f"{cut:.2g}")  # so that a label can say it exactly
                     inside = corpus.problem_of_trace[share > threshold]

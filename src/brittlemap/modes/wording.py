@@ -147,7 +147,8 @@ def _spellings(
             stems[key][key] += count
         elif tokens.kinds[at] == "word" and key not in FILLER and not is_name[at]:
             stems[stem(key)][key] += count
-    spellings, shown = {}, {}
+    spellings: dict[str, str] = {}
+    shown = {}
     for counts in sorted(stems.values(), key=lambda counts: -sum(counts.values()))[:MAX_WORDS]:
         if sum(counts.values()) >= least:
             word, *rest = sorted(counts, key=lambda key: -counts[key])
