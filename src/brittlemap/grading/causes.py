@@ -1,5 +1,6 @@
 """Why each failed trace failed: its reasoning, or something that no better reasoning would mend."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ RARELY, EXCESS = 0.03, 5  # an ending is suspect if right replies rarely have it
 HABIT = 10  # correct replies that it takes to show how a model ends
 CUTS, NEAR_LIMIT = 3, 0.75  # so many cuts show a limit; this share of their length is near it
 MID_SENTENCE, EARLY = "stops in mid-sentence", "stops before its answer"
+_COLUMNS = ["cause", "cause_detail"]
 
 
 def with_causes(traces: pd.DataFrame) -> pd.DataFrame:
@@ -23,8 +25,8 @@ def with_causes(traces: pd.DataFrame) -> pd.DataFrame:
     """
     table = checked(traces, "correct")
     if (table["cause_detail"] == "")[~table["correct"]].any():
-        table[["cause", "cause_detail"]] = _found(table)
-    return traces.assign(**{name: table[name].array for name in ("cause", "cause_detail")})
+        table[_COLUMNS] = _found(table)
+    return traces.assign(**{name: table[name].array for name in _COLUMNS})
 
 
 def causes(traces: pd.DataFrame) -> pd.DataFrame:
@@ -44,48 +46,47 @@ def causes(traces: pd.DataFrame) -> pd.DataFrame:
 
 
 def _found(traces: pd.DataFrame) -> pd.DataFrame:
-    grades = traces.reindex(columns=["log_correct", "our_correct"]).astype(object)
+    """The cause and detail of each failure."""
     texts = zip(traces["response"], traces["steps"], strict=True)
-    table = traces.assign(
-        **grades.where(grades.notna(), None),
-        reply=[parse_reply(response or "\n".join(steps)) for response, steps in texts],
-        cut="",
+    table = traces.assign(text=[response or "\n".join(steps) for response, steps in texts])
+    passed, failed = table[table["correct"]], table[~table["correct"]]
+    grades = failed.reindex(columns=["log_correct", "our_correct"]).astype(object)
+    failed = failed.assign(
+        **grades.where(grades.notna(), None), reply=failed["text"].map(parse_reply), cut=""
     )
-    for _, replies in table.groupby("model"):
-        table.loc[replies.index, "cut"] = _cuts(replies)
-    found = [("", "") if trace.correct else _cause(trace) for trace in table.itertuples()]
-    return pd.DataFrame(found).map(str).astype(str)
+    for model, own in failed.groupby("model"):
+        failed.loc[own.index, "cut"] = _cuts(own, passed.loc[passed["model"] == model, "text"])
+    found = pd.DataFrame(map(_cause, failed.itertuples()), failed.index, _COLUMNS)
+    return found.reindex(traces.index, fill_value="").map(str).astype(str)
 
 
-def _cuts(replies: pd.DataFrame) -> np.ndarray:
-    """For each reply of one model: how its text shows that it was cut off, or "".
+def _cuts(failures: pd.DataFrame, correct_texts: pd.Series) -> np.ndarray:
+    """For each failure of one model: how its text shows that it was cut off, or "".
 
     Where a log gives no finish reason, a model's correct replies show how it ends when it is done.
     """
-    correct = replies["correct"]
-    failed = replies["reply"][~correct].map(lambda reply: reply.ending)
-    if not failed.isin([Ending.BROKEN, Ending.WORD, Ending.AMOUNT]).any():
-        return np.full(len(replies), "")
-    right = replies["reply"][correct].map(lambda reply: reply.ending)
-    ends = failed.reindex(replies.index)
+    ends = failures["reply"].map(lambda reply: reply.ending)
+    if not ends.isin([Ending.BROKEN, Ending.WORD, Ending.AMOUNT]).any():
+        return np.full(len(failures), "")
+    habit = Counter(parse_reply(text).ending for text in correct_texts)
+    n_correct = len(correct_texts)
 
     def has(end: Ending, least: int = HABIT) -> pd.Series:
         """The failures that end so, if correct replies rarely do, or far less often."""
-        count = (right == end).sum()
-        is_rare = len(right) >= least and count <= RARELY * len(right)
-        is_rarer = (failed == end).mean() >= EXCESS * (count + 1) / (len(right) + 2)
+        is_rare = n_correct >= least and habit[end] <= RARELY * n_correct
+        is_rarer = (ends == end).mean() >= EXCESS * (habit[end] + 1) / (n_correct + 2)
         return (ends == end) & (is_rare or is_rarer)
 
     # A reply ended as it meant to if the log says why it ended, or if its answer is right.
-    unsure = (replies["finish_reason"] == "") & ~replies["our_correct"].eq(True)
+    unsure = (failures["finish_reason"] == "") & ~failures["our_correct"].eq(True)
     visible = has(Ending.BROKEN, 0) | unsure & (has(Ending.WORD, 0) | has(Ending.AMOUNT))
     if visible.sum() < max(CUTS, (unsure & has(Ending.VALUE)).sum() / 3):
         return np.where(visible, MID_SENTENCE, "")
     # The log has a limit, then, which other replies will have met where a cut does not show.
-    lengths = replies["reply"].map(lambda reply: len(reply.turn))
+    lengths = failures["reply"].map(lambda reply: len(reply.turn))
     is_long = lengths >= NEAR_LIMIT * lengths[visible].quantile(0.25)
     silent = unsure & is_long & (has(Ending.RESULT) | has(Ending.SENTENCE))
-    silent &= (right == Ending.ANSWER).mean() >= 1 - 3 * RARELY
+    silent &= habit[Ending.ANSWER] >= (1 - 3 * RARELY) * max(n_correct, 1)
     silent &= silent.sum() <= visible.sum() / 3  # few cuts fall just where a sentence ends
     return np.select([visible | unsure & has(Ending.VALUE), silent], [MID_SENTENCE, EARLY], "")
 

@@ -81,8 +81,10 @@ def same_answer(answer: str, gold: str, question: str = "", kind: Kind | None = 
     if grade is not False or is_verbatim or kind == "literal":
         return grade
     if (core := unqualified(answer)) != answer:
-        return False if same_answer(core, gold, question) is False else None
-    return None if cannot_compare(answer, gold, question, kind) else False
+        answer = stated_answer(core, question, kind)
+        if answer and _equal(answer, gold, question, kind) is not False:
+            return None
+    return None if answer and cannot_compare(answer, gold, question, kind) else False
 
 
 def _equal(answer: str, gold: str, question: str, kind: Kind) -> Grade:

@@ -20,6 +20,7 @@ _KEY = re.compile(
     re.I | re.X,
 )
 _START = re.compile(r"""\{\s*+(?:["'“][\w \\]{1,40}["'”]\s*+:|(?:steps|reasoning|answer):)""")
+_LAST_ANSWER = re.compile(rf""""(?:{_ANSWER})": ?"[^"\n]+"\s*\}}[\s`]*\Z""")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[a-zA-Z]+|\\(?=\s)|.)", re.S)
 # LaTeX commands that begin like one of JSON's escapes.
 _COMMAND = re.compile(
@@ -71,6 +72,11 @@ def read_fields(text: str) -> Fields | None:
     fields.reasoning = [part.strip() for part in fields.reasoning if part.strip()]
     fields.before = "" if is_whole else text[: start.start()]
     return fields
+
+
+def ends_on_answer(text: str) -> bool:
+    """Whether the text ends in an object's finished answer, which shows without parsing it."""
+    return bool(_LAST_ANSWER.search(text[-100:]))
 
 
 def as_text(value: Any) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from brittlemap.grading import endings, marks, turns
 from brittlemap.grading.answers import find_answer, stated_answer
 from brittlemap.grading.endings import Ending
-from brittlemap.grading.json_replies import Fields, read_fields
+from brittlemap.grading.json_replies import Fields, ends_on_answer, read_fields
 from brittlemap.grading.kinds import Kind
 from brittlemap.grading.marks import Mark
 from brittlemap.text.sentences import split_sentences
@@ -89,12 +89,17 @@ class Reply:
 
     @cached_property
     def ending(self) -> Ending:
-        return Ending.BROKEN if self.still_thinking else endings.ending(self.said, self._marked)
+        if self.still_thinking:
+            return Ending.BROKEN
+        if ends_on_answer(self.said):
+            return Ending.ANSWER
+        return endings.ending(self.said, self._marked)
 
     @property
     def loops(self) -> bool:
-        after = self.said[self._marked.end :].strip() if self._marked else self.said
-        is_answered = self.ending is Ending.ANSWER and len(after) < endings.TAIL
+        is_answered = self.ending is Ending.ANSWER and (
+            not self._marked or len(self.said[self._marked.end :].strip()) < endings.TAIL
+        )
         return endings.ends_in_loop(self.turn, is_answered)
 
     def declines(self, answer: str) -> bool:
