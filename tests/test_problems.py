@@ -26,6 +26,11 @@ def test_a_spreadsheet_of_problems_is_read_as_text(tmp_path):
     assert row == dict(zip(COLUMNS, ["007", "One, two?", "1.50", "", "", "sums"], strict=True))
 
 
+def test_a_decimal_comma_is_read_as_in_a_log(tmp_path):
+    (path := tmp_path / "problems.csv").write_text("question;gold\nHalf?;7,5\nAll?;2.500\n")
+    assert load_problems(path)["gold"].tolist() == ["7.5", "2500"]
+
+
 def test_a_worked_solution_gives_gold_and_reference(tmp_path):
     problems = load_problems(jsonl(tmp_path, {"question": "q", "answer": "1 - 4 = -3\n#### -3"}))
     assert problems.loc[0, ["gold", "reference"]].tolist() == ["-3", "1 - 4 = -3\n#### -3"]

@@ -33,10 +33,11 @@ from brittlemap.traces.columns import (
     pick,
     plain_name,
 )
+from brittlemap.traces.conventions import conventions_of
 from brittlemap.traces.files import file_rows, frame_rows, short_names
 from brittlemap.traces.outcomes import whole_question
 from brittlemap.traces.paths import at, leaves
-from brittlemap.traces.rows import Rows
+from brittlemap.traces.rows import Record, Rows
 
 COLUMNS = ("id", "question", "gold", "reference", "group", "skill")
 # The names that a column goes by, best first. Without a model's reply, an answer is the gold one.
@@ -155,12 +156,16 @@ def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]
     """A problem that cannot be graded is left out, before anything is paid for."""
     problems: dict[tuple[str, str], dict[str, str]] = {}
     unusable, position = [], -1
+    golds = (Record(line, pick(row, {"gold": chosen.get("gold", [])})) for line, row, _ in rows)
+    conventions = conventions_of(golds, rows.file)
     for line, row, fault in rows:
         try:
             if fault:
                 raise cells.UnusableRow(fault)
             position += 1
-            problem = _problem(_with_choices(pick(row, chosen), row), need_gold)
+            problem = _problem(
+                _with_choices(conventions.settled(pick(row, chosen)), row), need_gold
+            )
         except cells.UnusableRow as reason:
             unusable.append(f"line {line}: {reason}")
             continue
@@ -174,7 +179,7 @@ def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]
             )
     reasons = "; ".join(unusable[:5]) + ("; ..." if len(unusable) > 5 else "")
     if not problems:
-        raise BrittlemapError(f"{rows.file} has no usable problem ({reasons}).")
+        raise BrittlemapError(f"{rows.file} has no usable problem ({reasons or 'no rows'}).")
     if unusable:
         total = len(unusable) + len(problems)
         warn(f"{rows.file}: left out {len(unusable):,} of {total:,} problems ({reasons}).")
@@ -213,7 +218,7 @@ def _columns(
         rows, {"correct": verdicts} | named, _NAMES
     )
     for ours in ("question", "gold") if need_gold else ("question",):
-        if not chosen.get(ours):
+        if rows.sample and not chosen.get(ours):
             raise BrittlemapError(
                 f"{rows.file} has no `{ours}` column, and a file of problems needs `question` and "
                 f"`gold`. Name it with --column {ours}=NAME. {has}"
