@@ -55,10 +55,10 @@ def identified(
         name = row["model"] or by_file.get(row["file"], flags.model or UNNAMED)
         row["model"] = spellings.get(name, name)
     keys = keys.assign(model=models.map(spellings))
-    keys = keys.assign(trace_id=_with_tasks(keys))
+    keys = keys.assign(trace_id=_with_tasks(keys)) if len(readings) > 1 else keys
     copies = _copies(keys, flags.strict)
     say_left_out([*left_out, *copies.values()])
-    keys = keys.drop(index=list(copies))
+    keys = keys.drop(index=list(copies)) if copies else keys
     return keys.assign(trace_id=_numbered(keys)), copies
 
 
@@ -70,26 +70,22 @@ def _suggested_models(
     Inputs that suggest one model are that model, unless they answer the same problems. Several
     inputs that suggest none are a model each, named after the file.
     """
-    nameless = keys[keys["model"] == ""]
-    problems = {n: set(ids) for n, ids in nameless.groupby("source")["problem_id"]}
+    nameless = keys.loc[keys["model"] == "", ["source", "problem_id"]]
+    problems = {n: ids.drop_duplicates() for n, ids in nameless.groupby("source")["problem_id"]}
     hints = {n: reading.model for n, reading in enumerate(readings) if n in problems}
     rivals = {""} | {
         hints[one]
         for one, other in combinations(hints, 2)
         if hints[one] == hints[other]
-        and 2 * len(problems[one] & problems[other]) > len(problems[one])
+        and 2 * problems[one].isin(problems[other]).sum() > len(problems[one])
     }
-    files = {n: Path(readings[n].file) for n in hints}
-    stems = Counter(path.stem for path in set(files.values()))
-    guessed = {
-        n: UNNAMED
-        if len(readings) == 1
-        else path.stem
-        if stems[path.stem] == 1
-        else readings[n].file
-        for n, path in files.items()
-        if not model and hints[n] in rivals
-    }
+    files = {n: readings[n].file for n in hints}
+    stems = Counter(Path(file).stem for file in set(files.values()))
+    guessed = {}
+    for n, file in files.items():
+        if not model and hints[n] in rivals:
+            name = stem if stems[stem := Path(file).stem] == 1 else file
+            guessed[n] = UNNAMED if len(readings) == 1 else name
     if model and nameless.empty:
         warn(f"--model {model} was not used, because every row names its own model.")
     elif guessed and (len(readings) > 1 or len(nameless) < len(keys)):
@@ -103,7 +99,7 @@ def _suggested_models(
 
 def _usual_spellings(models: pd.Series) -> dict[str, str]:
     """`GPT-4o` and `gpt-4o` are one model, under the commoner spelling."""
-    counts = Counter(models)
+    counts = models.value_counts().to_dict()
     usual: dict[str, str] = {}
     renamed = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
@@ -122,7 +118,7 @@ def _copies(keys: pd.DataFrame, strict: bool) -> dict[int, LeftOut]:
     firsts: dict[tuple[Any, ...], Any] = {}
     copies = {}
     for row in repeated[[*same, "source", "file", "line"]].itertuples():
-        first = firsts.setdefault(row[1:4], row)
+        first = firsts.setdefault((row.model, row.trace_id, row.digest), row)
         is_file_twice = first.file == row.file and first.source != row.source
         if first is not row and (row.trace_id or is_file_twice):
             reason = f"a duplicate of {first.file}, line {first.line}"
