@@ -20,6 +20,7 @@ class GivenMap(bm.ModeMap):
         self.modes = list(modes.values())
         table = {"mode_id": range(len(modes)), "label": list(modes), "parent_id": None}
         self.table = pd.DataFrame(table | {"kind": "notation", "measure": "presence"} | columns)
+        self.table["is_leaf"] = True
 
     def place(self, traces, quiet=False):
         sentences = bm.sentences(traces)
@@ -33,7 +34,7 @@ class GivenMap(bm.ModeMap):
             else:
                 members[:, at] = mode
         matrices = {"holds": sparse.csc_array(holds), "members": sparse.csr_array(members)}
-        return SimpleNamespace(sentences=sentences, **matrices)
+        return SimpleNamespace(sentences=sentences, misfits=~holds.any(axis=1), **matrices)
 
 
 def traces_of(failed, length=None, **columns):

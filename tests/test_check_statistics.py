@@ -1,6 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
-from drawn import World, change, claims_any, sets
+from drawn import GivenMap, World, change, claims_any, sets
+
+import brittlemap as bm
 
 
 @pytest.mark.parametrize(
@@ -59,3 +62,15 @@ def test_a_change_in_one_group_is_one_piece_of_evidence():
         before, after = (world.draw(np.where(world.kinds[:, 0], c, 1.0)) for c in (0, 1))
         found = change(before, after)
         assert (found.overall["change"], sets(found)["change"][0]) == (expected, expected)
+
+
+def test_the_share_of_unplaced_sentences_is_the_new_logs_alone(capsys):
+    problems = pd.DataFrame({"question": [f"What is {n} + 1?" for n in range(20)], "gold": "3"})
+    base, new = (
+        problems.assign(model=word, id=[f"{word}{n}" for n in range(20)], answer="3").assign(
+            steps=[[f"{word} them."]] * 20
+        )
+        for word in ("Add", "Guess")
+    )
+    bm.check(base, new, modes=GivenMap({"adding": "Add"}), permutations=99)
+    assert "100%" in capsys.readouterr().err

@@ -200,7 +200,8 @@ def differences(traces: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
             model, rival, found = rival, model, difference(models[model], models[rival], seed)
         rows.append({"model": model, "rival": rival, **found})
     table, pairs = pd.DataFrame(rows, columns=DIFFERENCES.split()), len(rows)
-    return table.assign(p_adjusted=np.minimum(table["p"] * pairs, 1), p_floor=pairs / (FLIPS + 1))
+    floor = pairs / (FLIPS + 1) * (table["p"] >= 1 / (FLIPS + 1))  # an exact p-value has none
+    return table.assign(p_adjusted=np.minimum(table["p"] * pairs, 1), p_floor=floor)
 
 
 def ability_only(panel: Panel, rng: Generator) -> Panel:

@@ -53,7 +53,7 @@ class Change:
     @cached_property
     def overall(self) -> dict[str, Any]:
         found = paired.mean_change(self.pair)
-        p = paired.overall_p(self.pair, max(self.permutations, paired.FLIPS), self.seed)
+        p = paired.overall_p(self.pair, self.permutations, self.seed)
         corrected = float(self._corrected(p, OVERALL))
         change = _named(np.sign(found["difference"]) * (corrected <= ALPHA)).item()
         return found | {"p": p, "p_change": corrected, "change": change}
