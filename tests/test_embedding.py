@@ -280,6 +280,15 @@ def test_a_vector_does_not_depend_on_its_batch(minilm, tmp_path, monkeypatch):
     np.testing.assert_allclose(alone, together, rtol=0, atol=1e-6)
 
 
+def test_vectors_agree_with_those_of_other_processors(minilm):
+    recorded = [
+        [0.079998, 0.068386, -0.012928, 0.005657],
+        [0.064517, -0.080442, -0.033591, 0.045553],
+    ]
+    vectors = embed(["Crate 3 holds 21 pears.", "Half of 18 is 9, so 9 remain."])
+    np.testing.assert_allclose(vectors[:, ::96], recorded, rtol=0, atol=1e-5)
+
+
 def test_vectors_stored_in_8_bits_are_not_used(minilm):
     names = ("onnx/model.onnx", "tokenizer.json")
     hashes = [sha256((minilm / name).read_bytes()).hexdigest() for name in names]

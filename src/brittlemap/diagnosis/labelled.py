@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from brittlemap.core import cases, sources
 from brittlemap.core.cases import Case
 from brittlemap.diagnosis.local.ranker import NOTHING, REFERENCE
+from brittlemap.text.numbers import NUMBER
 from brittlemap.text.questions import question_key
 from brittlemap.traces.references import gsm8k_solutions
 
@@ -103,4 +104,4 @@ def _case(question: str, steps: list[str], reference: str) -> Case:
 
 
 def _last_number(text: str) -> str:
-    return "".join(re.findall(r"-?\d[\d,]*(?:\.\d+)?", text)[-1:])
+    return "".join([found[0] for found in NUMBER.finditer(text)][-1:])

@@ -17,6 +17,7 @@ from brittlemap.core.files import home, write_text
 from brittlemap.diagnosis.labelled import MR, Labelled, labelled_sets
 from brittlemap.diagnosis.local.ranker import ANSWER, REFERENCE, WEIGHTS
 from brittlemap.diagnosis.words import TEMPLATES, worded
+from brittlemap.stats.intervals import rate_interval
 
 ACCURACY = WEIGHTS.with_name("accuracy.json")
 FORMAT_VERSION = 1
@@ -25,7 +26,6 @@ Score = dict[str, Any]
 Report = dict[str, Any]
 Judged = Sequence[tuple[Labelled, Diagnosis]]
 
-_RESAMPLES = 2000
 _CONFIDENCE_BANDS = ((0.0, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1.0))
 
 
@@ -55,15 +55,10 @@ def score(judged: Judged, source: str, given: str, split: str) -> Score:
 
 
 def _share(hits: np.ndarray, problems: Sequence[bytes]) -> list[float]:
-    """A share and its 95% interval, from a bootstrap over problems."""
-    _, group = np.unique([problem.hex() for problem in problems], return_inverse=True)
-    right, total = np.bincount(group, hits), np.bincount(group)
-    drawn = np.random.default_rng(0).integers(len(total), size=(_RESAMPLES, len(total)))
-    low, high = np.quantile(right[drawn].sum(axis=1) / total[drawn].sum(axis=1), [0.025, 0.975])
-    if low == high:  # all hits or all misses, which a bootstrap takes for certainty
-        edge = 0.025 ** (1 / len(total))
-        low, high = (edge, 1) if low == 1 else (0, 1 - edge) if low == 0 else (low, high)
-    return [round(float(value), 4) for value in (hits.mean(), low, high)]
+    """A share and its 95% interval, which counts problems."""
+    _, problem = np.unique([problem.hex() for problem in problems], return_inverse=True)
+    found = rate_interval(np.bincount(problem, hits)[:, None], np.bincount(problem)[:, None])
+    return found.round(4).iloc[0].tolist()
 
 
 def _calibration(stated: np.ndarray, hits: np.ndarray) -> list[dict[str, float]]:

@@ -1,6 +1,6 @@
 """Arithmetic expressions as trees, evaluated exactly. Nothing is ever `eval`ed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from operator import add, mul, sub, truediv
@@ -10,7 +10,7 @@ from brittlemap.diagnosis.local.lexer import BLANK, CLOSE, NUMBER, OPEN, OPERATO
 Tree = Token | tuple[str, "Tree", "Tree"]
 
 LONGEST_SIDE = 120  # tokens; this also bounds the depth of every recursion over a tree
-OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv, "^": pow}
+OPERATIONS: dict[str, Callable] = {"+": add, "-": sub, "*": mul, "/": truediv, "^": pow}
 _LARGEST_BITS = 256
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "of": 2, "^": 5}
 
