@@ -9,6 +9,7 @@ from analyst_cases import diagnosed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import brittlemap as bm
 from brittlemap.cli import main
 from brittlemap.core import sources
 from brittlemap.core.cases import (
@@ -20,9 +21,7 @@ from brittlemap.core.cases import (
     UNCATEGORIZED,
     Case,
 )
-from brittlemap.core.errors import UnavailableError
 from brittlemap.diagnosis.local.analyst import local_analyst
-from brittlemap.traces.references import with_references
 
 QUESTION = (
     "A potter fires 14 trays of 9 mugs. Then 17 mugs crack. "
@@ -200,30 +199,27 @@ def test_gsm8k_questions_find_their_reference(public):
         lines = public(name).read_text(encoding="utf-8").splitlines()
         rows.append(next(row for row in map(json.loads, lines) if "'s " in row["question"]))
     retyped = [row["question"].replace("'", "’").replace(" ", " \n ") for row in rows]
-    traces = pd.DataFrame(
-        {"question": [*retyped, QUESTION, retyped[0]], "reference": ["", "", "", "mine"]}
-    )
-    found = list(with_references(traces)["reference"])
-    assert found == [rows[0]["answer"], rows[1]["answer"], "", "mine"]
+    found = references(question=[*retyped, QUESTION], reference=["", "", ""])
+    assert found == [rows[0]["answer"], rows[1]["answer"], ""]
+    assert references(question=retyped, reference=["mine", ""]) == ["mine", rows[1]["answer"]]
+
+
+def references(**columns):
+    log = pd.DataFrame(columns).assign(response="The answer is 7.", gold="7")
+    return bm.load_traces(log)["reference"].tolist()
 
 
 @pytest.fixture
-def offline(monkeypatch):
-    asked = []
-
-    def fetch(name):
-        asked.append(name)
-        raise UnavailableError("Cannot download it.")
-
-    monkeypatch.setattr(sources, "fetch", fetch)
-    return asked
+def offline(tmp_path, monkeypatch):
+    monkeypatch.setenv("BRITTLEMAP_OFFLINE", "1")
+    monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("BRITTLEMAP_MIRROR", raising=False)
 
 
-def test_references_are_fetched_only_when_missing_and_their_absence_is_said_once(offline, capsys):
-    traces = pd.DataFrame({"question": ["a", "b"], "reference": ["r", "s"]})
-    with_references(traces)
-    assert offline == []
-    assert list(with_references(traces.assign(reference=""))["reference"]) == ["", ""]
+def test_references_are_sought_only_when_missing_and_their_absence_is_said_once(offline, capsys):
+    assert references(question=[QUESTION], reference=["mine"]) == ["mine"]
+    assert "GSM8K" not in capsys.readouterr().err
+    assert references(question=[QUESTION]) == references(question=[QUESTION]) == [""]
     assert capsys.readouterr().err.count("warning") == 1
 
 
