@@ -107,6 +107,14 @@ def test_a_flag_wins_over_the_run_s_reading(judged_run, tmp_path):
     assert summary["baseline"][0] == bm.open_run(run)["traces"]["our_correct"].mean()
 
 
+def test_a_column_that_the_run_s_reading_displaces_is_pointed_out(
+    judged_run, rows, tmp_path, capsys
+):
+    log = write([row | {"wanted": "1"} for row in rows[:5]], tmp_path / "log.jsonl")
+    bm.apply_map(judged_run[0], log, tmp_path / "out")
+    assert "--column gold=gold" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("side", [0, 1])
 def test_verdicts_on_one_side_only_are_no_change(modes, rows, side, tmp_path):
     logs = [pd.DataFrame(rows).query("model == model.iloc[0]")] * 2

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.messages import warn
 from brittlemap.core.runs import Run
 from brittlemap.traces import columns, plausibility
 from brittlemap.traces.cells import UnusableRow
@@ -139,6 +140,12 @@ def open_log(
     for mapping in (flags.earlier_columns, flags.mapping):
         found = columns.named_sources(rows, mapping)
         named, given = named | {ours: mapping[ours] for ours in found}, given | found
+    for ours, theirs in named.items():
+        if ours not in flags.mapping and theirs not in ("", ours) and rows.has(ours):
+            warn(
+                f"{name} has a column '{ours}', but '{theirs}' is read in its place, as in the "
+                f"run. If that is wrong, add {plausibility.flag(ours, ours)}."
+            )
     sources = _sources(log, given, flags.answer_kind)
 
     def picked() -> Iterator[Record]:
