@@ -280,6 +280,14 @@ def test_a_new_map_knows_its_traces_in_the_order_given(thinking):
     assert same(known.holds, anew.holds) and same(known.members, anew.members)
 
 
+def test_a_problem_that_is_written_in_two_ways_is_placed_by_each(traces):
+    asked = traces["question"].where(traces["model"] == "alpha", "How many are there?")
+    found = bm.find_modes(traces := traces.assign(question=asked), embedder=hashed)
+    anew = bm.ModeMap(found.table, found.readers)
+    assert "problem" in found.readers
+    assert same(found.place(traces).members, anew.place(traces).members)
+
+
 def test_a_habit_of_every_trace_is_found_by_its_share(thinking):
     traces, found = thinking
     share = traces["steps"].map(lambda steps: np.mean([step[:4] == "Wait" for step in steps]))

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from brittlemap.modes.corpus import Corpus
+from brittlemap.modes.notation import Notation
 
 OPENING = 160  # characters of a sentence that decide its act
 
@@ -43,6 +44,19 @@ class Entries:
 
     def labels(self) -> list[str]:
         return [_book()[self.section][cue]["label"] for cue in self.cues]
+
+
+Definitions = dict[str, tuple[Entries | Notation, sparse.csr_array]]
+
+
+def definitions(corpus: Corpus) -> Definitions:
+    """For each kind that is defined beforehand: all its cues, and the sentences by those."""
+    readers: dict[str, Entries | Notation] = {
+        "step": Entries.fit("step"),
+        "notation": Notation.fit(corpus),
+        "act": Entries.fit("act"),
+    }
+    return {kind: (reader, reader.transform(corpus)) for kind, reader in readers.items()}
 
 
 @cache

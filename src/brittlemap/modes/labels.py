@@ -19,9 +19,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.matrices import beside, incidence, rows_in
-from brittlemap.modes.book import Entries
+from brittlemap.modes.book import Definitions, definitions
 from brittlemap.modes.corpus import RARE_COUNT, Corpus
-from brittlemap.modes.notation import Notation
 from brittlemap.text.words import CONNECTIVES
 
 Labeller = Callable[[Sequence[Sequence[str]]], list[str]]  # an empty name is none
@@ -49,6 +48,7 @@ class Groups:
 
     corpus: Corpus
     written: Sequence[str]  # the sentences as their traces have them
+    defined: Definitions
     spared: Sequence[str] = ()  # words that are known to be of no story
 
     def examples(self, rows: np.ndarray, size: int) -> list[str]:
@@ -104,10 +104,9 @@ class Groups:
 
     @cached_property
     def _definitions(self) -> tuple[list[str], sparse.csr_array]:
-        """The book's entries and the notation: their labels, and sentences by them."""
-        readers = Entries.fit("step"), Notation.fit(self.corpus), Entries.fit("act")
-        holds = beside([reader.transform(self.corpus) for reader in readers])
-        return [label for reader in readers for label in reader.labels()], holds.tocsr()
+        """Their labels, and the sentences by them."""
+        readers, holds = zip(*self.defined.values(), strict=True)
+        return [label for reader in readers for label in reader.labels()], beside(holds).tocsr()
 
     @cached_property
     def _spelling(self) -> np.ndarray:
@@ -185,7 +184,8 @@ def label_clusters(
     said = labeller(samples) if labeller else [""] * len(members)
 
     alone = pd.DataFrame({"problem_id": texts, "model": "", "question": ""})
-    groups = Groups(Corpus.of(texts, np.arange(len(texts)), alone).without_stray_symbols(), texts)
+    corpus = Corpus.of(texts, np.arange(len(texts)), alone).without_stray_symbols()
+    groups = Groups(corpus, texts, definitions(corpus))
     return [name or groups.labels(rows)[1][0] for name, rows in zip(said, members, strict=True)]
 
 

@@ -22,6 +22,7 @@ from brittlemap.modes import mapfiles, tree
 from brittlemap.modes.corpus import Corpus
 from brittlemap.modes.labels import Labeller, as_labeller
 from brittlemap.modes.members import members_table
+from brittlemap.modes.operations import Located
 from brittlemap.modes.problems import Statements
 from brittlemap.modes.sentences import corpus_of, sentences
 
@@ -70,7 +71,8 @@ class ModeMap:
         if last and last[0] == key:
             return last[1]
         table = sentences(traces)
-        placement = self._transform(traces, table, corpus_of(traces, table), quiet)
+        corpus, asked = corpus_of(traces, table), self.place_problems(traces, quiet=quiet)
+        placement = _placement(table, corpus, self._locate(corpus), asked)
         self._last = key, placement
         if not quiet:
             warn_of_unplaced(placement.unplaced)
@@ -99,8 +101,8 @@ class ModeMap:
                 "are in none of the modes that describe one."
             )
         holds = self.readers["problem"].transform(Statements.of(questions, references))
-        others = incidence([], [], (len(questions), len(self.table) - 1 - holds.shape[1]))
-        return beside([others, np.ones((len(questions), 1), dtype=bool), holds]).tocsr()[row]
+        holds = beside([np.ones((len(questions), 1), dtype=bool), holds])
+        return _last_columns(holds, len(self.table))[row]
 
     def save(self, folder: str | Path) -> None:
         """Write three files, in place of an earlier map's but of no others."""
@@ -111,12 +113,8 @@ class ModeMap:
         """From the folder that `save` wrote, or from a run folder. It needs no embedder."""
         return cls(*mapfiles.load(Path(folder).expanduser()))
 
-    def _transform(
-        self, traces: pd.DataFrame, sentences: pd.DataFrame, corpus: Corpus, quiet: bool
-    ) -> Placement:
-        size = len(sentences)
-        holds = sparse.csc_array((size, 0), dtype=bool)
-        leaf, misfits = np.full(size, -1), np.ones(size, dtype=bool)
+    def _locate(self, corpus: Corpus) -> Located:
+        holds, leaf, misfits = Located.nowhere(len(corpus.texts))
         for kind, reader in self.readers.items():
             if kind == "operation":
                 holds, leaf, misfits = reader.transform(corpus)
@@ -124,9 +122,7 @@ class ModeMap:
                 holds = beside([holds, reader.transform(corpus, holds)])
             elif kind != "problem":
                 holds = beside([holds, tree.rooted(reader.transform(corpus))])
-        holds = beside([holds, incidence([], [], (size, len(self.table) - holds.shape[1]))])
-        members = corpus.by_trace @ holds + self.place_problems(traces, quiet=quiet)
-        return Placement(sentences, holds, leaf, sparse.csr_array(members), misfits)
+        return Located(holds, leaf, misfits)
 
 
 def find_modes(
@@ -151,20 +147,41 @@ def find_modes(
     corpus = corpus_of(traces, table)
     least = max(2, min(min_problems, corpus.n_problems // 5))
 
-    nodes, readers = pd.DataFrame(), tree.Readers()
+    nodes, readers, located = pd.DataFrame(), tree.Readers(), Located.nowhere(0)
     if written := table["text"].tolist():
-        nodes, readers = tree.sentence_modes(
+        nodes, readers, located = tree.sentence_modes(
             corpus, written, embed, labeller, least, max_leaves, seed
         )
-    if len(traces):
-        each = traces.sort_values(["problem_id", "question", "reference"])
-        problems = Statements.of(*_distinct(each.drop_duplicates("problem_id"))[1:])
-        asked, reader = tree.problem_modes(problems, embed, least, first=len(nodes))
-        nodes, readers = pd.concat([nodes, asked], ignore_index=True), readers | reader
+    each = traces.sort_values(["question", "reference"]).drop_duplicates("problem_id")
+    _, questions, references = _distinct(each)
+    kinds, reader, asked = tree.problem_modes(
+        Statements.of(questions, references), embed, least, len(nodes)
+    )
+    nodes = pd.concat([nodes, kinds], ignore_index=True).reindex(columns=list(COLUMNS))
+    modes = ModeMap(nodes.astype(COLUMNS), readers | reader)
 
-    modes = ModeMap(nodes.reindex(columns=list(COLUMNS)).astype(COLUMNS), readers)
-    modes._last = _fingerprint(traces), modes._transform(traces, table, corpus, quiet=True)
+    row, spellings, _ = _distinct(traces)
+    if len(spellings) == len(questions):
+        asked = _last_columns(asked, len(nodes))[row]
+    else:  # some problem is written in two ways, and the fit has read only one
+        asked = modes.place_problems(traces, quiet=True)
+    modes._last = _fingerprint(traces), _placement(table, corpus, located, asked)
     return modes
+
+
+def _placement(
+    sentences: pd.DataFrame, corpus: Corpus, located: Located, asked: sparse.csr_array
+) -> Placement:
+    """`asked` is the traces by all modes, as their problems place them."""
+    empty = incidence([], [], (len(sentences), asked.shape[1] - located.holds.shape[1]))
+    holds = beside([located.holds, empty])
+    return Placement(
+        sentences, holds, located.leaf, corpus.by_trace @ holds + asked, located.misfits
+    )
+
+
+def _last_columns(holds: sparse.sparray, width: int) -> sparse.csr_array:
+    return beside([incidence([], [], (holds.shape[0], width - holds.shape[1])), holds]).tocsr()
 
 
 def warn_of_unplaced(share: float) -> None:
@@ -176,9 +193,12 @@ def warn_of_unplaced(share: float) -> None:
 
 
 def _distinct(problems: pd.DataFrame) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each row's place among the distinct problems, and their questions and references."""
+    """Each row's place among the sorted distinct problems, and their questions and references."""
     texts = problems.reindex(columns=["question", "reference"]).astype("string").fillna("")
-    row, distinct = texts.groupby(list(texts), sort=False).ngroup(), texts.drop_duplicates()
+    row, distinct = (
+        texts.groupby(list(texts)).ngroup(),
+        texts.drop_duplicates().sort_values(list(texts)),
+    )
     return row.to_numpy(), distinct["question"].tolist(), distinct["reference"].tolist()
 
 

@@ -5,21 +5,12 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core.columns import KEY
-from brittlemap.core.matrices import agreed, averaging, incidence
-from brittlemap.modes.sentences import trace_rows
-
-
-def own_members(
-    traces: pd.DataFrame, sentences: pd.DataFrame, holds: sparse.sparray
-) -> sparse.csr_array:
-    """Traces by modes, each trace by its own sentences alone."""
-    shape = (len(traces), len(sentences))
-    owner = incidence(trace_rows(sentences, traces), np.arange(len(sentences)), shape)
-    return sparse.csr_array(owner @ holds)
+from brittlemap.core.matrices import agreed, averaging
 
 
 def agreed_members(traces: pd.DataFrame, own: sparse.sparray) -> sparse.csr_array:
-    """From each trace's own modes to those on which the models agree."""
+    """From each trace's own modes to those on which the models agree. With several models a mode is
+    a set of problems, the same for all, because a model's own sentences reflect its style."""
     if traces["model"].nunique() == 1:
         return sparse.csr_array(own)
     problem, _ = pd.factorize(traces["problem_id"])

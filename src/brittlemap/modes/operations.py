@@ -40,9 +40,13 @@ ROUNDING = 1e-9  # numbers that differ by less are equal
 
 
 class Located(NamedTuple):
-    holds: sparse.csc_array  # sentences by cues
-    leaf: np.ndarray  # of each sentence: its finest cue
+    holds: sparse.csc_array  # sentences by modes
+    leaf: np.ndarray  # of each sentence: its finest operation
     misfits: np.ndarray  # is it far from every leaf, or made of words that the fit never met?
+
+    @classmethod
+    def nowhere(cls, size: int) -> Self:
+        return cls(sparse.csc_array((size, 0), dtype=bool), np.full(size, -1), np.ones(size, bool))
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class Problems:
             sizes = problems.lengths(name)
             cuts = np.quantile(sizes[sizes > 0], 1 - LONGEST, method="lower") if sizes.any() else []
             found[name] = sorted({int(cut) + 1 for cut in cuts})
-        if np.mean(problems.lengths("steps") > 0) < WITH_REFERENCE:
+        if np.sum(problems.lengths("steps") > 0) < WITH_REFERENCE * question.n_problems:
             found |= {family: [] for family in OF_REFERENCE}
         cues = [[family, cue] for family in FAMILIES for cue in found[family]]
         return cls(spared, wording.spellings, wording.shown, solution.constants, cues)
@@ -146,7 +146,8 @@ class Problems:
 def _stated(question: Corpus) -> list[str]:
     """The kinds of number and the symbols that the questions hold, if they are mathematics."""
     numbered = question.tokens.matrix() @ (question.tokens.kinds == "number")
-    if numbered.sum() < MATHEMATICAL * len(numbered) or question.is_code.mean() >= 0.5:
+    code = question.is_code
+    if numbered.sum() < MATHEMATICAL * len(numbered) or 2 * code.sum() >= len(code):
         return []
     cues = Notation.fit(question).cues
     return [cue for cue in cues if cue.split()[0] in ("has", "uses") and cue != "has unknown"]

@@ -4,7 +4,7 @@ A kind is a dataclass of plain data. Its `fit` gives every cue that it can find,
 finds its `cues` in any text, and its `labels` are only shown.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,10 @@ from scipy import sparse
 
 from brittlemap.core.matrices import beside, rows_in
 from brittlemap.embedding.vectors import Embedder
-from brittlemap.modes.book import Entries
+from brittlemap.modes.book import definitions
 from brittlemap.modes.corpus import Corpus, calculating
 from brittlemap.modes.labels import Groups, Labeller, label_operations
-from brittlemap.modes.notation import Notation
-from brittlemap.modes.operations import Operations
+from brittlemap.modes.operations import Located, Operations
 from brittlemap.modes.problems import LENGTHS, OF_REFERENCE, Problems, Statements
 from brittlemap.modes.shares import Shares, habits
 from brittlemap.modes.wording import Wording
@@ -47,22 +46,28 @@ def sentence_modes(
     min_problems: int,
     max_leaves: int,
     seed: int,
-) -> tuple[pd.DataFrame, Readers]:
+) -> tuple[pd.DataFrame, Readers, Located]:
     """A row for each mode of the sentences, which are `written` so in their traces."""
     operations = Operations.fit(corpus, min_problems, max_leaves)
-    holds, leaf, _ = operations.transform(corpus)
+    holds, leaf, misfits = operations.transform(corpus)
     under = operations.under()[:, 1:]
     nodes = _nested("operation", [""] * under.shape[1], under, 0)
-    groups = Groups(corpus, written, operations.spared)
+    groups = Groups(corpus, written, defined := definitions(corpus), operations.spared)
     nodes.update(label_operations(groups, holds, nodes["parent_id"].dropna(), labeller, seed))
 
+    # Wording comes last, so that no other id of these depends on a vector.
+    wording = Wording.fit(corpus, embed, min_problems, leaf)
+    kinds: dict[str, Any] = {**defined, "wording": (wording, wording.transform(corpus))}
+    if np.mean(corpus.per_trace(calculating(corpus.tokens)) > 0) < CALCULATE:
+        del kinds["notation"]
+    if not corpus.is_long:
+        del kinds["act"]
     readers: Readers = {"operation": operations}
-    for kind, candidates in _defined_kinds(corpus, embed, min_problems, leaf):
-        found = candidates.transform(corpus).tocsc()
+    for kind, (candidates, found) in kinds.items():
         spread = corpus.spread(found)
         common = np.maximum(spread, corpus.reach(found)) >= min_problems
         telling = (spread <= COMMONEST * corpus.n_problems) | habits(corpus, found)
-        reader, found = _selected(candidates, found, common & (telling | (kind == "act")))
+        reader, found = _selected(candidates, found.tocsc(), common & (telling | (kind == "act")))
         if reader.cues:
             nodes = pd.concat([nodes, _nested(kind, reader.labels(), found, len(nodes))])
             holds, readers[kind] = beside([holds, rooted(found)]), reader
@@ -72,39 +77,29 @@ def sentence_modes(
 
     examples = [groups.examples(rows_in(holds, mode), EXAMPLES) for mode in nodes["mode_id"]]
     sizes = {"n_sentences": holds.sum(axis=0), "n_problems": corpus.spread(holds)}
-    return nodes.assign(examples=examples, **sizes), readers
-
-
-def _defined_kinds(
-    corpus: Corpus, embed: Embedder, min_problems: int, leaf: np.ndarray
-) -> Iterator[tuple[str, Notation | Entries | Wording]]:
-    if np.mean(corpus.per_trace(calculating(corpus.tokens)) > 0) >= CALCULATE:
-        yield "notation", Notation.fit(corpus)
-    yield "step", Entries.fit("step")
-    yield "wording", Wording.fit(corpus, embed, min_problems, leaf)
-    if corpus.is_long:
-        yield "act", Entries.fit("act")
+    return nodes.assign(examples=examples, **sizes), readers, Located(holds, leaf, misfits)
 
 
 def problem_modes(
     problems: Statements, embed: Embedder, min_problems: int, first: int
-) -> tuple[pd.DataFrame, Readers]:
-    """A row for each mode of some distinct problems, numbered from `first`."""
+) -> tuple[pd.DataFrame, Readers, sparse.csc_array]:
+    """A row for each mode of some distinct problems, numbered from `first`, and its problems."""
     reader = Problems.fit(problems, embed, min_problems)
     holds = reader.transform(problems)
     size, most = holds.sum(axis=0), COMMONEST * holds.shape[0]
     reader, holds = _selected(reader, holds, (size >= min_problems) & (size <= most))
     if not reader.cues:
-        return pd.DataFrame(), {}
+        return pd.DataFrame(), {}, holds
     families = [family for family, _ in reader.cues]
     nodes = _nested("problem", reader.labels(), holds, first, families)
     holds = beside([np.ones((holds.shape[0], 1), dtype=bool), holds])
-    return nodes.assign(
+    nodes = nodes.assign(
         measure=["length" if family in LENGTHS else "presence" for family in ["", *families]],
         needs_reference=np.isin(["", *families], OF_REFERENCE),
         n_problems=holds.sum(axis=0),
         examples=reader.examples(problems.question.traces["question"].tolist(), holds, EXAMPLES),
-    ), {"problem": reader}
+    )
+    return nodes, {"problem": reader}, holds
 
 
 def rooted(holds: sparse.sparray) -> sparse.csc_array:
