@@ -3,7 +3,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import nbclient
 import nbformat
 import pytest
 from explorer_pages import ROWS, drawn, exported, keys, picture
@@ -148,9 +147,9 @@ def test_the_map_answers_the_mouse_and_the_keys(visit, small_run, stored):
 def test_a_notebook_shows_the_page_and_saves_none_of_it(visit, small_run, tmp_path, monkeypatch):
     monkeypatch.setenv("BRITTLEMAP_RUN", str(small_run.folder))
     with ThreadPoolExecutor() as pool:  # Playwright keeps an event loop running in this thread
-        saved, messages = pool.submit(explore).result()
+        scripted, messages = pool.submit(explore).result()
     (output,) = [m["content"]["data"] for m in messages if m["msg_type"] == "display_data"]
-    for stored in (saved, str(output)):
+    for stored in (str(scripted), str(output)):
         assert len(stored) < 50_000 and str(small_run.folder) not in stored
 
     widget = output["application/vnd.jupyter.widget-view+json"]["model_id"]
@@ -164,16 +163,24 @@ def test_a_notebook_shows_the_page_and_saves_none_of_it(visit, small_run, tmp_pa
 
 
 def explore():
-    """07_explore as a script saves it, and the messages that JupyterLab gets from `bm.show`."""
-    notebook, messages = nbformat.read(ROOT / "notebooks" / "07_explore.ipynb", 4), []
+    """What a script gets from 07_explore, and what JupyterLab gets from `bm.show`."""
+    cells = nbformat.read(ROOT / "notebooks" / "07_explore.ipynb", 4).cells
+    notebook = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
     manager, client = start_new_kernel()
+
+    def messages(code, watched):
+        sent = []
+        reply = client.execute_interactive(
+            code, allow_stdin=watched, output_hook=sent.append, timeout=300
+        )
+        assert reply["content"]["status"] == "ok", reply["content"]
+        return sent
+
     try:
-        nbclient.NotebookClient(notebook, manager).execute()
-        client.execute_interactive("bm.show(run)", allow_stdin=True, output_hook=messages.append)
+        return messages(notebook, watched=False), messages("bm.show(run)", watched=True)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
-    return nbformat.writes(notebook), messages
 
 
 def test_the_notebook_finds_a_run_or_says_how_to_make_one(small_run, tmp_path, monkeypatch):

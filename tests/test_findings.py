@@ -25,7 +25,7 @@ def traces():
 
 @pytest.fixture
 def report(tmp_path):
-    """`report(traces, **tables)` is a run with its findings, whose modes are words of a question."""
+    """`report(traces, **tables)` is a run with findings. Its modes are the questions' verbs."""
 
     def write(traces, change=lambda modes: modes, **tables):
         words = ["keeps", "loses", "shares", "fills", "gets"]

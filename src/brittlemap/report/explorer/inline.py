@@ -94,10 +94,10 @@ def _check_view(link: dict[str, str], held: dict[str, Any]) -> None:
         "category": held["categories"],
         "colour": ["outcome", "rate", "group", "category"] if held["mapped"] else [],
     }
-    for name, value in link.items():
-        if name not in choices:
-            raise BrittlemapError(f"A view has no '{name}'. It takes: {', '.join(choices)}.")
-        if value not in (known := list(dict.fromkeys(map(str, choices[name])))):
+    if unknown := sorted(set(link) - set(choices)):
+        raise BrittlemapError(f"A view has no '{unknown[0]}'. It takes: {', '.join(choices)}.")
+    for name, values in choices.items():
+        if name in link and link[name] not in (known := list(dict.fromkeys(map(str, values)))):
             listed = ", ".join(known if len(known) <= 12 else [*known[:3], "…", known[-1]])
             advice = f"It takes: {listed}." if known else "It has none to choose from."
-            raise BrittlemapError(f"This run cannot show {name}={value}. {advice}")
+            raise BrittlemapError(f"This run cannot show {name}={link[name]}. {advice}")
