@@ -11,7 +11,7 @@ import pytest
 import brittlemap
 from brittlemap.core.files import PACKAGE, ROOT
 
-LAYERS = """wordproblems core text grading traces llm diagnosis embedding modes clusters stats
+LAYERS = """wordproblems core text grading traces llm embedding modes clusters stats diagnosis
 repair report pipeline cli""".split()  # noqa: SIM905
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 

@@ -484,3 +484,9 @@ def test_ids_that_are_row_numbers_do_not_pair_different_questions():
 def test_a_frame_that_is_no_table_of_traces_is_refused(traces, message):
     with pytest.raises(BrittlemapError, match=message):
         bm.causes(traces)
+
+
+@pytest.mark.parametrize(("first", "reply"), [("BMI", "It is 3."), ("n", "\x1b[1mIt is\x1b[0m 3.")])
+def test_text_that_looks_like_another_kind_of_file_is_still_text(tmp_path, first, reply):
+    (log := tmp_path / "log.csv").write_text(f"{first},question,response,gold\n22,Q?,{reply},3\n")
+    assert bm.load_traces(log)["correct"].tolist() == [True]

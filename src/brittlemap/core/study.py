@@ -22,7 +22,7 @@ STUDIES = ROOT / "data" / "studies"
 ROLES = ("generator", "analyst", "labeller", "embedder")
 PATHS = (
     *("traces.files", "traces.published", "problems.source"),
-    *("repair.recording", "repair.pool", "local_embedder"),
+    *("repair.recording", "repair.pool", "repair.model", "local_embedder"),
 )
 
 

@@ -151,9 +151,9 @@ def _encoding(excerpt: bytes, file: str, named: str | None, legacy: str | None) 
     eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
     found = named or chardet.detect(excerpt, encoding_era=eras, max_bytes=2**31)["encoding"]
     try:
-        name = codecs.lookup(found or "").name
+        name = codecs.lookup(found or "utf-8").name
     except LookupError as error:
-        raise _not_text(file, found or "any usual encoding") from error
+        raise _not_text(file, found or "") from error
     if name in ("ascii", "utf-8-sig"):
         return "utf-8"
     return legacy if legacy and not named and not name.startswith("utf") else name
