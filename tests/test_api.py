@@ -67,9 +67,10 @@ def test_progress_in_a_log_is_a_few_lines(capsys, monkeypatch):
 
 
 def test_bad_arguments_are_messages():
+    problems = bm.load_problems(pd.DataFrame({"question": ["How many?"], "gold": ["1"]}))
     with pytest.raises(bm.BrittlemapError, match="list of texts"):
         bm.embed("one text")
     with pytest.raises(bm.BrittlemapError, match="temprature"):
-        bm.generate(pd.DataFrame(), {"model": "m", "temprature": 0})
+        bm.generate(problems, {"model": "m", "temprature": 0})
     with pytest.raises(bm.BrittlemapError, match=r"no \[problems\]"):
         bm.load_problems(bm.load_study("demo"))

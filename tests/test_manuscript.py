@@ -11,7 +11,7 @@ from synthetic import HOSTILE
 
 import brittlemap as bm
 from brittlemap.core.findings import Finding, Topic
-from brittlemap.report import findings, manuscript
+from brittlemap.report import manuscript
 
 MARKUP = '#panic("x") *bold* _it_ $x^2$ @nowhere <label> `raw` // gone \\ #read("run.json") ]'
 
@@ -183,10 +183,8 @@ def test_the_limits_follow_the_traces(copy, paper):
 
 @pytest.mark.parametrize("asked", [True, False])
 def test_validation_is_advised_only_when_it_is_not_set(copy, asked):
-    manifest = copy.manifest
-    del manifest["stages"]["05_validate"]
-    copy.write_json("manifest.json", manifest)
-    findings.write(copy)
+    without = [name for name in copy.files() if name != "notes/table-validation.json"]
+    copy.files = lambda: without
     found = rewritten(with_settings(copy, validation=asked))
     assert "were not validated" in found and ("validation = true" in found) is not asked
 
