@@ -20,16 +20,13 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.matrices import beside, incidence, rows_in
 from brittlemap.modes.book import Definitions, definitions
-from brittlemap.modes.corpus import RARE_COUNT, Corpus
+from brittlemap.modes.corpus import MATHEMATICAL, RARE_COUNT, Corpus, calculating
 from brittlemap.text.words import CONNECTIVES
 
 Labeller = Callable[[Sequence[Sequence[str]]], list[str]]  # an empty name is none
 SAMPLE, OTHERS = 12, 6  # sentences that a labeller sees of each group, and from outside it
 COVERS = 0.8  # the share of a group that a definition must hold, to name it
-READ, TRIED = (
-    2000,
-    20,
-)  # a group's sentences that are compared, and the central ones tried as quotes
+READ, TRIED = 2000, 20  # a group's sentences that are compared, and those tried as quotations
 LONGEST, FLAWS = 14, 2  # tokens of a quotation, and how many gaps or lost tokens do it no harm
 GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have,
 OWN_WORDS, OWN_SHARE = 2, 0.3  # and so many others that this share of its group's have
@@ -96,9 +93,8 @@ class Groups:
     def _story_free(self, row: int, own: list[str]) -> list[str]:
         tokens = self.corpus.tokens
         ids = tokens.ids[tokens.starts[row] : tokens.starts[row + 1]]
-        spelt = np.where(
-            np.isin(tokens.vocabulary[ids], own), tokens.vocabulary[ids], self._spelling[ids]
-        )
+        as_written = tokens.vocabulary[ids]
+        spelt = np.where(np.isin(as_written, own), as_written, self._spelling[ids])
         words = dropwhile(lambda word: word in CONNECTIVES or word == ",", spelt)
         return [w for word, run in groupby(words) for w in ([word] if word in (GAP, NAME) else run)]
 
@@ -113,9 +109,8 @@ class Groups:
         """Of each vocabulary entry, with N for a number's digits and a mark for a story's word."""
         tokens = self.corpus.tokens
         general = self._held.sum(axis=0) >= max(GENERAL * len(tokens), RARE_COUNT)
-        story = (tokens.kinds == "word") & ~(
-            general & tokens.lower_case | tokens.among(self.spared)
-        )
+        kept = (general & tokens.lower_case) | tokens.among(self.spared)
+        story = (tokens.kinds == "word") & ~kept
         spelling = np.where(story, np.where(tokens.lower_case, GAP, NAME), tokens.vocabulary)
         numbers = tokens.kinds == "number"
         spelling[numbers] = [re.sub(r"[\d.,]+", "N", number) for number in spelling[numbers]]
@@ -184,7 +179,9 @@ def label_clusters(
     said = labeller(samples) if labeller else [""] * len(members)
 
     alone = pd.DataFrame({"problem_id": texts, "model": "", "question": ""})
-    corpus = Corpus.of(texts, np.arange(len(texts)), alone).without_stray_symbols()
+    corpus = Corpus.of(texts, np.arange(len(texts)), alone)
+    if calculating(corpus.tokens).mean() < MATHEMATICAL:
+        corpus = corpus.without_stray_symbols()
     groups = Groups(corpus, texts, definitions(corpus))
     return [name or groups.labels(rows)[1][0] for name, rows in zip(said, members, strict=True)]
 

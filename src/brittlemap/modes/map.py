@@ -154,10 +154,9 @@ def find_modes(
         )
     each = traces.sort_values(["question", "reference"]).drop_duplicates("problem_id")
     _, questions, references = _distinct(each)
-    kinds, reader, asked = tree.problem_modes(
-        Statements.of(questions, references), embed, least, len(nodes)
-    )
-    nodes = pd.concat([nodes, kinds], ignore_index=True).reindex(columns=list(COLUMNS))
+    problems = Statements.of(questions, references)
+    of_problems, reader, asked = tree.problem_modes(problems, embed, least, first=len(nodes))
+    nodes = pd.concat([nodes, of_problems], ignore_index=True).reindex(columns=list(COLUMNS))
     modes = ModeMap(nodes.astype(COLUMNS), readers | reader)
 
     row, spellings, _ = _distinct(traces)
@@ -175,12 +174,12 @@ def _placement(
     """`asked` is the traces by all modes, as their problems place them."""
     empty = incidence([], [], (len(sentences), asked.shape[1] - located.holds.shape[1]))
     holds = beside([located.holds, empty])
-    return Placement(
-        sentences, holds, located.leaf, corpus.by_trace @ holds + asked, located.misfits
-    )
+    members = corpus.by_trace @ holds + asked
+    return Placement(sentences, holds, located.leaf, members, located.misfits)
 
 
 def _last_columns(holds: sparse.sparray, width: int) -> sparse.csr_array:
+    """The modes of the problem come after all others."""
     return beside([incidence([], [], (holds.shape[0], width - holds.shape[1])), holds]).tocsr()
 
 
@@ -195,10 +194,8 @@ def warn_of_unplaced(share: float) -> None:
 def _distinct(problems: pd.DataFrame) -> tuple[np.ndarray, list[str], list[str]]:
     """Each row's place among the sorted distinct problems, and their questions and references."""
     texts = problems.reindex(columns=["question", "reference"]).astype("string").fillna("")
-    row, distinct = (
-        texts.groupby(list(texts)).ngroup(),
-        texts.drop_duplicates().sort_values(list(texts)),
-    )
+    row = texts.groupby(list(texts)).ngroup()
+    distinct = texts.drop_duplicates().sort_values(list(texts))
     return row.to_numpy(), distinct["question"].tolist(), distinct["reference"].tolist()
 
 
