@@ -170,7 +170,9 @@ def test_rerunning_some_cells_keeps_what_the_others_made(small_run, copy):
     run = brittlemap.start(out=copy, stage="04_analyze")
     run.save("table2", small_run["table2"])
     run.done()
+    run.save("afterthought", small_run["table2"])
     again = brittlemap.open_run(copy)
+    assert "afterthought" in again
     assert sorted(again.files()) == sorted(small_run.files()) and again.manifest["finished"]
 
 

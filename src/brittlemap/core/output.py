@@ -68,7 +68,7 @@ class Output:
         if not self._in_use.is_locked:
             with locked(self.folder):
                 self._in_use.acquire()
-        self._names[name] = None
+        self._names[name] = self._names.pop(name, None)
         (path := self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
         return path
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +32,15 @@ class NotebookRun(Draft):
     def __init__(self, run: Run, stage: Stage, study: Study, changes: Mapping[str, object]) -> None:
         super().__init__(run.folder, stage, study.changed(changes))
         self._instead_of = {key: study.value(key) for key in changes}
+        self._is_done = False
+
+    def writing(self, name: str) -> AbstractContextManager[Path]:  # type: ignore[override]
+        """After `done`, a new file of the user's is written at once. A stage's file waits again."""
+        if self._is_done and name not in stages.listed(self.manifest):
+            return Run(self.folder).writing(name)
+        if self._is_done and not self.output.written():
+            say("What is saved now reaches the folder at the next run.done().")
+        return super().writing(name)
 
     def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
         """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
@@ -65,27 +75,14 @@ class NotebookRun(Draft):
 
     def done(self) -> None:
         """Put what was saved in the folder. By hand, this also remakes the reports."""
-        record = {"instead_of": self._instead_of}
-        if kernel.REQUEST:
-            self.commit(record=record)
-            return
         facts = {"libraries": fingerprints.library_versions()}
         if self.stage is stages.GENERATE:
             facts["inputs"] = fingerprints.input_hashes(self.study, self)
-        self.commit(add=True, record=record, **facts)  # a person may have rerun only some cells
-        run = Run(self.folder)
-        done = stages.fresh(run.manifest)
-        if stages.ANALYZE.name in done:
-            for report in stages.REPORTS:
-                runner.write_report(report, run)
-            say("The folder's findings, explorer.html and paper.pdf are up to date.")
-        wanted = [
-            stage for stage in stages.NOTEBOOKS if fingerprints.applies(stage, run.study, run)
-        ]
-        if missing := [stage.name for stage in wanted if stage.name not in done]:
-            say(f"Still to run, as their results are missing or stale: {', '.join(missing)}.")
-        else:
-            amend(run, finished=True, models=run.provenance())
+        by_hand = not kernel.REQUEST  # and then perhaps only some cells have run
+        self.commit(add=by_hand or self._is_done, record={"instead_of": self._instead_of}, **facts)
+        self._is_done = True
+        if by_hand:
+            _report(Run(self.folder))
 
 
 def start(
@@ -146,6 +143,20 @@ def _by_hand(study: str | Path, run: Run, stage: Stage) -> Study:
             f"{run.folder} has no map of its present traces. Run 03_cluster first."
         )
     return chosen
+
+
+def _report(run: Run) -> None:
+    """Remake the reports if they can be made, and say what is still to run."""
+    done = stages.fresh(run.manifest)
+    if stages.ANALYZE.name in done:
+        for report in stages.REPORTS:
+            runner.write_report(report, run)
+        say("The folder's findings, explorer.html and paper.pdf are up to date.")
+    wanted = [stage for stage in stages.NOTEBOOKS if fingerprints.applies(stage, run.study, run)]
+    if missing := [stage.name for stage in wanted if stage.name not in done]:
+        say(f"Still to run, as their results are missing or stale: {', '.join(missing)}.")
+    else:
+        amend(run, finished=True, models=run.provenance())
 
 
 def _settled(stage: Stage) -> set[str]:

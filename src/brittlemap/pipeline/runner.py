@@ -134,6 +134,7 @@ def _working_copy(results: Run) -> Run:
     """What an unfinished run left, or else a copy of the stages whose files are as written."""
     work = Run(results.folder / HIDDEN / "next")
     if not work.has(MANIFEST):
+        shutil.rmtree(work.folder, ignore_errors=True)  # what a kill left of one
         records = stages.fresh(manifest := results.manifest)
         whole = {s: record for s, record in records.items() if results.intact(record["files"])}
         with Output(work.folder, OWNER) as output:
@@ -145,7 +146,7 @@ def _working_copy(results: Run) -> Run:
 
 def _replace(output: Output, work: Run, study: Study) -> None:
     """Commit the working copy to the folder, and drop the DataFrames of earlier runs."""
-    for name in work.files():
+    for name in Output(work.folder, OWNER).owned():
         there = output.folder / name
         if not there.is_file() or sha256(there) != sha256(work.folder / name):
             shutil.copyfile(work.folder / name, output.path(name))
