@@ -1,5 +1,7 @@
 """The cards, the page and the trend of a check."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 import synthetic
@@ -37,6 +39,11 @@ def test_the_trend_shows_a_regression_before_the_old_weaknesses(checked):
     titles = [" ".join(axes.get_title("left").split()) for axes in result.plot().axes]
     worse = result.findings.query("reported and change == 'worsened'")["label"].iloc[0]
     assert titles[0] == "All shared problems" and titles[1][:40] == worse[:40]
+    many = pd.concat(
+        result.findings.head(1).assign(label=str(n), verdict="brittle") for n in range(8)
+    )
+    figure = replace(result, findings=many).plot()
+    assert f"{9 - len(figure.axes)} more" in figure.subfigs[0].get_supxlabel()
 
 
 def test_beside_the_trend_stands_the_last_models_table(checked):

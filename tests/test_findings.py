@@ -80,6 +80,8 @@ def test_cards_follow_the_ranks_and_the_rest_are_counted(report, traces):
     run = report(traces, ranked)
     assert [card.mode_id for card in of_kind(run, "mode")] == [2, 1, 4]
     assert "2" in of_kind(run, "more")[0].headline
+    restating = report(traces, lambda modes: ranked(modes).assign(task="restates a task"))
+    assert [card.mode_id for card in of_kind(restating, "mode")] == [2]
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def plot_trend(changes: pd.DataFrame, findings: pd.DataFrame, base: str) -> Figu
     key = ";  ".join(f"{number}: {model}" for number, model in enumerate(models, 1))
     if more := len(every) + 1 - len(panels):
         key += f".  check.csv has {more} more."
-    plots = figure.subfigures()  # the figure's own footer is for the credit
+    plots = figure.add_subfigure(figure.add_gridspec()[0])  # the figure's footer is the credit's
     plots.supxlabel(textwrap.fill(key, 120), size=8)
     grid = plots.subplots(rows, columns, sharey=True, squeeze=False)
     marks = {}

@@ -65,7 +65,9 @@ def _each_alone(listed: pd.DataFrame, modes: pd.DataFrame, power: dict) -> Itera
 
 
 def _first(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.groupby(rows["kind"] == "problem").head(SHOWN)
+    """Those that there is room for. Of the ones that only restate a task, one a topic will do."""
+    topic, restates = rows["kind"] == "problem", rows["task"] == RESTATES
+    return rows[~restates | (restates.groupby(topic).cumsum() == 1)].groupby(topic).head(SHOWN)
 
 
 def mode_card(kind: str, row: Any, facts: dict, topic: Topic | None = None, **more: Any) -> Finding:

@@ -74,8 +74,8 @@ and gives it one of the paper's categories.
 *Modes.* An embedding can group sentences by their story rather than by what they do. So we mask
 the numbers, the names, and the words that are rare or merely repeat the question. What is left is
 grouped by _k_-means and joined into a tree of _operations_ by Ward's method. Further branches hold
-the shapes of calculations, words and phrases, and acts such as checking or doubting. A trace is in
-such a mode when one of its sentences is or, for a habit of long traces, when much of it is. Modes
+common kinds of step, each defined by a rule; the shapes of calculations; words and phrases; and
+acts such as checking or doubting. A trace is in such a mode when one of its sentences is or, for a habit of long traces, when much of it is. Modes
 of the _problem_ come from its question and reference solution alone, and are the same for every
 model. That makes #plural(count.modes, "mode") in all, none of them built with any sight of the outcomes.
 
@@ -91,8 +91,8 @@ mode @westfall. A mode is _brittle_ or _robust_ when at most 5% of the shuffles 
 if no mode matters, the chance of even one verdict#if run.several [ for a given model] is at most
 5%. A second test asks the same of the failures that the lengths of the trace and of the reference
 solution do not predict @freedman. Because modes overlap, the strongest is reported first and the
-rest are tested again with it held fixed. Because a mode chosen for being extreme looks more
-extreme than it is, its _expected_ rate on new problems is corrected for that choice.
+rest are tested again with it held fixed. A mode chosen for being extreme looks more extreme than it
+is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
 = Results
 
