@@ -222,7 +222,7 @@ def _notation_cue(label: str) -> str:
 def _named_by(modes: pd.DataFrame) -> pd.DataFrame:
     """Tables of modes had a name's `pattern` and `name_fit` instead. The oldest had neither."""
     old = modes.reindex(columns=["pattern", "name_fit"])
-    guessed = old["pattern"].fillna("") != ""
+    guessed = old["pattern"].notna() & (old["pattern"] != "")
     operation = (modes["kind"] == "operation") & modes["parent_id"].notna()
     quoted = modes["label"].str.startswith(("writing steps like", "taking assorted steps"))
     cases = [(operation & (quoted | ("pattern" not in modes)), "sentence"), (guessed, "entry")]
