@@ -9,7 +9,6 @@ import commands
 import concurrency
 import embedding
 import modes
-import release
 
 ROWS = {
     "paper_size": clustering.paper_size,
@@ -18,14 +17,13 @@ ROWS = {
     "beside_bertopic": modes.beside_bertopic,
     "million": modes.million,
     "applying": modes.applying,
-    "thinking": release.thinking,
-    "paper": release.paper,
-    "check": release.check,
     "tenfold": commands.tenfold,
     "start_up": commands.start_up,
     "analyst": analyst.speed,
     "concurrency": concurrency.measure,
     "sampled_map": clustering.sampled_map,
+    "noise": clustering.noise,
+    "reproducing": modes.reproducing,
 }
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ STUDIES = {
 OPENING = """# Results
 
 `make results` writes this page from the studies, with seed 0. `make paper STUDY=name` gives any one
-in full, with quoted examples and next steps. A weak finding can differ between processors.
+in full, with quoted examples and next steps.
 [Statistics](statistics.md) explains the readings, and [Repair](repair.md) has the experiment.
 """
 

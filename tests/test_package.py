@@ -24,6 +24,10 @@ def imported(code):
             yield from (alias.name for alias in node.names)
 
 
+def public_members(thing):
+    return getattr(thing, "__all__", None) or [name for name in dir(thing) if name[0] != "_"]
+
+
 def test_a_folder_imports_only_those_before_it():
     folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
     assert folders == set(LAYERS)
@@ -48,7 +52,7 @@ def test_a_notebook_has_no_outputs_and_uses_only_public_names(path):
     assert {name for name in imported(code) if name.startswith("brittlemap")} == {"brittlemap"}
     for name, member in re.findall(r"\bbm\.(\w+)\.?(\w*)", code):
         assert name in brittlemap.__all__
-        assert not member or member in getattr(getattr(brittlemap, name), "__all__", [member])
+        assert not member or member in public_members(getattr(brittlemap, name)), (name, member)
 
 
 def test_help_loads_no_heavy_library():
