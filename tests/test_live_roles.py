@@ -168,6 +168,19 @@ def test_only_the_text_that_is_too_long_to_embed_is_cut(server):
     assert vectors.tolist() == [vector("a" * 290), vector("b" * 250)]
 
 
+def test_a_text_that_is_cut_does_not_hide_why_another_failed(server):
+    answers = {"fails": error(500, "on fire"), "b" * 1000: error(400, "input is too long")}
+    server.script = lambda call: answers.get(call.text)
+    with pytest.raises(BrittlemapError, match="1 of 2 texts. Cause: HTTP 500: on fire. The same"):
+        embed(endpoint(server, batch_size=1), list(answers))
+
+
+def test_a_gold_answer_of_zero_is_copied_and_a_missing_one_is_not(server):
+    problems = PROBLEMS.assign(gold=pd.array([0, 3, None], dtype="Int64"))
+    gold = bm.generate(problems, endpoint(server))["gold"]
+    assert gold[:2].tolist() == [0, 3] and pd.isna(gold[2])
+
+
 def test_the_extra_body_keys_the_embeddings(server):
     for body in ({}, {"dimensions": 3}, {"dimensions": 3}):
         embed(endpoint(server, extra_body=body), ["a"])

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import brittlemap as bm
 from brittlemap.cli.grade import add_column_argument, chosen_columns
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.messages import say
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from brittlemap.core.endpoint import Endpoint
-    from brittlemap.core.output import Output
 
 # Each is a setting of an endpoint, which checks it and holds its default.
 SERVER_OPTIONS = {
@@ -95,7 +90,7 @@ def chosen_endpoint(options: argparse.Namespace, model: str) -> Endpoint | None:
 
 
 def generate(options: argparse.Namespace) -> None:
-    from brittlemap.llm.generator import IncompleteError
+    from brittlemap.llm.generator import generate_file
 
     endpoint = chosen_endpoint(options, "model")
     assert endpoint  # --model is required
@@ -107,49 +102,13 @@ def generate(options: argparse.Namespace) -> None:
 
         print(dry_run(problems, None, generator=endpoint))
         return
-    output, whole, part = _output(options, endpoint)
-    with output:
-        try:
-            _save(bm.generate(problems, endpoint), output, whole)
-        except IncompleteError as error:
-            if len(error.traces):
-                _save(error.traces, output, part, keep=[whole])
-            raise
-
-
-def _output(options: argparse.Namespace, endpoint: Endpoint) -> tuple[Output, str, str]:
-    """The owner is this job, so another model, setting or source does not replace its traces."""
-    from brittlemap.core.output import Output
-    from brittlemap.llm.cache import key
-
     if not options.out or options.out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise BrittlemapError("--out must name a file for the traces that ends in .jsonl.")
-    out, source = options.out.expanduser(), Path(options.problems).expanduser()
-    if out.resolve() == source.resolve():
+    out, path = options.out.expanduser(), Path(options.problems).expanduser()
+    if out.resolve() == path.resolve():
         raise BrittlemapError(f"--out would overwrite the problems in {out}. Name another file.")
-    delivery = {"key_variable", "concurrency", "timeout", "retries"}
-    settings = endpoint.model_dump(mode="json", exclude=delivery)
-    job = key(settings, source.name, options.config, options.split)[:12]
-    names = out.name, out.with_suffix(".incomplete.jsonl").name
-    try:
-        output = Output(
-            out.parent, f"generate {out.name} {job}", names, overwrite=options.overwrite
-        )
-    except BrittlemapError as error:
-        raise BrittlemapError(
-            f"{error} The traces of another model, setting or source count as another's file, "
-            "which --overwrite sets aside."
-        ) from None
-    return output, *names
-
-
-def _save(traces: pd.DataFrame, output: Output, name: str, keep: Sequence[str] = ()) -> None:
-    from brittlemap.core.phrasing import plural
-
-    rows = (row.dropna().to_dict() for _, row in traces.iterrows())
-    output.path(name).write_bytes("".join(json.dumps(row) + "\n" for row in rows).encode())
-    output.commit(keep)
-    say(f"Wrote {plural(len(traces), 'trace')} to {output.folder / name}")
+    source = path.name, options.config, options.split
+    generate_file(problems, endpoint, out, source, options.overwrite)
 
 
 def _flag(name: str) -> str:

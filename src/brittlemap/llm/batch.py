@@ -1,9 +1,8 @@
 """Many requests, a bounded number at a time, with each reply cached as it arrives."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from typing import Any
@@ -13,18 +12,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say
 from brittlemap.llm import cache
 from brittlemap.llm.failures import RequestFailed, Unsent
-from brittlemap.llm.server import Server
-
-Answered = tuple[list[cache.Entry], Counter[str]]  # the replies, and the tokens that they took
-
-
-@dataclass(frozen=True)
-class Request:
-    """`read` turns the server's JSON into a reply for each name, and raises if it cannot."""
-
-    body: Mapping[str, Any]
-    names: Sequence[str]
-    read: Callable[[Any], list[cache.Entry]]
+from brittlemap.llm.server import Request, Server
 
 
 class Batch:
@@ -38,15 +26,15 @@ class Batch:
         self.endpoint, self.role, self.names = endpoint, role, names
         self.replies = {name: found for name in set(names) if (found := cache.load(name))}
         self.requests: list[Request] = []
-        self.errors: dict[str, Exception] = {}  # of the last sending, by name
+        self.errors: dict[str, Exception] = {}  # why each missing reply is missing
 
     def send(self) -> None:
         """Fill `replies`, or else `errors`, for each request."""
-        title, self.errors = f"{self.role} {self.endpoint.model}", {}
+        title = f"{self.role} {self.endpoint.model}"
         if self.replies:
             wanted = len(set(self.names)) - len(self.replies)
             say(f"{title}: {len(self.replies):,} cached, {wanted:,} to request")
-        if self.requests and (used := self._send_all())["requests"]:
+        if self.requests and (used := self._send_all()):
             uncounted = used["requests"] - used["counted"]
             say(
                 f"{title}: {used['requests']:,} of {len(self.requests):,} requests answered; "
@@ -71,29 +59,38 @@ class Batch:
         )
 
     def _send_all(self) -> Counter[str]:
-        used: Counter[str] = Counter()
+        total: Counter[str] = Counter()
         try:
             server = Server(self.endpoint, self.role)
         except BrittlemapError as error:
             self.errors = {name: error for request in self.requests for name in request.names}
-            return used
+            return total
         cache.check_writable()
         # Threads, because a notebook already runs an event loop. This pool's are daemons, where
         # concurrent.futures would make Ctrl-C wait for a request that hangs.
         pool = ThreadPool(min(self.endpoint.concurrency, len(self.requests)))
         with pool, closing(server), progress(self.role, len(self.requests), "request") as bar:
-            for request, result in pool.imap_unordered(partial(_exchange, server), self.requests):
-                if isinstance(result, Exception):
-                    self.errors |= dict.fromkeys(request.names, result)
-                else:
-                    if not used:
-                        cache.store(answered_before(self.endpoint, self.role), {})
-                    self.replies.update(zip(request.names, result[0], strict=True))
-                    used += result[1]
-                    tokens = used["prompt_tokens"] + used["completion_tokens"]
-                    bar.set_postfix_str(f"{tokens:,} tokens", refresh=False)
+            for used in pool.imap_unordered(partial(self._exchange, server), self.requests):
+                if used and not total:
+                    cache.store(answered_before(self.endpoint, self.role), {})
+                total += used
+                tokens = total["prompt_tokens"] + total["completion_tokens"]
+                bar.set_postfix_str(f"{tokens:,} tokens", refresh=False)
                 bar.update()
-        return used
+        return total
+
+    def _exchange(self, server: Server, request: Request) -> Counter[str]:
+        """Keep one request's replies or its error, and return what it used."""
+        try:
+            replies, payload = server.answer(request)
+        except (RequestFailed, BrittlemapError) as error:
+            self.errors.update(dict.fromkeys(request.names, error))
+            return Counter()
+        for name, reply in zip(request.names, replies, strict=True):
+            cache.store(name, reply)
+            self.replies[name] = reply
+            self.errors.pop(name, None)
+        return usage(payload)
 
 
 def answered_before(endpoint: Endpoint, role: str) -> str:
@@ -106,13 +103,3 @@ def usage(reply: Mapping[str, Any]) -> Counter[str]:
     given = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
     counts = Counter({kind: count for kind, count in given.items() if isinstance(count, int)})
     return counts + Counter(requests=1, counted=int("prompt_tokens" in counts))
-
-
-def _exchange(server: Server, request: Request) -> tuple[Request, Answered | Exception]:
-    try:
-        replies, used = server.request(request.body, lambda got: (request.read(got), usage(got)))
-    except (RequestFailed, BrittlemapError) as error:
-        return request, error
-    for name, reply in zip(request.names, replies, strict=True):
-        cache.store(name, reply)
-    return request, (replies, used)

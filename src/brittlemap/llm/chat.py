@@ -1,20 +1,28 @@
-"""Chat requests: what is sent for a role, and what is kept of the reply."""
+"""Chat requests: what is sent for a role, what is kept of a reply, and whether it has its form."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from brittlemap.core.endpoint import OMIT, Endpoint
+from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
+from brittlemap.grading.replies import parse_reply
 from brittlemap.llm import cache
-from brittlemap.llm.batch import Batch, Request
+from brittlemap.llm.batch import Batch
 from brittlemap.llm.failures import Rejected
+from brittlemap.llm.server import Request
 
 Messages = Sequence[Mapping[str, str]]
+Form = TypeVar("Form", bound=BaseModel)
+# A conversation, and a check that returns the value, or raises ValueError if it does not fit.
+Question = tuple[Messages, Callable[[Form], Form]]
 CHARACTERS_PER_TOKEN, TOKENS_PER_MESSAGE = 3.5, 4  # round guesses, without the model's tokenizer
+_ESCAPE = re.compile(r'(\\["\\/]|\\u[0-9a-fA-F]{4}|\\[nt](?![a-z])|\\n(?!eq?\b))|\\')
 
 
 def chat_batch(
@@ -25,7 +33,8 @@ def chat_batch(
     bodies = [{**settings, "messages": list(messages)} for messages in conversations]
     seen: Counter[str] = Counter()
     names = []
-    for name in (cache.key(url, body) for body in bodies):
+    for body in bodies:
+        name = cache.key(url, body)
         seen[name] += 1
         is_new_sample = settings.get("temperature") != 0 and seen[name] > 1
         names.append(cache.key(name, seen[name]) if is_new_sample else name)
@@ -50,6 +59,32 @@ def complete(batch: Batch) -> None:
             cache.store(name, reply)
         if error.why != "invalid" or is_rare:
             batch.replies[name] = reply
+
+
+def ask(
+    endpoint: Endpoint, role: str, form: type[Form], questions: Sequence[Question[Form]]
+) -> list[Form | ValueError | Rejected]:
+    """Each valid value; or why the reply was still invalid after the model was told its fault; or
+    why the server will never take the prompt. Servers do not always enforce a form."""
+    results: dict[int, Form | ValueError | Rejected] = {}
+    asking = {position: messages for position, (messages, _) in enumerate(questions)}
+    for _ in range(2):
+        batch = chat_batch(endpoint, role, list(asking.values()), form)
+        complete(batch)
+        if batch.missing():
+            raise BrittlemapError(batch.shortfall("requests"))
+        for position, name in zip(list(asking), batch.names, strict=True):
+            messages, reply = asking.pop(position), batch.replies[name]
+            if "rejected" in reply:
+                results.setdefault(position, Rejected(reply["said"], reply["rejected"]))
+                continue
+            _, check = questions[position]
+            try:
+                results[position] = check(_read_form(reply, form))
+            except ValueError as fault:
+                results[position] = fault
+                asking[position] = _correction(messages, reply, fault)
+    return [results[position] for position in range(len(questions))]
 
 
 def warn_rejected(role: str, said: Mapping[str, str], result: str) -> None:
@@ -124,3 +159,42 @@ def _text(value: Any) -> str:
         value = "".join(part.get("text", "") for part in value if part["type"] == "text")
     # Half of a surrogate pair is valid JSON, but cannot be written as UTF-8.
     return re.sub("[\ud800-\udfff]", "\ufffd", value or "")
+
+
+def _correction(messages: Messages, reply: cache.Entry, fault: ValueError) -> Messages:
+    return [
+        *messages,
+        {"role": "assistant", "content": reply["content"].strip()[:2000] or "(nothing)"},
+        {"role": "user", "content": f"That reply is invalid: {fault}. Give only the JSON object."},
+    ]
+
+
+def _read_form(reply: cache.Entry, form: type[Form]) -> Form:
+    """The last JSON object after any thinking. The faults' wording is part of later requests."""
+    if reply["finish_reason"] in ("refusal", "content_filter"):
+        raise ValueError("it is a refusal")
+    objects = _objects(parse_reply(reply["content"]).said)
+    if not objects:
+        cut = reply["finish_reason"] == "length"
+        raise ValueError("it reached the limit on tokens" if cut else "it holds no JSON object")
+    fitting = [found for found in objects if found.keys() & form.model_fields.keys()]
+    try:
+        return form.model_validate((fitting or objects)[-1])
+    except ValidationError as error:
+        keys = sorted({f'"{fault["loc"][0]}"' for fault in error.errors()})
+        raise ValueError(f"it has no allowed value for {' or '.join(keys)}") from None
+
+
+def _objects(text: str) -> list[dict[str, Any]]:
+    # Not json-repair, which would close a reply that was cut off, and change the faults.
+    # LaTeX such as \times would be read as a tab, and \sqrt is no escape at all.
+    text = _ESCAPE.sub(lambda escape: escape[1] or "\\\\", text)
+    decoder, found, end = json.JSONDecoder(strict=False), [], 0
+    for brace in re.finditer(r'\{\s*"', text):
+        if brace.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, brace.start())
+            except (ValueError, RecursionError):
+                continue
+            found.append(value)
+    return found

@@ -11,8 +11,9 @@ from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.llm import cache
-from brittlemap.llm.batch import Batch, Request
+from brittlemap.llm.batch import Batch
 from brittlemap.llm.failures import Rejected
+from brittlemap.llm.server import Request
 
 # OpenAI takes 8,192 tokens an input and 300,000 a request, and a token is at least a byte.
 TEXT_BYTES, REQUEST_BYTES = 8_192, 300_000
@@ -28,7 +29,8 @@ def endpoint_embedder(endpoint: Endpoint) -> Callable[[Sequence[str]], np.ndarra
             return np.zeros((0, 0), dtype=np.float32)
         if cut := sum(len(text.encode(errors="replace")) > TEXT_BYTES for text in texts):
             warn(f"Only the first {TEXT_BYTES:,} bytes of {cut:,} long texts are embedded.")
-        (batch := embedding_batch(texts, endpoint)).send()
+        batch = embedding_batch(texts, endpoint)
+        batch.send()
         while smaller := [new for old in batch.requests for new in _smaller(old, batch)]:
             batch.requests = smaller
             batch.send()
@@ -47,12 +49,8 @@ def endpoint_embedder(endpoint: Endpoint) -> Callable[[Sequence[str]], np.ndarra
 
 def embedding_batch(texts: Sequence[str], endpoint: Endpoint) -> Batch:
     url = endpoint.address()
-    inputs = [
-        text.encode(errors="replace")[:TEXT_BYTES].decode(errors="ignore")
-        if text.strip()
-        else BLANK
-        for text in texts
-    ]
+    cut = [text.encode(errors="replace")[:TEXT_BYTES].decode(errors="ignore") for text in texts]
+    inputs = [start if text.strip() else BLANK for text, start in zip(texts, cut, strict=True)]
     extra = [endpoint.extra_body] if endpoint.extra_body else []
     names = [cache.key("embedding", url, endpoint.model, text, *extra) for text in inputs]
     batch = Batch(endpoint, "embedder", names)

@@ -1,20 +1,25 @@
 """The generator: a model solves each problem, and its replies become rows of traces."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import pandas as pd
 from pydantic import BaseModel
 
 from brittlemap.core.endpoint import Endpoint, Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.messages import warn
+from brittlemap.core.messages import say, warn
+from brittlemap.core.output import Output
+from brittlemap.core.phrasing import plural
 from brittlemap.llm.batch import Batch
-from brittlemap.llm.cache import rejections
+from brittlemap.llm.cache import key, rejections
 from brittlemap.llm.chat import chat_batch, complete, warn_rejected
 from brittlemap.llm.failures import setting
 from brittlemap.llm.prompts import conversation
 
 COPIED = ("gold", "reference", "group", "skill")
+DELIVERY = {"key_variable", "concurrency", "timeout", "retries"}  # settings that change no reply
 
 
 class SolutionForm(BaseModel):
@@ -38,7 +43,8 @@ def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
     if not (isinstance(problems, pd.DataFrame) and {"id", "question"} <= set(problems.columns)):
         raise BrittlemapError("The problems need an id and a question, as load_problems gives.")
     endpoint, limit = as_endpoint(model), setting("generator", "max_tokens")
-    complete(batch := generator_batch(problems["question"], endpoint))
+    batch = generator_batch(problems["question"], endpoint)
+    complete(batch)
     replies = [batch.replies.get(name) for name in batch.names]
     asked = list(zip(map(str, problems["id"]), replies, strict=True))
     said = {f"id {id}": reply["said"] for id, reply in asked if reply and "rejected" in reply}
@@ -57,6 +63,31 @@ def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
     return _traces(problems, batch)
 
 
+def generate_file(
+    problems: pd.DataFrame, endpoint: Endpoint, out: Path, source: Sequence[object], overwrite: bool
+) -> None:
+    """Write the traces to `out`, or beside it if some are missing. `source` names the problems.
+
+    The owner is this job, so another model, setting or source does not replace its traces.
+    """
+    job = key(endpoint.model_dump(mode="json", exclude=DELIVERY), *source)[:12]
+    whole, part = out.name, out.with_suffix(".incomplete.jsonl").name
+    try:
+        output = Output(out.parent, f"generate {whole} {job}", [whole, part], overwrite=overwrite)
+    except BrittlemapError as error:
+        raise BrittlemapError(
+            f"{error} The traces of another model, setting or source count as another's file, "
+            "which --overwrite sets aside."
+        ) from None
+    with output:
+        try:
+            _save(generate(problems, endpoint), output, whole)
+        except IncompleteError as error:
+            if len(error.traces):
+                _save(error.traces, output, part, keep=[whole])
+            raise
+
+
 def generator_batch(questions: Iterable[str], endpoint: Endpoint) -> Batch:
     conversations = [conversation("generator", question) for question in questions]
     return chat_batch(endpoint, "generator", conversations, SolutionForm)
@@ -64,6 +95,7 @@ def generator_batch(questions: Iterable[str], endpoint: Endpoint) -> Batch:
 
 def _traces(problems: pd.DataFrame, batch: Batch) -> pd.DataFrame:
     thinks = any("thinking" in reply for reply in batch.replies.values())
+    records = problems.astype(object).fillna("").to_dict("records")
     return pd.DataFrame(
         {
             "id": problem["id"],
@@ -72,8 +104,15 @@ def _traces(problems: pd.DataFrame, batch: Batch) -> pd.DataFrame:
             **({"thinking": reply.get("thinking", "")} if thinks else {}),
             "response": reply["content"],
             "finish_reason": reply["finish_reason"],
-            **{column: problem[column] for column in COPIED if problem.get(column)},
+            **{column: problem[column] for column in COPIED if problem.get(column, "") != ""},
         }
-        for problem, name in zip(problems.to_dict("records"), batch.names, strict=True)
+        for problem, name in zip(records, batch.names, strict=True)
         if (reply := batch.replies.get(name))
     )
+
+
+def _save(traces: pd.DataFrame, output: Output, name: str, keep: Sequence[str] = ()) -> None:
+    rows = (row.dropna().to_dict() for _, row in traces.iterrows())
+    output.path(name).write_bytes("".join(json.dumps(row) + "\n" for row in rows).encode())
+    output.commit(keep)
+    say(f"Wrote {plural(len(traces), 'trace')} to {output.folder / name}")

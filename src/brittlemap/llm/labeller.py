@@ -7,9 +7,8 @@ from pydantic import BaseModel
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.messages import warn
-from brittlemap.llm.chat import Messages
+from brittlemap.llm.chat import Messages, ask
 from brittlemap.llm.prompts import conversation
-from brittlemap.llm.structured import ask
 
 LONGEST_SENTENCE, LONGEST_LABEL = 400, 100  # characters
 
@@ -34,21 +33,19 @@ def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list
     """A group that gets no usable name has the empty one, and so keeps its local label."""
 
     def label(samples: Sequence[Sequence[str]]) -> list[str]:
-        conversations = [sample_conversation(sample) for sample in samples if len(sample)]
-        found = ask(endpoint, "labeller", conversations, LabelForm, _check)
-        if invalid := sum(isinstance(value, ValueError) for value in found):
+        questions = [(sample_conversation(sample), _tidied) for sample in samples if len(sample)]
+        found = ask(endpoint, "labeller", LabelForm, questions)
+        if invalid := sum(isinstance(value, Exception) for value in found):
             warn(f"The labeller gave no usable name for {invalid:,} of its {len(found):,} groups.")
-        labels = ("" if isinstance(value, ValueError) else _tidy(value) for value in found)
+        labels = ("" if isinstance(value, Exception) else value.label for value in found)
         return [next(labels) if len(sample) else "" for sample in samples]
 
     return label
 
 
-def _check(position: int, value: LabelForm) -> None:
-    if not any(map(str.isalnum, _tidy(value))):
-        raise ValueError('"label" must be a few words')
-
-
-def _tidy(value: LabelForm) -> str:
+def _tidied(value: LabelForm) -> LabelForm:
     printable = "".join(char if char.isprintable() else " " for char in value.label)
-    return shorten(printable.strip().removesuffix("."), LONGEST_LABEL, placeholder="...")
+    label = shorten(printable.strip().removesuffix("."), LONGEST_LABEL, placeholder="...")
+    if not any(map(str.isalnum, label)):
+        raise ValueError('"label" must be a few words')
+    return LabelForm(label=label)

@@ -3,9 +3,10 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import httpx2
 import tenacity
@@ -14,13 +15,23 @@ from brittlemap.core import network
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
+from brittlemap.llm.cache import Entry
 from brittlemap.llm.failures import Rejected, RequestFailed, Transient, Unsent, meaning, setting
 from brittlemap.llm.secrets import Secrets
 
-T = TypeVar("T")
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0  # seconds
 # With this many failures more than there are threads, and no success between, the server is down.
 FAILURES_IN_A_ROW = 8
+Answer = tuple[list[Entry], dict[str, Any]]  # the replies, and the JSON that they came in
+
+
+@dataclass(frozen=True)
+class Request:
+    """`read` turns the server's JSON into a reply for each name, and raises if it cannot."""
+
+    body: Mapping[str, Any]
+    names: Sequence[str]
+    read: Callable[[Any], list[Entry]]
 
 
 class Server:
@@ -61,12 +72,13 @@ class Server:
         self._stop.set()
         self._client.close()
 
-    def request(self, body: Mapping[str, Any], read: Callable[[Any], T]) -> T:
-        """Send a chat or embeddings request, with retries. `read` checks the reply's JSON."""
+    def answer(self, request: Request) -> Answer:
+        """Send a chat or embeddings request, with retries."""
         try:
-            result = self._in_turn(body, read)
+            result = self._in_turn(request)
         except (RequestFailed, BrittlemapError) as error:
-            self._in_a_row += not isinstance(error, Rejected) or error.why == "invalid"
+            if not isinstance(error, Rejected) or error.why == "invalid":
+                self._in_a_row += 1
             is_down = self._in_a_row >= self.endpoint.concurrency + FAILURES_IN_A_ROW
             if is_down or isinstance(error, BrittlemapError):
                 self._stop.set()
@@ -74,12 +86,12 @@ class Server:
         self._answered, self._in_a_row = self._answered + 1, 0
         return result
 
-    def _in_turn(self, body: Mapping[str, Any], read: Callable[[Any], T]) -> T:
+    def _in_turn(self, request: Request) -> Answer:
         """To wait under a rate limit while others are served is no failure: the tries renew."""
         while True:
             answered = self._answered
             try:
-                return self._retrying(self._attempt, body, read)
+                return self._retrying(self._attempt, request)
             except Transient as failure:
                 if failure.status not in (402, 429) or self._answered == answered:
                     raise
@@ -90,14 +102,15 @@ class Server:
             self._reported.add(failure.status)
             warn(f"{self.role}: {str(failure).rstrip('.')}. Trying again.")
 
-    def _attempt(self, body: Mapping[str, Any], read: Callable[[Any], T]) -> T:
+    def _attempt(self, request: Request) -> Answer:
         while (seconds := self._resume_at - time.monotonic()) > 0 and not self._stop.is_set():
             self._stop.wait(seconds)
         if self._stop.is_set():
             raise Unsent
-        text = self._post(body)
+        text = self._post(request.body)
         try:
-            return read(json.loads(self._secrets.out_of_reply(text)))
+            payload = json.loads(self._secrets.out_of_reply(text))
+            return request.read(payload), payload
         except (ValueError, LookupError, TypeError, AttributeError):
             said = self._secrets.quoted(text)
             raise Transient(f"{self.url} sent an unusable reply: {said}") from None

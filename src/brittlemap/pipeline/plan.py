@@ -10,11 +10,12 @@ from brittlemap.core.cases import UNCATEGORIZED, Case, Diagnosis
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.diagnosis.table import diagnose
 from brittlemap.llm.analyst import first_batch
-from brittlemap.llm.batch import Batch, Request, usage
+from brittlemap.llm.batch import Batch, usage
 from brittlemap.llm.chat import CHARACTERS_PER_TOKEN, estimated_tokens
 from brittlemap.llm.embedder import embedding_batch
 from brittlemap.llm.generator import generate, generator_batch
 from brittlemap.llm.preflight import example
+from brittlemap.llm.server import Request
 from brittlemap.modes.labels import SAMPLE
 from brittlemap.modes.sentences import sentences
 from brittlemap.traces.load import load_traces
@@ -31,7 +32,8 @@ def dry_run(problems: pd.DataFrame | None, traces: pd.DataFrame | None, **roles:
         return "No role uses an endpoint, so nothing will be sent."
     rows = []
     if (generator := roles.pop("generator", None)) and problems is not None:
-        rows.append(_row(batch := generator_batch(problems["question"], generator)))
+        batch = generator_batch(problems["question"], generator)
+        rows.append(_row(batch))
         if roles and not batch.requests:  # the cache has every reply
             traces = load_traces(generate(problems, generator), columns={"response": "response"})
     for role, endpoint in roles.items():
