@@ -25,9 +25,9 @@ def numbers(text):
 
 def test_a_rephrased_question_keeps_its_numbers():
     for pose in SKILLS.values():
-        problem = pose(STORIES[0], Random(0))
-        assert len({problem.question, *problem.rephrased}) == 3
-        assert {numbers(question) for question in problem.rephrased} == {numbers(problem.question)}
+        phrasings = pose(STORIES[0], Random(0)).phrasings
+        assert len(set(phrasings)) == 3
+        assert len({numbers(question) for question in phrasings}) == 1
 
 
 def test_tests_share_no_story_with_training_or_diagnosis_and_no_numbers_with_training():

@@ -12,7 +12,7 @@ from brittlemap import BrittlemapError, experiment, select
 from brittlemap.cli import main
 from brittlemap.repair.copies import near_copies
 from brittlemap.repair.kinds import losses
-from brittlemap.wordproblems.splits import part
+from brittlemap.repair.parts import part
 
 POOL = pd.DataFrame(part("pool", 600))
 KIND = "%"
@@ -86,6 +86,11 @@ def test_a_weak_kind_goes_before_a_finding_of_length_unless_that_is_named(plante
         examples = select(run, POOL, 10, replay=0, findings=named)
         assert set(examples["role"]) == {"targeted" if named else "likely to fail"}
         assert examples["question"].str.contains(KIND).all() != bool(named)
+
+
+def test_a_run_is_found_under_the_home_folder(run, monkeypatch):
+    monkeypatch.setenv("HOME", str(run.folder.parent))
+    assert len(select(f"~/{run.folder.name}", POOL[:60], 5)) == 5
 
 
 def test_traces_serve_as_a_run_does(planted):

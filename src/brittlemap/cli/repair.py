@@ -31,7 +31,8 @@ def register(commands: Any) -> None:
 def repair(options: argparse.Namespace) -> None:
     from brittlemap.repair.recording import diagnosis
 
-    study = bm.load_study(options.study, given := dict(options.set))
+    given = dict(options.set)
+    study = bm.load_study(options.study, given)
     if not study.repair:
         raise BrittlemapError(f"The study '{study.name}' has no [repair].")
     settings = study.model_dump(exclude={"traces", "generator"}) | {"repair.recording": ""}

@@ -59,7 +59,7 @@ def register(commands: Any) -> None:
 def select(options: argparse.Namespace) -> None:
     from brittlemap.core.output import output_file
     from brittlemap.core.phrasing import plural
-    from brittlemap.repair.selection import CONTROL, TARGETED
+    from brittlemap.repair.select import CONTROL, TARGETED
 
     outputs = [path for path in (options.out, options.control) if path]
     named = [Path(p).expanduser().resolve() for p in (*outputs, options.pool, *options.exclude)]

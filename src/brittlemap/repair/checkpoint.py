@@ -19,7 +19,8 @@ from brittlemap.core.recipe import Recipe
 if TYPE_CHECKING:
     from brittlemap.repair.tuning import Network
 
-ADAPTER = ("adapter_config.json", "adapter_model.safetensors", "losses.json")
+ADAPTER = ("adapter_config.json", "adapter_model.safetensors")
+LOSSES = "losses.json"
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,18 @@ class Checkpoint:
     def tuned(self, problems: pd.DataFrame, rate: float, seed: int) -> Checkpoint:
         """This checkpoint after one pass over the problems' solutions."""
         examples = list(zip(problems["question"], problems["reference"], strict=True))
+        if not examples:
+            return self
         settings = rate, self.recipe.rank, self.recipe.batch_size, seed
-        settle(folder := self._place("adapter", examples, *settings))
-        if examples and not (folder / ADAPTER[-1]).is_file():
+        folder = self._place("adapter", examples, *settings)
+        settle(folder)
+        if not (folder / LOSSES).is_file():
             with Output(folder, "repair", overwrite=True) as output:
-                *_, log = map(output.path, ADAPTER)
-                log.write_text(json.dumps(self._network().train(examples, log.parent, *settings)))
-        return replace(self, adapters=(*self.adapters, folder)) if examples else self
+                for name in ADAPTER:  # PEFT writes these, into the output's scratch folder
+                    output.path(name)
+                losses = self._network().train(examples, output.scratch, *settings)
+                output.path(LOSSES).write_text(json.dumps(losses))
+        return replace(self, adapters=(*self.adapters, folder))
 
     def solve(self, problems: pd.DataFrame, name: str) -> pd.DataFrame:
         """Each problem with its `response` and `finish_reason`. `name` is added to the model's."""

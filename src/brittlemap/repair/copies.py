@@ -1,4 +1,4 @@
-"""Which problems are copies or near-copies of evaluation problems."""
+"""Which problems of a pool may be trained on: no copy or near-copy of an evaluation problem."""
 
 import re
 import unicodedata
@@ -19,6 +19,19 @@ TEMPLATE = 5  # evaluation problems with one wording, from which that wording is
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
+def usable(pool: pd.DataFrame, evaluation: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The problems that may be trained on, and how many were set aside for each reason."""
+    pool = pool.reset_index(drop=True)
+    texts = pool["question"].map(plain)
+    exact = texts.isin(evaluation["question"].map(plain))
+    near = near_copies(pool, evaluation.drop_duplicates("question")) & ~exact
+    unsolved = (pool["reference"].str.strip() == "") & ~exact & ~near
+    kept = ~(exact | near | unsolved)
+    repeated = texts[kept].duplicated()
+    counts = {"evaluation": exact, "near_copies": near, "unsolved": unsolved, "repeated": repeated}
+    return pool[kept][~repeated], {"pool": len(pool)} | {k: int(v.sum()) for k, v in counts.items()}
+
+
 def near_copies(pool: pd.DataFrame, evaluation: pd.DataFrame) -> np.ndarray:
     """For each problem of the pool, whether an evaluation problem has nearly its wording, or
     its numbers and much of its wording, or its quantities and answer and a little of its wording.
@@ -29,9 +42,10 @@ def near_copies(pool: pd.DataFrame, evaluation: pd.DataFrame) -> np.ndarray:
     texts, known = pool["question"].map(plain), evaluation["question"].map(plain)
     ours, theirs = _wordings(texts, known)
     both = [*texts, *known], [*pool["gold"], *evaluation["gold"]]
-    (our_numbers, their_numbers), (our_sums, their_sums) = (
-        np.split(pd.Series(map(key, *both)).factorize()[0], [len(pool)]) for key in (_numbers, _sum)
-    )
+    numbers = pd.Series(map(_numbers, *both)).factorize()[0]
+    sums = pd.Series(map(_sum, *both)).factorize()[0]
+    our_numbers, their_numbers = np.split(numbers, [len(pool)])
+    our_sums, their_sums = np.split(sums, [len(pool)])
     variants = [
         ((alike >= ALIKE) & (their_numbers[rows, None] != their_numbers)).sum(axis=1)
         for rows, alike in _cosines(theirs, theirs)

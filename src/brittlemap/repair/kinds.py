@@ -95,6 +95,5 @@ def _topics(words: sparse.csr_array, known: int) -> sparse.csr_array:
     nearest = apt[np.argsort(-company[seeds] @ company.T, axis=1, kind="stable")]
     shape = (words.shape[1], len(seeds))
     members = (nearest[:, :size] for size in TOPIC_WORDS)
-    return sparse.hstack(
-        [incidence(m.ravel(), np.indices(m.shape)[0].ravel(), shape) for m in members]
-    )
+    topics = [incidence(m.ravel(), np.indices(m.shape)[0].ravel(), shape) for m in members]
+    return sparse.hstack(topics)

@@ -1,29 +1,75 @@
 """The experiment's problems: warm start, pool, diagnosis and tests, which share no group."""
 
+import re
+import zlib
+from itertools import cycle, product
+from random import Random
+
 import numpy as np
 import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.recipe import Recipe
-from brittlemap.repair.selection import usable
+from brittlemap.repair.copies import usable
 from brittlemap.repair.weakness import solution
 from brittlemap.traces.problems import load_problems
-from brittlemap.wordproblems.splits import part
+from brittlemap.wordproblems import DRAWS
+from brittlemap.wordproblems.skills import SKILLS
+from brittlemap.wordproblems.stories import MORE_STORIES
 
 COLUMNS = ["id", "question", "gold", "reference", "group"]  # and no skill tag
-TESTS = ("test", "rephrased")
+_TRAINING, _DIAGNOSIS, _TEST = (
+    [story for number, story in enumerate(MORE_STORIES) if number % 7 in places]
+    for places in ((0, 3), (1, 4), (2, 5, 6))
+)
+SEEN, UNSEEN = (0, 1), (2,)  # which of a problem's three phrasings
+PARTS = {
+    "warm": (_TRAINING, SEEN),
+    "pool": (_TRAINING, SEEN),
+    "diagnosis": (_DIAGNOSIS, SEEN),
+    "test": (_TEST, SEEN),
+    "rephrased": (_TEST, UNSEEN),
+}
 
 
 def parts(recipe: Recipe, seed: int = 0) -> dict[str, pd.DataFrame]:
     """A table of problems for each of warm, pool, diagnosis, test and rephrased."""
-    names = ("warm", "pool", "diagnosis", *TESTS)
-    sizes = {name: getattr(recipe, f"{name}_size") for name in names}
+    sizes = {name: getattr(recipe, f"{name}_size") for name in PARTS}
     if recipe.pool:
         return _drawn(recipe, sizes, seed)
-    try:
-        return {name: pd.DataFrame(part(name, n), columns=COLUMNS) for name, n in sizes.items()}
-    except ValueError as error:
-        raise BrittlemapError(f"{error}. Lower its size, or set repair.pool.") from None
+    return {name: pd.DataFrame(part(name, size), columns=COLUMNS) for name, size in sizes.items()}
+
+
+def part(name: str, size: int) -> list[dict[str, str]]:
+    """Distinct word problems, evenly over skills and stories. A larger part begins with a smaller.
+
+    Half of each skill's choices of numbers are kept for training and half for evaluation, so
+    that no solution can be learnt by heart. A group is one skill in one story; in a test, whose
+    stories are the sample, it is the whole story.
+    """
+    stories, phrasings = PARTS[name]
+    rng = Random(name)
+    templates = cycle(enumerate(product(stories, SKILLS.values())))
+    rows: dict[str, dict[str, str]] = {}
+    for number, (template, (story, pose)) in zip(range(size), templates, strict=False):
+        for _ in range(DRAWS):
+            problem = pose(story, rng)
+            row, is_for_training = problem.row(rng.choice(phrasings)), _trains(problem.phrasings[0])
+            if row["question"] not in rows and is_for_training == (stories is _TRAINING):
+                break
+        else:
+            raise BrittlemapError(
+                f"There are not {size:,} different problems in '{name}'. "
+                "Lower its size, or set repair.pool."
+            )
+        group = story.name if stories is _TEST else f"{story.name}/{template}"
+        rows[row["question"]] = {"id": f"{name}-{number:04}", **row, "group": group}
+    return list(rows.values())
+
+
+def _trains(question: str) -> bool:
+    numbers = sorted(re.findall(r"\d+", question))
+    return zlib.crc32(" ".join(numbers).encode()) % 101 < 50
 
 
 def _drawn(recipe: Recipe, sizes: dict[str, int], seed: int) -> dict[str, pd.DataFrame]:

@@ -1,7 +1,5 @@
 """The repair experiment: diagnose, select, fine-tune and test. Only training needs PyTorch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +9,18 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
 from brittlemap.core.recipe import Recipe
 from brittlemap.core.runs import Run
-from brittlemap.repair import selection
 from brittlemap.repair.checkpoint import Checkpoint
-from brittlemap.repair.gains import CHOSEN, NONE, RANDOM
-from brittlemap.repair.parts import TESTS, parts
-from brittlemap.repair.select import select, weakness_of
+from brittlemap.repair.parts import parts
+from brittlemap.repair.select import CONTROL, select
+from brittlemap.repair.weakness import weakness_of
+from brittlemap.stats.paired import difference
 from brittlemap.traces.load import load_traces
 
+NONE, RANDOM, CHOSEN = "no repair", "random data", "chosen data"
+WEAK, REST, ALL = "weak", "rest", "all"
+NAMES = {"n_units": "n_groups", "after": "correct_rate", "before": "against_rate"}
+COLUMNS = ["part", "problems", "arm", "against", "n_problems", *NAMES.values()]
+TESTS = ("test", "rephrased")
 TABLES = ("findings", "selected", "tested", "repaired")
 
 
@@ -52,7 +55,8 @@ def recipe_of(run: Run) -> Recipe:
 
 def of(run: Run) -> Recording:
     """The recording that the run's study names. If it names none, the experiment is run."""
-    if not (folder := (recipe := recipe_of(run)).recording):
+    recipe = recipe_of(run)
+    if not (folder := recipe.recording):
         return _record(run, recipe, run.study.seed)
     try:
         made = Recipe.model_validate_json(Path(folder, "recipe.json").read_bytes()).recorded()
@@ -75,21 +79,38 @@ def diagnosis(recipe: Recipe, seed: int) -> pd.DataFrame:
     return start.solve(problems["diagnosis"], NONE)
 
 
+def gains(results: pd.DataFrame) -> pd.DataFrame:
+    """From `Recording.graded` to what an arm gained over another, with an interval for new problems
+    and new training seeds: a row for each part, set of problems and comparison."""
+    rows = []
+    for part, traces in results.groupby("part", sort=False):
+        sets = {WEAK: traces[traces["weak"]], REST: traces[~traces["weak"]], ALL: traces}
+        for name, problems in sets.items():
+            if problems.empty:
+                continue
+            arms = dict(iter(problems.groupby("arm")))
+            for arm, other in ((CHOSEN, RANDOM), (CHOSEN, NONE), (RANDOM, NONE)):
+                named = {"part": part, "problems": name, "arm": arm, "against": other}
+                rows.append(named | difference(arms[other], arms[arm], runs="seed"))
+    return pd.DataFrame(rows).rename(columns=NAMES)[[*COLUMNS, "difference", "low", "high", "p"]]
+
+
 def _record(run: Run, recipe: Recipe, seed: int) -> Recording:
     problems = parts(recipe, seed)
     if set(run["traces"]["question"]) != set(problems["diagnosis"]["question"]):
         raise BrittlemapError("The run's traces are not this recipe's. `make repair` makes them.")
     tests = pd.concat([problems[name].assign(part=name) for name in TESTS], ignore_index=True)
     weakness, _ = weakness_of(run)
-    tests["weak"] = selection.weak(weakness, tests)
+    tests["weak"] = weakness.is_weak(tests)
     start = Checkpoint(recipe).tuned(problems["warm"], recipe.warm_rate, seed)
     tested, selected = [start.solve(tests, NONE).assign(arm=NONE, seed=seed)], []
     pool, size, replay = problems["pool"], recipe.size, recipe.replay
     for turn in range(seed, seed + recipe.seeds):
         examples = select(run, pool, size, replay=replay, control=True, exclude=[tests], seed=turn)
-        random = examples["role"] == selection.CONTROL
+        random = examples["role"] == CONTROL
         for arm, rows in ((CHOSEN, examples[~random]), (RANDOM, examples[random])):
-            say(name := f"{arm}, seed {turn}")
+            name = f"{arm}, seed {turn}"
+            say(name)
             tuned = start.tuned(rows, recipe.rate, turn)
             tested.append(tuned.solve(tests, name).assign(arm=arm, seed=turn))
             selected.append(rows[["id", "question", "role", "label"]].assign(arm=arm, seed=turn))

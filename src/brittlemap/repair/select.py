@@ -1,29 +1,30 @@
 """From a run's findings and a pool of solved problems to training examples."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from brittlemap.core import sources
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.frames import checked
 from brittlemap.core.messages import say, warn
 from brittlemap.core.phrasing import plural
-from brittlemap.core.runs import Run, open_run
-from brittlemap.modes.map import ModeMap, find_modes
-from brittlemap.repair import selection
-from brittlemap.repair.weakness import Weakness
-from brittlemap.stats.findings import findings as reported
-from brittlemap.stats.judge import judge
-from brittlemap.traces.load import load_traces
+from brittlemap.core.runs import Run
+from brittlemap.grading.replies import parse_reply
+from brittlemap.modes.map import ModeMap
+from brittlemap.repair.copies import usable
+from brittlemap.repair.weakness import Source, Weakness, solution, weakness_of
 from brittlemap.traces.problems import load_problems
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+TARGETED, FILLER, REPLAY, CONTROL = "targeted", "likely to fail", "replay", "control"
+SHORTLIST = 10_000  # problems beyond those wanted, among which variety is sought
+KIND = 3  # what a failure owed to a problem's kind adds to its worth, beside its risk
+REPEAT = 0.3  # the cosine from which two problems teach much the same
 
 
 def select(
@@ -60,9 +61,8 @@ def select(
     others = [load_problems(one, need_gold=False, optional_columns=columns) for one in excluded]
     if isinstance(pool, str) and not (Path(pool).expanduser().exists() or pool in sources.pins()):
         reading["split"] = reading.get("split") or "train"
-    allowed, counts = selection.usable(
-        load_problems(pool, need_gold=False, **reading), pd.concat([evaluated, *others])
-    )
+    problems = load_problems(pool, need_gold=False, **reading)
+    allowed, counts = usable(problems, pd.concat([evaluated, *others]))
     if len(allowed) < size:
         raise BrittlemapError(
             f"Only {len(allowed):,} of the pool's problems can be used, and the size is {size:,}. "
@@ -70,12 +70,14 @@ def select(
             + (", or a smaller size." if len(allowed) else ".")
         )
     say(_set_aside(counts))
-    parts = [selection.choose(weakness, allowed, size, replay, seed)]
-    parts += [selection.control(allowed, size, seed)] if control else []
+    parts = [_choose(weakness, allowed, size, replay, seed)]
+    if control:  # a random draw, which owes nothing to the traces
+        rows = np.random.default_rng([seed, 1]).permutation(len(allowed))[:size]
+        parts.append(allowed.iloc[rows].assign(role=CONTROL, label=""))
     chosen = pd.concat(parts, ignore_index=True)
-    chosen["messages"] = [selection.messages(row) for row in chosen.to_dict("records")]
+    chosen["messages"] = [_messages(row) for row in chosen.to_dict("records")]
     chosen.attrs["set_aside"] = counts
-    if filler := int((chosen["role"] == selection.FILLER).sum()):
+    if filler := int((chosen["role"] == FILLER).sum()):
         if weakness.findings.empty:
             warn("The run has no brittle finding. --finding names any mode; more traces find more.")
         warn(
@@ -101,53 +103,59 @@ def _set_aside(counts: dict[str, int]) -> str:
     )
 
 
-def weakness_of(
-    run: Run | Source,
-    findings: int | Sequence[int] = (),
-    model: str | None = None,
-    modes: ModeMap | None = None,
-    seed: int = 0,
-) -> tuple[Weakness, pd.DataFrame]:
-    """What to repair, and all of the run's traces."""
-    if isinstance(run, pd.DataFrame):
-        traces = run if {"steps", "correct"} <= set(run.columns) else load_traces(run)
-        traces = checked(traces, "question", "correct")
-        modes = modes or find_modes(traces, seed=seed)
-        verdicts, members = judge(traces, modes, seed=seed), modes.apply(traces)
-    else:
-        if not isinstance(run, Run) and not Path(run).is_dir():
-            raise BrittlemapError(
-                f"{run} is not a run folder. Make one with `brittlemap run LOG --out DIR --quick`."
-            )
-        run = run if isinstance(run, Run) else open_run(Path(run))
-        traces, verdicts, members = checked(run["traces"]), run["modes"], run["members"]
-        modes = ModeMap.load(run.folder) if run.has("map/map.json") else None
-    models = sorted(traces["model"].unique())
-    if model is not None and model not in models:
-        raise BrittlemapError(f"The run has no model '{model}'. It has: {', '.join(models)}.")
-    if model is None and len(models) > 1:
-        warn(f"Choosing for the run's {len(models)} models together. --model names one.")
-    own = models if model is None else [model]
-    wanted = _wanted(verdicts[verdicts["model"].isin(own)], findings)
-    named = np.size(findings) > 0
-    return Weakness(traces[traces["model"].isin(own)], wanted, members, modes, named), traces
+def _choose(
+    weakness: Weakness, pool: pd.DataFrame, size: int, replay: float, seed: int
+) -> pd.DataFrame:
+    """`size` problems in a shuffled order, each with its `role`, `risk`, `mode_id` and `label`.
+
+    Targeted problems belong to a finding. They come first, with those of a kind that fails beyond
+    its length, and the likeliest to fail fill any places left. Replay is drawn from the rest.
+    """
+    belongs, risk, excess, wording = weakness.assess(pool)
+    targeted, worth = belongs.sum(axis=1) > 0, risk + KIND * excess
+    leading = targeted if weakness.named else targeted | (excess > 0)
+    role = np.full(len(pool), "", dtype=object)
+    wanted = size - round(size * replay)
+    for rows in map(np.flatnonzero, (leading, ~leading)):
+        chosen = rows[_varied(wording[rows], worth[rows], wanted - int((role != "").sum()))]
+        role[chosen] = np.where(targeted[chosen], TARGETED, FILLER)
+    rng = np.random.default_rng([seed, 0])
+    role[rng.permutation(np.flatnonzero(role == ""))[: size - wanted]] = REPLAY
+    first = np.column_stack([belongs, np.ones(len(pool), dtype=bool)]).argmax(axis=1)
+    found = weakness.findings[["mode_id", "label"]].reset_index(drop=True).reindex(first)
+    table = pool.assign(
+        role=role,
+        risk=risk,
+        mode_id=found["mode_id"].astype("Int64").array,
+        label=found["label"].fillna("").array,
+    )
+    return table.iloc[rng.permutation(np.flatnonzero(role != ""))]
 
 
-def _wanted(verdicts: pd.DataFrame, findings: int | Sequence[int]) -> pd.DataFrame:
-    brittle = reported(verdicts).query("verdict == 'brittle'").drop_duplicates("mode_id")
-    if not (ids := pd.Series(findings, dtype=object).tolist()):
-        return brittle
-    if unknown := [name for name in ids if name not in set(verdicts["mode_id"])]:
-        listed = "; ".join(f"{row.mode_id} ({row.label})" for row in brittle.head(10).itertuples())
-        raise BrittlemapError(
-            f"The run has no mode {unknown[0]!r}. Its brittle findings: {listed or 'none'}. "
-            "table3.csv and modes.parquet give each mode's mode_id."
-        )
-    worst_first = verdicts.sort_values(["correct_rate", "mode_id"]).drop_duplicates("mode_id")
-    named = worst_first[worst_first["mode_id"].isin(ids)]
-    for row in named[named["verdict"] != "brittle"].itertuples():
-        warn(f"Mode {row.mode_id} ({row.label}) is {row.verdict}, not brittle.")
-    return named
+def _varied(wording: sparse.csr_array, worth: np.ndarray, wanted: int) -> np.ndarray:
+    """The rows of most worth, where each is worth less for every one like it already taken."""
+    rows = np.argsort(-worth, kind="stable")[: wanted + SHORTLIST]
+    if not 0 < wanted < len(rows):
+        return rows[:wanted]
+    vectors = wording[rows]
+    columns, worth, like, taken = vectors.T.tocsr(), worth[rows], np.ones(len(rows)), []
+    for _ in range(wanted):
+        taken.append(best := int(np.argmax(worth / np.sqrt(like))))
+        alike = (vectors[[best]] @ columns).toarray()[0]
+        like += alike * (alike >= REPEAT)
+        worth[best] = -1
+    return rows[taken]
+
+
+def _messages(problem: Mapping[str, Any]) -> list[dict[str, str]]:
+    """The problem as a chat. A solution that does not state its answer is given it."""
+    reply = solution(problem["reference"])
+    if problem["gold"] and problem["gold"] != reply and parse_reply(reply).mark is None:
+        reply += f"\nThe answer is {problem['gold']}."
+    return [
+        {"role": "user", "content": problem["question"]},
+        {"role": "assistant", "content": reply},
+    ]
 
 
 def _whole(value: Any, name: str, least: int) -> int:

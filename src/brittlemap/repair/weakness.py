@@ -1,8 +1,11 @@
 """What a model's traces say of problems that it has not seen, from question and solution alone."""
 
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,10 +17,17 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.modes.map import ModeMap
+from brittlemap.core.frames import checked
+from brittlemap.core.messages import warn
+from brittlemap.core.runs import Run, open_run
+from brittlemap.modes.map import ModeMap, find_modes
 from brittlemap.repair import kinds
 from brittlemap.repair.copies import phrases, plain
+from brittlemap.stats.findings import findings as reported
+from brittlemap.stats.judge import judge
+from brittlemap.traces.load import load_traces
 
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 FEWEST_FAILURES = 5
 TEXTS = ["question", "reference"]
 SIZE = 0.5  # the scale of a standard deviation of length, beside the wording's unit vector
@@ -51,13 +61,14 @@ class Weakness:
         known, new = slice(len(traces)), slice(len(traces), None)
         wording, sizes = _features(both, known)
         described = sparse.csr_array(sparse.hstack([wording, sizes]))
-        evidence = [WORDING * described]
-        ids, exact = self.findings["mode_id"].to_numpy(), np.zeros(len(self.findings), dtype=bool)
+        evidence, placed = [WORDING * described], sparse.csr_array((len(both), 0))
+
+        # The map places problems in the findings of the problem. The others are predicted.
+        ids = self.findings["mode_id"].to_numpy()
+        exact = (self.findings["kind"] == "problem").to_numpy() & (self.modes is not None)
         belongs = np.zeros((len(problems), len(ids)), dtype=bool)
-        placed = sparse.csr_array((len(both), 0))
-        if self.modes:
+        if self.modes is not None:
             placed = self.modes.place_problems(both, quiet=True)
-            exact = (self.findings["kind"] == "problem").to_numpy()
             belongs[:, exact] = placed[new][:, ids[exact]].toarray()
             evidence += [MODE * placed, FINDING * placed[:, ids[exact]]]
             placed = placed[:, np.flatnonzero(self.modes.table["measure"] != "length")]
@@ -66,6 +77,7 @@ class Weakness:
             members = self.members.loc[self.members["mode_id"] == ids[column], KEY]
             inside = keys.isin(pd.MultiIndex.from_frame(members))
             belongs[:, column] = _would_join(described[known], inside, described[new])
+
         features = sparse.csr_array(sparse.hstack(evidence))
         failed = ~traces["correct"].to_numpy(bool)
         risk = _chance(features[known], failed, features[new])
@@ -76,6 +88,11 @@ class Weakness:
         by_length = _chance(WORDING * sizes[known], failed, WORDING * sizes[first])
         excess = kinds.losses(both["question"][rows], placed[rows], rates, by_length)
         return Assessment(belongs, risk, excess, normalize(wording[new]))
+
+    def is_weak(self, problems: pd.DataFrame) -> np.ndarray:
+        """Which problems belong to a finding; if there is none, the third likeliest to fail."""
+        belongs, risk, *_ = self.assess(problems)
+        return belongs.any(axis=1) if len(self.findings) else risk > np.quantile(risk, 2 / 3)
 
     def _judged(self) -> pd.DataFrame:
         """More examples of reasoning do not mend a reply that was cut off or misread."""
@@ -90,6 +107,55 @@ class Weakness:
         return traces.sort_values(KEY)
 
 
+def weakness_of(
+    run: Run | Source,
+    findings: int | Sequence[int] = (),
+    model: str | None = None,
+    modes: ModeMap | None = None,
+    seed: int = 0,
+) -> tuple[Weakness, pd.DataFrame]:
+    """What to repair, and all of the run's traces."""
+    if isinstance(run, pd.DataFrame):
+        traces = run if {"steps", "correct"} <= set(run.columns) else load_traces(run)
+        traces = checked(traces, "question", "correct")
+        modes = modes or find_modes(traces, seed=seed)
+        verdicts, members = judge(traces, modes, seed=seed), modes.apply(traces)
+    else:
+        if not isinstance(run, Run) and not Path(run).expanduser().is_dir():
+            raise BrittlemapError(
+                f"{run} is not a run folder. Make one with `brittlemap run LOG --out DIR --quick`."
+            )
+        run = run if isinstance(run, Run) else open_run(Path(run))
+        traces, verdicts, members = checked(run["traces"]), run["modes"], run["members"]
+        modes = ModeMap.load(run.folder) if run.has("map/map.json") else None
+    models = sorted(traces["model"].unique())
+    if model is not None and model not in models:
+        raise BrittlemapError(f"The run has no model '{model}'. It has: {', '.join(models)}.")
+    if model is None and len(models) > 1:
+        warn(f"Choosing for the run's {len(models)} models together. --model names one.")
+    own = models if model is None else [model]
+    wanted = _wanted(verdicts[verdicts["model"].isin(own)], findings)
+    named = np.size(findings) > 0
+    return Weakness(traces[traces["model"].isin(own)], wanted, members, modes, named), traces
+
+
+def _wanted(verdicts: pd.DataFrame, findings: int | Sequence[int]) -> pd.DataFrame:
+    brittle = reported(verdicts).query("verdict == 'brittle'").drop_duplicates("mode_id")
+    if not (ids := pd.Series(findings, dtype=object).tolist()):
+        return brittle
+    if unknown := [name for name in ids if name not in set(verdicts["mode_id"])]:
+        listed = "; ".join(f"{row.mode_id} ({row.label})" for row in brittle.head(10).itertuples())
+        raise BrittlemapError(
+            f"The run has no mode {unknown[0]!r}. Its brittle findings: {listed or 'none'}. "
+            "table3.csv and modes.parquet give each mode's mode_id."
+        )
+    worst_first = verdicts.sort_values(["correct_rate", "mode_id"]).drop_duplicates("mode_id")
+    named = worst_first[worst_first["mode_id"].isin(ids)]
+    for row in named[named["verdict"] != "brittle"].itertuples():
+        warn(f"Mode {row.mode_id} ({row.label}) is {row.verdict}, not brittle.")
+    return named
+
+
 def solution(reference: str) -> str:
     return _ANNOTATION.sub("", reference).strip()
 
@@ -98,7 +164,7 @@ def _features(problems: pd.DataFrame, known: slice) -> tuple[sparse.csr_array, n
     """Wording and sizes, scaled on the `known` rows. Solutions count only if those have them."""
     solved = (problems["reference"][known] != "").mean() > 0.5
     wordings, scaled = [], []
-    for name in TEXTS[: 1 + solved]:
+    for name in TEXTS if solved else ["question"]:
         texts = problems[name].map(solution).map(plain)
         there = (texts != "").to_numpy()
         counted = (r"\S+", r"\d[\d.]*", r"[-+*/^=]")

@@ -9,29 +9,29 @@ from matplotlib.figure import Figure
 
 from brittlemap.core.phrasing import DASH, p_value, percent
 from brittlemap.core.recipe import Recipe
-from brittlemap.repair.gains import ALL, ARMS, CHOSEN, NONE, RANDOM, REST, WEAK
+from brittlemap.repair.recording import ALL, CHOSEN, NONE, RANDOM, REST, WEAK
 from brittlemap.report.style import GREY, INK, ROBUST, as_percent, canvas, saved_as
 from brittlemap.report.table import Table
 from brittlemap.report.words import paragraphs
 
 PARTS = {"test": "New stories", "rephrased": "New stories and phrasing"}
 SETS = {WEAK: "weak problems", REST: "the rest", ALL: "all"}
+MARKS = {NONE: (INK, "D"), RANDOM: (GREY, "s"), CHOSEN: (ROBUST, "o")}
 
 
 def gains_table(gains: pd.DataFrame) -> Table:
     """Each arm's accuracy, and the gain of chosen over random data."""
     main, untrained = _comparison(gains, RANDOM), _comparison(gains, NONE)
-    shown = pd.DataFrame(
-        {
-            "Test": [_named(key, gains) for key in main.index],
-            "Problems": main["n_problems"].map("{:,}".format).to_numpy(),
-            NONE.capitalize(): untrained["against_rate"].map(percent).to_numpy(),
-            RANDOM.capitalize(): main["against_rate"].map(percent).to_numpy(),
-            CHOSEN.capitalize(): main["correct_rate"].map(percent).to_numpy(),
-            "Gain over random (95%)": [_points(row) for row in main.itertuples()],
-            "p": main["p"].map(p_value).to_numpy(),
-        }
-    )
+    columns = {
+        "Test": [_named(key, gains) for key in main.index],
+        "Problems": main["n_problems"].map("{:,}".format),
+        NONE.capitalize(): untrained["against_rate"].map(percent),
+        RANDOM.capitalize(): main["against_rate"].map(percent),
+        CHOSEN.capitalize(): main["correct_rate"].map(percent),
+        "Gain over random (95%)": [_points(row) for row in main.itertuples()],
+        "p": main["p"].map(p_value),
+    }
+    shown = pd.DataFrame(columns, main.index).reset_index(drop=True)
     notes = paragraphs("repair", "table")
     return Table("repair", "Training on chosen data, beside random data", gains, shown, notes)
 
@@ -45,9 +45,7 @@ def plot_gains(results: pd.DataFrame, gains: pd.DataFrame) -> Figure:
     for row, (part, problems) in enumerate(main.index):
         own = results[(results["part"] == part) & (results["weak"] == (problems == WEAK))]
         rates = own.groupby(["arm", "seed"])["correct"].mean()
-        for place, (arm, colour, mark) in enumerate(
-            zip(ARMS, (INK, GREY, ROBUST), "Dso", strict=True)
-        ):
+        for place, (arm, (colour, mark)) in enumerate(MARKS.items()):
             heights = np.full(len(rates[arm]), row + 0.22 * (place - 1))
             label = None if row else arm
             left.plot(rates[arm], heights, mark, color=colour, alpha=0.8, ms=5, label=label)

@@ -19,14 +19,8 @@ def word_problems(per_template: int = 5, seed: int = 0) -> list[dict[str, str]]:
         for _ in range(DRAWS):
             if len(found) == per_template:
                 break
-            question, steps, answer, _ = pose(story, rng)
-            found[question] = {
-                "question": question,
-                "gold": str(answer),
-                "reference": "\n".join(steps),
-                "group": template,
-                "skill": skill,
-            }
+            row = pose(story, rng).row()
+            found[row["question"]] = row | {"group": template, "skill": skill}
         if len(found) < per_template:
             raise ValueError(f"'{template}' has only {len(found)} different problems")
         rows += found.values()

@@ -53,14 +53,9 @@ sponges radios cameras chairs tables blankets rugs bats helmets vases mirrors te
 paddles wallets scooters"""
 _BOXES = ("bag", "crate", "bin", "carton", "drawer", "chest", "tub", "sack", "cart", "barrel")
 
-
-def _more_stories() -> tuple[Story, ...]:
-    people, things = _PEOPLE.split(), _THINGS.split()
-    casts = zip(people[::2], people[1::2], things[::2], things[1::2], cycle(_BOXES))
-    return tuple(
-        Story(thing, person, friend, thing, box, f"{box}s", extra)
-        for person, friend, thing, extra, box in casts
-    )
-
-
-MORE_STORIES = _more_stories()
+_people, _things = _PEOPLE.split(), _THINGS.split()
+_casts = zip(_people[::2], _people[1::2], _things[::2], _things[1::2], cycle(_BOXES))
+MORE_STORIES = tuple(
+    Story(thing, person, friend, thing, box, f"{box}s", extra)
+    for person, friend, thing, extra, box in _casts
+)
