@@ -18,6 +18,11 @@ METHODS = {
     "keywords": "Single keywords",
     "clusters": "Paper's clusters",
 }
+MARKS = {
+    "modes": {"marker": "o", "color": ROBUST, "ms": 8},
+    "keywords": {"marker": "s", "color": GREY, "ms": 4.5},
+    "clusters": {"marker": "x", "color": BRITTLE, "ms": 6},
+}
 
 
 def summary(
@@ -66,28 +71,21 @@ def claims_table(judged: pd.DataFrame) -> Table:
     rows = zip(judged.itertuples(), intervals(judged, "correct_rate", "low", "high"), strict=True)
     evidence = [paragraphs("validation", "evidence", row=row, interval=x)[0] for row, x in rows]
     data = judged[["claim", "verdict"]].assign(evidence=evidence)
-    title, notes = (
-        "The paper's claims, on these traces",
-        paragraphs("validation", "claims", claims=claims),
-    )
+    title = "The paper's claims, on these traces"
+    notes = paragraphs("validation", "claims", claims=claims)
     return Table("claims", title, data, data.rename(columns=str.capitalize), notes)
 
 
 @saved_as("shuffles")
 def plot_shuffles(shuffles: pd.DataFrame, real_stars: int) -> Figure:
-    figure = canvas(
-        f"What each method finds when there is nothing to find ({len(shuffles):,} shuffles)", 3.3
-    )
+    title = f"What each method finds when there is nothing to find ({len(shuffles):,} shuffles)"
+    figure = canvas(title, 3.3)
     theirs, ours = figure.subplots(1, 2, width_ratios=(1.7, 1))
     stars = shuffles["stars"].value_counts(normalize=True)
     theirs.bar(stars.index, stars, 1, color=BRITTLE, lw=0)
     theirs.axvline(real_stars, color=INK, ls="--", lw=1, label=f"real outcomes: {real_stars}")
-    theirs.set(
-        title="Paper's method",
-        xlabel="Starred clusters",
-        ylabel="Share of shuffles",
-        xlim=(-1, None),
-    )
+    theirs.set(title="Paper's method", xlabel="Starred clusters", ylabel="Share of shuffles")
+    theirs.set_xlim(left=-1)
     theirs.xaxis.set_major_locator(MaxNLocator(integer=True))
     theirs.margins(y=0.18)
     theirs.legend(loc="upper left")
@@ -107,18 +105,11 @@ def plot_planted(planted: pd.DataFrame) -> Figure:
         return empty(title, "No plant covers between 3 and 30% of these traces.")
     families = planted.groupby("family", sort=False)
     figure = canvas(title, 2.0 + 0.22 * len(planted))
-    panels = figure.subplots(
-        len(families), squeeze=False, sharex=True, height_ratios=families.size() + 1
-    )[:, 0]
+    heights = families.size() + 1
+    panels = figure.subplots(len(families), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     for axes, (family, rows) in zip(panels, families, strict=True):
-        for key, colour, marker, size in (
-            ("modes", ROBUST, "o", 8),
-            ("keywords", GREY, "s", 4.5),
-            ("clusters", BRITTLE, "x", 6),
-        ):
-            axes.plot(
-                rows[key], rows["plant"], marker, color=colour, ms=size, mew=1.2, label=METHODS[key]
-            )
+        for method, mark in MARKS.items():
+            axes.plot(rows[method], rows["plant"], ls="", mew=1.2, label=METHODS[method], **mark)
         axes.set_ylim(len(rows) - 0.4, -0.6)
         axes.set_title(str(family).capitalize(), loc="left", size=9, style="italic")
         axes.grid(axis="y", color="#EEEEEE")

@@ -111,10 +111,12 @@ def own_tests(panel: Panel, count: int, rng: Generator) -> pd.DataFrame:
     `own` needs two things: the model is relatively weak there, after correction over modes and
     models; and the mode is brittle for the model itself.
     """
-    tests, parts = len(panel) if len(panel) > 2 else 1, []  # two models make one two-sided test
+    tests = len(panel) if len(panel) > 2 else 1  # two models make one two-sided test
+    parts = []
     for model, own_rng in zip(panel, rng.spawn(len(panel)), strict=True):
         score, p, floor = _relative_test(panel, model, _others(panel, model), tests, count, own_rng)
-        if (own := (p <= ALPHA) & (score > 0)).any():
+        own = (p <= ALPHA) & (score > 0)
+        if own.any():
             itself = plain_test(panel[model], count, own_rng)
             own &= (itself.p <= ALPHA) & (itself.score > 0)
         columns = {"relative_score": score, "p_own": p, "own": own, "p_floor": floor}
@@ -179,11 +181,9 @@ def paired_tests(panel: Panel, count: int, seed: int) -> pd.DataFrame:
         mode = int(np.abs(score).argmax())
         if score[mode] < 0:
             model, rival = rival, model
-        ours, theirs = (
-            rates[name].loc[mode, ["correct_rate", "baseline"]] for name in (model, rival)
-        )
+        ours, theirs = rates[model].loc[mode], rates[rival].loc[mode]
         row = {"model": model, "rival": rival, "mode_id": mode}
-        row |= {"n_problems": rates[model]["n_problems"][mode], **ours}
+        row |= {"n_problems": int(ours["n_problems"]), **ours[["correct_rate", "baseline"]]}
         row |= {"rival_rate": theirs["correct_rate"], "rival_baseline": theirs["baseline"]}
         rows.append(row | {"p_adjusted": p[mode], "p_floor": floor})
     return pd.DataFrame(rows).sort_values("p_adjusted", kind="stable", ignore_index=True)
@@ -221,17 +221,9 @@ def doubtful_gold(traces: pd.DataFrame) -> pd.DataFrame:
     wrong = traces.assign(samples=samples)[(traces["status"] == "wrong") & (traces["answer"] != "")]
     wrong = wrong.assign(key=wrong["answer"].map(answer_key))
     alike = wrong.groupby(["problem_id", "model", "key"])["model"].transform("size")
-    agreed = (
-        wrong[alike > wrong["samples"] / 2]
-        .groupby(["problem_id", "key"])
-        .agg(
-            answer=("answer", "first"),
-            agreeing=("model", "nunique"),
-            gold=("gold", "first"),
-            question=("question", "first"),
-        )
-    )
-    agreed = agreed.reset_index().drop(columns="key")
+    usual = wrong[alike > wrong["samples"] / 2].rename(columns={"model": "agreeing"})
+    summary = {"answer": "first", "agreeing": "nunique", "gold": "first", "question": "first"}
+    agreed = usual.groupby(["problem_id", "key"], as_index=False).agg(summary).drop(columns="key")
     models = traces.groupby("problem_id")["model"].nunique()
     agreed["models"] = models.loc[agreed["problem_id"]].to_numpy()
     doubtful = agreed["agreeing"] >= np.maximum(NEARLY_ALL * agreed["models"], FEWEST_MODELS)

@@ -115,9 +115,8 @@ def restated_tasks(units: Units, task: pd.Categorical, modes: np.ndarray) -> lis
     for at, part in enumerate(np.maximum(parts, 0)):
         order = np.argsort(-part, kind="stable")
         needed = np.searchsorted(part[order].cumsum(), NAMED_SHARE * part.sum()) + 1
-        shown = ", ".join(
-            name or "no task" for name in task.categories[order[:needed][:NAMED_TASKS]]
-        )
+        named = task.categories[order[: min(needed, NAMED_TASKS)]]
+        shown = ", ".join(name or "no task" for name in named)
         more = f" and {needed - NAMED_TASKS} more" if needed > NAMED_TASKS else ""
         names.append(shown + more if restates[at] else "")
     return names

@@ -68,7 +68,8 @@ def _given(units: Units, side: np.ndarray, chosen: list[int]) -> np.ndarray:
 def _ancestors(mode: int, parents: pd.Series) -> set[int]:
     line = {mode}
     while pd.notna(parents[mode]):
-        line.add(mode := int(parents[mode]))
+        mode = int(parents[mode])
+        line.add(mode)
     return line
 
 

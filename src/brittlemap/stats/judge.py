@@ -64,7 +64,8 @@ def judge(
         placed, nodes = modes.place(traces), modes.table.reset_index(drop=True)
         members, sentences, holds = placed.members, placed.sentences, placed.holds
     else:
-        (nodes, members), sentences = as_modes(modes, index), sentences_of(traces)
+        nodes, members = as_modes(modes, index)
+        sentences = sentences_of(traces)
         holds = sparse.csr_array((len(sentences), len(nodes)), dtype=bool)
     every = Units.of(traces, members, sentences)
     is_held, reasoning = _held_out(every, holdout, seed), every.on_reasoning
@@ -72,8 +73,8 @@ def judge(
     parts, judged, powers = [], {}, {}
     for model in sorted(traces["model"].unique()):
         its = every.traces["model"] == model
-        judged[model], also = _evidence(every, its, its & ~is_held)
-        units = judged[model]
+        units, also = _evidence(every, its, its & ~is_held)
+        judged[model] = units
         # The matrices are small: a second thread gains little, and stalls on a busy machine.
         with threadpool_limits(1):
             table, critical = verdicts(units, nodes, permutations, seed, also)
@@ -134,14 +135,12 @@ def _evidence(
     if not (used & reasoning).any():  # then no mode has a member
         units = every.where(its).with_outcomes(np.ones(its.sum()))
         return units.with_modes(sparse.csr_array(units.members.shape, dtype=bool)), []
-    also = [
-        (every.where(rows).with_outcomes(~right[rows]), sides)
-        for rows, back, sides in (
-            (used & (reasoning | right), right, [1, -1]),
-            (used, ~right, [-1]),
-        )
-        if (used & back & ~reasoning).any()
-    ]
+    also = []
+    if (used & ~reasoning & right).any():
+        rows = used & (reasoning | right)
+        also.append((every.where(rows).with_outcomes(~right[rows]), [1, -1]))
+    if (used & ~reasoning & ~right).any():
+        also.append((every.where(used).with_outcomes(~right[used]), [-1]))
     return every.where(used & reasoning), also
 
 

@@ -73,9 +73,8 @@ class Units:
         # A problem is never split between units, even if its rows name different groups.
         group, _ = pd.factorize(traces["group"], sort=True)
         unit, _ = pd.factorize(pd.Series(group).groupby(problem).transform("min"))
-        strata = like_counts(
-            np.bincount(unit), np.bincount(unit, 1 / np.bincount(problem)[problem])
-        )
+        problems_in_unit = np.bincount(unit, 1 / np.bincount(problem)[problem])
+        strata = like_counts(np.bincount(unit), problems_in_unit)
         failed = 1 - traces["correct"].to_numpy(float)
         return cls(traces.reset_index(drop=True), members, failed, problem, unit, strata)
 

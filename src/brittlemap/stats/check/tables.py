@@ -50,7 +50,8 @@ def check_tables(
     permutations = max(permutations, 1000 * len(new) - 1)
     parts, models, problems = [], every.traces["model"], every.traces["problem_id"]
     for model in new:
-        rates = sets.join(_holding(every, models == model, sets, permutations, seed))
+        its = (models == model) & every.on_reasoning
+        rates = sets.join(_holding(every, its, sets, permutations, seed))
         table = rates.drop(columns=["low", "high"], errors="ignore")
         shared = problems.isin(problems[models == base]) & problems.isin(problems[models == model])
         if shared.any():
@@ -93,7 +94,7 @@ def _holding(
     every: Units, its: pd.Series, sets: pd.DataFrame, count: int, seed: int
 ) -> pd.DataFrame:
     """Each set's rate in one model's traces, and for the findings, a test of those alone."""
-    if not (its := its & every.on_reasoning).any():
+    if not its.any():
         unknown = dict.fromkeys(["correct_rate", "baseline", "p_adjusted"], np.nan)
         return pd.DataFrame(unknown | {"n_problems": 0, "holds": False}, sets.index)
     units, found = every.where(its), np.flatnonzero(sets["finding"])

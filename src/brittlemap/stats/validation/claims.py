@@ -1,5 +1,7 @@
 """The paper's claims, put to this study's traces. Patterns and rules make no use of outcomes."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -38,9 +40,8 @@ def judge_claims(
     bearing = subject.units.with_modes(np.column_stack([subject.matching(p) for p in patterns]))
     table, test = bearing.rates(), plain_test(bearing, count, rng)
     is_procedural, enough = patterns.index.isin(PROCEDURAL), table["n_units"] >= FEWEST_UNITS
-    holds = np.where(
-        is_procedural, table["low"] >= NEAR_PERFECT, (test.p <= ALPHA) & (test.score > 0)
-    )
+    is_brittle = (test.p <= ALPHA) & (test.score > 0)
+    holds = np.where(is_procedural, table["low"] >= NEAR_PERFECT, is_brittle)
     too_mild = 1 - table["low"] < BRITTLE_FACTOR * (1 - table["baseline"])
     fails = np.where(is_procedural, table["high"] < NEAR_PERFECT, too_mild)
     table = table.assign(
@@ -50,11 +51,8 @@ def judge_claims(
         p=test.p,
         p_floor=1 / (count + 1),
     )
-    category = diagnoses["category"][diagnoses["model"] == subject.model]
-    reasoning, calculation = (
-        int((category == REASONING).sum()),
-        int((category == CALCULATION).sum()),
-    )
+    counts = Counter(diagnoses["category"][diagnoses["model"] == subject.model])
+    reasoning, calculation = counts[REASONING], counts[CALCULATION]
     is_refuted = calculation > reasoning
     is_refuted = is_refuted and stats.binomtest(reasoning, reasoning + calculation).pvalue <= ALPHA
     categories = {
