@@ -26,6 +26,11 @@ def needed_values(path: list[Result], gold: float) -> dict[Result, float]:
     return needed
 
 
+def is_round(needed: float, result: Result) -> bool:
+    """Whether a needed value has no more decimals than the result itself would suggest."""
+    return abs(needed - round(needed, 2 if result.value % 1 else 0)) < 1e-6
+
+
 def _outcome(path: list[Result], first: float) -> float:
     values = {path[0]: first}
     for result in path[1:]:

@@ -7,13 +7,14 @@ from math import fsum, isclose, log, sqrt
 
 from brittlemap.core.cases import Case
 from brittlemap.diagnosis.local.algebra import LARGEST
-from brittlemap.diagnosis.local.backsolve import edits, needed_values
+from brittlemap.diagnosis.local.backsolve import edits, needed_values, one_step_from
 from brittlemap.diagnosis.local.givens import Question, Sentence, key, keys, mentioned, other_forms
 from brittlemap.diagnosis.local.prose import read_solution
-from brittlemap.diagnosis.local.routes import Reference, read_reference
+from brittlemap.diagnosis.local.routes import Reference
 from brittlemap.diagnosis.local.solution import Result, Statement, ancestors
 from brittlemap.text.numbers import NUMBER, plain_numbers, read_quantity, value_of
 
+IGNORED_NUMBER = "an ignored number"
 MOST_NUMBERS = 16
 _MOST_LINES = 60
 
@@ -33,7 +34,7 @@ def similarity(one: Set[object], other: Set[object]) -> float:
 def _read_problem(question: str, reference: str) -> tuple[Question, Reference]:
     """Shared by the traces of one problem, so nothing may change what this returns."""
     read = Question(question)
-    return read, read_reference(read, reference)
+    return read, Reference(read, reference)
 
 
 class Evidence:
@@ -63,12 +64,13 @@ class Evidence:
         self.final = next(reversed(answers or self.results), None)
         self.on_path = ancestors([self.final] if self.final else [])
         path = [result for result in self.results if result in self.on_path]
-        self.needed = {} if self.gold is None else needed_values(path, self.gold)
+        needed = {} if self.gold is None else needed_values(path, self.gold)
+        self.needed = {r: value for r, value in needed.items() if value >= 0 or self.signed}
 
         # Which results are sound. To land on one of the question's numbers is only chance.
         targets = self.reached | (reference.numbers - question.given)
         self.agreed = {result for result in self.results if result.forms & targets}
-        other_route = self._on_another_route()
+        other_route = self._on_another_route(needed)
         self.agreed |= other_route
         landed = [r for r in self.results if r.forms & (self.reached - question.given)]
         self.vindicated = ancestors(source for result in landed for source in result.inputs)
@@ -87,7 +89,12 @@ class Evidence:
         arrived = (stated - question.given).union(*(result.forms for result in self.results))
         self.missed = [r for r in reference.results if r.shown and not r.forms & arrived]
         self.ignored = self._ignored(statements)
-        self.likeness = _Likeness([*reference.statements, *statements[:_MOST_LINES]])
+
+        # A word that is in most lines of this problem counts for little.
+        lines = [*reference.statements, *statements[:_MOST_LINES]]
+        counts = Counter(word for line in lines for word in line.words)
+        rarity = {word: log((len(lines) + 1) / count) for word, count in counts.items()}
+        self._weight = cache(lambda words: fsum(rarity.get(word, 1.0) for word in words))
 
         # The statements that may be the first wrong one. If all that it calculates is sound, the
         # error may be to give the last of that as the answer.
@@ -97,9 +104,9 @@ class Evidence:
             s for s in statements if s.false or not s.results or set(s.results) - other_route
         ] + self.closing
 
-    def _on_another_route(self) -> set[Result]:
+    def _on_another_route(self, needs: dict[Result, float]) -> set[Result]:
         """Parts of the reference's formula that one changed operator would make the answer of."""
-        for result, needed in reversed(self.needed.items()):
+        for result, needed in reversed(needs.items()):
             parts = ancestors(result.inputs) - self.agreed
             if parts and result.formula and all(r.forms & self.reference.regrouped for r in parts):
                 changed = edits(result.formula, [])
@@ -120,6 +127,22 @@ class Evidence:
                         found.append((number, sentence))
         return found[:MOST_NUMBERS]
 
+    def repairs(self, result: Result) -> list[str]:
+        """The kinds of small change to this result alone that would lead to the correct answer."""
+        if (needed := self.needed.get(result)) is None:
+            return []
+        givens = self.question.numbers[:MOST_NUMBERS]
+        earlier = [other.value for other in self.results[: self.results.index(result)][-8:]]
+        changes = list(edits(result.formula or 0.0, givens + earlier))
+        for kind, numbers in {
+            IGNORED_NUMBER: [number for number, _ in self.ignored],
+            "a given": givens,
+            "an earlier result": earlier,
+            "a conversion": list(self.question.facts),
+        }.items():
+            changes += [(kind, value) for value in one_step_from(result.value, numbers)]
+        return sorted({kind for kind, value in changes if isclose(value, needed, rel_tol=1e-4)})
+
     def counterpart(self, statement: Statement, result: Result) -> tuple[Result | None, float]:
         """The result of the reference, never reached here, that this one most resembles."""
         best, score = None, 0.0
@@ -131,16 +154,8 @@ class Evidence:
                         best, score = other, both
         return best, score / 2
 
-
-class _Likeness:
-    """Like `similarity`, but a word that is in most lines of this problem counts for little."""
-
-    def __init__(self, lines: list[Statement]) -> None:
-        counts = Counter(word for line in lines for word in line.words)
-        weights = {word: log((len(lines) + 1) / count) for word, count in counts.items()}
-        self._weight = cache(lambda words: fsum(weights.get(word, 1.0) for word in words))
-
-    def __call__(self, one: frozenset[str], other: frozenset[str]) -> float:
+    def likeness(self, one: frozenset[str], other: frozenset[str]) -> float:
+        """Like `similarity`, with each word weighted by its rarity."""
         if not (shared := one & other):
             return 0.0
         return self._weight(shared) / sqrt(self._weight(one) * self._weight(other))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from brittlemap.core import cases
-from brittlemap.diagnosis.local.evidence import Evidence
+from brittlemap.diagnosis.local.backsolve import is_round
+from brittlemap.diagnosis.local.evidence import IGNORED_NUMBER, Evidence
 from brittlemap.diagnosis.local.givens import Sentence, key, keys, numbers_in
-from brittlemap.diagnosis.local.repairs import IGNORED_NUMBER, repair_of
 from brittlemap.diagnosis.local.signs import ASSUMES
 from brittlemap.diagnosis.local.solution import Result, Statement, ancestors, derivations
 from brittlemap.diagnosis.words import worded
@@ -83,8 +83,7 @@ def _later_faults(evidence: Evidence, statement: Statement) -> Findings:
 
 def _omissions(evidence: Evidence, result: Result, similar: Result | None) -> Iterator[str]:
     """Numbers of the question that the reference uses at this point, or that would mend it."""
-    repair = repair_of(evidence, result)
-    mends = repair and IGNORED_NUMBER in repair.means and len(evidence.ignored) == 1
+    mends = len(evidence.ignored) == 1 and IGNORED_NUMBER in evidence.repairs(result)
     skipped = [similar, *(r for r in similar.inputs if r in evidence.missed)] if similar else []
     for number, sentence in _never_used(evidence):
         if mends or any(number in other.operands for other in skipped):
@@ -124,12 +123,12 @@ def _departure(evidence: Evidence, result: Result, similar: Result | None) -> st
 
 def _telling_need(evidence: Evidence, result: Result) -> float | None:
     """Any result can be made to give the answer. That says something only if it takes little."""
-    needed = evidence.needed.get(result)
+    if (needed := evidence.needed.get(result)) is None:
+        return None
     if evidence.reference.results:
-        takes_little = needed is not None and key(needed) in evidence.reached
+        takes_little = key(needed) in evidence.reached
     else:
-        repair = repair_of(evidence, result)
-        takes_little = bool(repair and repair.is_round and repair.means)
+        takes_little = is_round(needed, result) and bool(evidence.repairs(result))
     later = (other for other in evidence.on_path if result in ancestors(other.inputs))
     # Unless the later steps are written out and true, what they would give is our guess.
     return needed if takes_little and all(r.shown and abs(r.error) < 1e-9 for r in later) else None

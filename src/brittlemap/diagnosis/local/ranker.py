@@ -7,8 +7,9 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from math import exp
 from pathlib import Path
+
+from scipy.special import softmax
 
 from brittlemap.diagnosis.local.evidence import Evidence
 from brittlemap.diagnosis.local.signs import Signs, signs_of
@@ -16,6 +17,7 @@ from brittlemap.diagnosis.local.signs import Signs, signs_of
 WEIGHTS = Path(__file__).with_name("weights.json")
 # What the analyst is given beside the solution. Each has weights of its own.
 REFERENCE, ANSWER, NOTHING = "reference", "answer only", "nothing"
+GIVEN = (REFERENCE, ANSWER, NOTHING)
 Weights = dict[str, float]
 
 # Signs that mean most the first time that they appear, and those that mean most the last time.
@@ -49,13 +51,10 @@ def given(evidence: Evidence) -> str:
 
 def features(evidence: Evidence) -> list[Signs]:
     """Each statement's signs, with where it stands among the signs of the others."""
-    rows = [
-        {name: float(value) for name, value in signs_of(evidence, statement).items() if value}
-        for statement in evidence.statements
-    ]
-    if not rows:
+    own = [signs_of(evidence, statement) for statement in evidence.statements]
+    if not own:
         return []
-    own = [dict(row) for row in rows]
+    rows = [dict(signs) for signs in own]
     _mark_order(rows, _FIRST, "first", "earlier")
     _mark_order(rows[::-1], _LAST, "last", "later")
     for at, (row, following) in enumerate(zip(rows, rows[1:], strict=False)):
@@ -96,10 +95,7 @@ def _mark_distance(rows: list[Signs], own: list[Signs], sign: str) -> range:
 
 def chances(rows: list[Signs], weights: Weights) -> list[float]:
     scores = [sum(weights.get(name, 0) * value for name, value in row.items()) for row in rows]
-    highest = max(scores)
-    odds = [exp(score - highest) for score in scores]
-    total = sum(odds)
-    return [value / total for value in odds]
+    return softmax(scores).tolist()
 
 
 @cache

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from math import isfinite, prod
 
 from brittlemap.diagnosis.local.givens import Question, key, keys
 from brittlemap.diagnosis.local.prose import read_solution
-from brittlemap.diagnosis.local.solution import Formula, Result, Statement, apply
+from brittlemap.diagnosis.local.solution import Formula, Result, apply
 
 _MOST_PARTS = 7  # of a sum or product whose subsets are listed
 _MOST_TERMS = 12
@@ -16,30 +15,21 @@ _LONGEST = 10_000  # characters
 _ANNOTATION = re.compile(r"<<([^<>=]{1,200})=[^<>]{1,40}>>")
 
 
-@dataclass(frozen=True)
 class Reference:
-    statements: list[Statement]
-    results: list[Result]
-    reached: set[float]  # keys of its results
-    numbers: set[float]  # keys of every number in it
-    regrouped: set[float]  # keys of the values on other routes to the same formula
-    uses: Counter[float]  # how often each number is an operand
-    words: frozenset[str]
+    """A reference solution as read. Its sets of numbers hold their keys."""
 
-
-def read_reference(question: Question, text: str) -> Reference:
-    lines = [_with_working(line) for line in text[:_LONGEST].splitlines()]
-    read = read_solution(question, lines)[0][:_MOST_RESULTS]
-    results = [result for statement in read for result in statement.results]
-    reached = {form for result in results for form in result.forms}
-    numbers = reached | keys(number for statement in read for number in statement.numbers)
-    regrouping = _Regrouping()
-    for result in results[:_MOST_RESULTS]:
-        regrouping.terms(result)
-    regrouped = keys(filter(isfinite, regrouping.values))
-    uses = Counter(key(value) for result in results for value in result.operands)
-    words = frozenset(word for statement in read for word in statement.words)
-    return Reference(read, results, reached, numbers, regrouped, uses, words)
+    def __init__(self, question: Question, text: str) -> None:
+        lines = [_with_working(line) for line in text[:_LONGEST].splitlines()]
+        self.statements = read = read_solution(question, lines)[0][:_MOST_RESULTS]
+        self.results = [result for statement in read for result in statement.results]
+        self.reached = {form for result in self.results for form in result.forms}
+        self.numbers = self.reached | keys(n for statement in read for n in statement.numbers)
+        self.uses = Counter(key(value) for result in self.results for value in result.operands)
+        self.words = frozenset(word for statement in read for word in statement.words)
+        regrouping = _Regrouping()
+        for result in self.results[:_MOST_RESULTS]:
+            regrouping.terms(result)
+        self.regrouped = keys(filter(isfinite, regrouping.values))  # the values on other routes
 
 
 def _with_working(line: str) -> str:

@@ -3,10 +3,9 @@
 import re
 
 from brittlemap.diagnosis.local import algebra
-from brittlemap.diagnosis.local.backsolve import one_step_from
+from brittlemap.diagnosis.local.backsolve import is_round, one_step_from
 from brittlemap.diagnosis.local.evidence import MOST_NUMBERS, Evidence, similarity
 from brittlemap.diagnosis.local.givens import key, keys
-from brittlemap.diagnosis.local.repairs import repair_of
 from brittlemap.diagnosis.local.solution import Result, Statement
 
 Signs = dict[str, float]
@@ -31,14 +30,14 @@ _MOST_RESULTS = 6  # of one statement
 
 
 def signs_of(evidence: Evidence, statement: Statement) -> Signs:
-    """A statement has a sign if any of its results has it."""
+    """The signs that a statement has. It has one if any of its results does."""
     signs = _of_content(evidence, statement) | _of_wording(evidence, statement)
     for result in statement.results[:_MOST_RESULTS]:
         found = _of_value(evidence, result) | _of_operands(evidence, statement, result)
         for name, value in (found | _of_repair(evidence, result)).items():
             if value > signs.get(name, 0):
                 signs[name] = value
-    return signs
+    return {name: float(value) for name, value in signs.items() if value}
 
 
 def _of_content(evidence: Evidence, statement: Statement) -> Signs:
@@ -180,12 +179,12 @@ def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Si
 
 
 def _of_repair(evidence: Evidence, result: Result) -> Signs:
-    if not (repair := repair_of(evidence, result)):
+    if (needed := evidence.needed.get(result)) is None:
         return {"cannot be repaired": result in evidence.on_path}
     inner = result is not evidence.final
     return {
-        "repair is round": inner and repair.is_round,
-        "repair is a reference result": inner and key(repair.needed) in evidence.reached,
-        "repair is regrouped": inner and key(repair.needed) in evidence.reference.regrouped,
-        **{f"repair by {means}": True for means in repair.means},
+        "repair is round": inner and is_round(needed, result),
+        "repair is a reference result": inner and key(needed) in evidence.reached,
+        "repair is regrouped": inner and key(needed) in evidence.reference.regrouped,
+        **{f"repair by {means}": True for means in evidence.repairs(result)},
     }
