@@ -1,7 +1,9 @@
 """Fit the ranker's weights to the labelled solutions, and measure it on problems left out."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from brittlemap.diagnosis.labelled import FOLDS, Labelled, error_free_solutions,
 from brittlemap.diagnosis.local import ranker
 from brittlemap.diagnosis.local.analyst import decide, examine
 from brittlemap.diagnosis.local.arithmetic import calculations
-from brittlemap.diagnosis.scoring import ACCURACY, FORMAT_VERSION, HELD_OUT, Report, Score, score
+from brittlemap.diagnosis.scoring import ACCURACY, FORMAT_VERSION, HELD_OUT, Report, score
 
 PENALTY = 5.0  # on the squared weights
 
@@ -69,29 +71,25 @@ def fit_and_measure() -> tuple[dict[str, ranker.Weights], Report]:
     """Weights fitted to every label, and the accuracy of weights that never saw the problem."""
     sets = labelled_sets()
     everything = [one for solutions in sets.values() for one in solutions]
-    parts = [[one for one in everything if one.fold == fold] for fold in range(FOLDS)]
-    parts += [[one for one in everything if one.held_out], []]
-    fitted: list[dict[str, ranker.Weights]] = [{} for _ in parts]
-    *by_fold, without_held_out, final = fitted
-    scores: list[Score] = []
-    # In this order, since a case that lacks its reference falls back on the weights before.
-    conditions = (ranker.NOTHING, ranker.ANSWER, ranker.REFERENCE)
-    with progress("Fitting the analyst", len(conditions) * len(parts), "fit") as bar:
-        for given in conditions:
-            trainer, rows = Trainer(everything, given), []
-            for weights, part in zip(fitted, parts, strict=True):
-                weights[given] = trainer.fit(left_out=part)
-                bar.update()
-            for source, solutions in sets.items():
-                own = [(one, trainer.examined[one]) for one in solutions]
-                crossed = [(one, decide(found, by_fold[one.fold])) for one, found in own]
-                held = [
-                    (one, decide(found, without_held_out)) for one, found in own if one.held_out
-                ]
-                rows.append(score(crossed, source, given, "cross-validated"))
-                rows.append(score(held, source, given, HELD_OUT))
-            scores = rows + scores
-    return final, {"format_version": FORMAT_VERSION, "scores": scores, "false_alarms": _alarms()}
+    trainers = {}
+    with progress("Fitting the analyst", len(ranker.GIVEN), "ranker") as bar:
+        for given in ranker.GIVEN:
+            trainers[given] = Trainer(everything, given)
+            bar.update()
+
+    def fit(left_out: list[Labelled]) -> dict[str, ranker.Weights]:
+        return {given: trainer.fit(left_out) for given, trainer in trainers.items()}
+
+    by_fold = [fit([one for one in everything if one.fold == fold]) for fold in range(FOLDS)]
+    without_held_out = fit([one for one in everything if one.held_out])
+    scores = []
+    for given, source in product(ranker.GIVEN, sets):
+        own = [(one, trainers[given].examined[one]) for one in sets[source]]
+        crossed = [(one, decide(found, by_fold[one.fold])) for one, found in own]
+        held = [(one, decide(found, without_held_out)) for one, found in own if one.held_out]
+        scores.append(score(crossed, source, given, "cross-validated"))
+        scores.append(score(held, source, given, HELD_OUT))
+    return fit([]), {"format_version": FORMAT_VERSION, "scores": scores, "false_alarms": _alarms()}
 
 
 def _alarms() -> dict[str, int]:
@@ -106,15 +104,11 @@ def _alarms() -> dict[str, int]:
 
 def refit(folder: Path | None) -> Report:
     """Write the weights and their accuracy to a user's folder, or else over the package's own."""
-    if folder is None:
-        return _refit(ACCURACY.with_name)
-    with Output(folder, "fit-analyst", [ranker.WEIGHTS.name, ACCURACY.name]) as output:
-        return _refit(output.path)
-
-
-def _refit(path: Callable[[str], Path]) -> Report:
-    weights, report = fit_and_measure()
-    stored = {"format_version": FORMAT_VERSION, "weights": weights}
-    write_text(path(ranker.WEIGHTS.name), json.dumps(stored, indent=1) + "\n")
-    write_text(path(ACCURACY.name), json.dumps(report, indent=1) + "\n")
+    names = [ranker.WEIGHTS.name, ACCURACY.name]
+    with Output(folder, "fit-analyst", names) if folder else nullcontext() as output:
+        weights, report = fit_and_measure()
+        stored = {"format_version": FORMAT_VERSION, "weights": weights}
+        for name, content in zip(names, (stored, report), strict=True):
+            path = output.path(name) if output else ACCURACY.with_name(name)
+            write_text(path, json.dumps(content, indent=1) + "\n")
     return report

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from brittlemap.core.cases import Diagnosis
 from brittlemap.core.endpoint import Endpoint
@@ -26,7 +27,7 @@ Score = dict[str, Any]
 Report = dict[str, Any]
 Judged = Sequence[tuple[Labelled, Diagnosis]]
 
-_CONFIDENCE_BANDS = ((0.0, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1.0))
+_CONFIDENCE_BANDS = (0.0, 0.4, 0.6, 0.8, 1.0)
 
 
 def score(judged: Judged, source: str, given: str, split: str) -> Score:
@@ -43,8 +44,8 @@ def score(judged: Judged, source: str, given: str, split: str) -> Score:
         "solutions": len(judged),
         "labels": len(labels),
         "abstained": sum(found.step is None for _, found in judged),
-        "exact": _share(gaps == 0, problems),
-        "within_one": _share(gaps <= 1, problems),
+        "exact": _share(zip(problems, gaps == 0, strict=True)),
+        "within_one": _share(zip(problems, gaps <= 1, strict=True)),
         "constant": {
             "step": int(counts.argmax()),
             "exact": round(counts.max() / len(labels), 4),
@@ -54,37 +55,29 @@ def score(judged: Judged, source: str, given: str, split: str) -> Score:
     } | _agreement(judged)
 
 
-def _share(hits: np.ndarray, problems: Sequence[bytes]) -> list[float]:
-    """A share and its 95% interval, which counts problems."""
-    _, problem = np.unique([problem.hex() for problem in problems], return_inverse=True)
-    found = rate_interval(np.bincount(problem, hits)[:, None], np.bincount(problem)[:, None])
+def _share(trials: Iterable[tuple[bytes, bool]]) -> list[float]:
+    """The share of hits, and its 95% interval, which counts their problems."""
+    hits = pd.DataFrame(trials, columns=["problem", "hit"]).groupby("problem")
+    found = rate_interval(hits.sum().to_numpy(), hits.count().to_numpy())
     return found.round(4).iloc[0].tolist()
 
 
 def _calibration(stated: np.ndarray, hits: np.ndarray) -> list[dict[str, float]]:
-    bands = [(low, high, (stated > low) & (stated <= high)) for low, high in _CONFIDENCE_BANDS]
+    labels = pd.DataFrame({"confidence": stated, "exact": hits})
     return [
-        {
-            "from": low,
-            "to": high,
-            "labels": int(inside.sum()),
-            "confidence": round(float(stated[inside].mean()), 4),
-            "exact": round(float(hits[inside].mean()), 4),
-        }
-        for low, high, inside in bands
-        if inside.any()
+        {"from": band.left, "to": band.right, "labels": len(part), **part.mean().round(4)}
+        for band, part in labels.groupby(pd.cut(stated, _CONFIDENCE_BANDS))
     ]
 
 
 def _agreement(judged: Judged) -> Score:
     """Agreement on the category, beside that of two teachers with each other."""
-    ours = [(one.problem, name, found.category) for one, found in judged for name in one.categories]
-    if not ours:
+    if not (theirs := Counter(name for one, _ in judged for name in one.categories)):
         return {}
-    problems, theirs, found = zip(*ours, strict=True)
+    ours = [(one.problem, c == found.category) for one, found in judged for c in one.categories]
     agreement: Score = {
-        "category": _share(np.array(theirs) == np.array(found), problems),
-        "constant_category": round(max(Counter(theirs).values()) / len(theirs), 4),
+        "category": _share(ours),
+        "constant_category": round(max(theirs.values()) / theirs.total(), 4),
     }
     for name, field in (("teachers_step", "steps"), ("teachers_category", "categories")):
         pairs = [
@@ -93,8 +86,7 @@ def _agreement(judged: Judged) -> Score:
             for a, b in combinations(getattr(one, field), 2)
         ]
         if pairs:
-            problems, same = zip(*pairs, strict=True)
-            agreement[name] = _share(np.array(same), problems)
+            agreement[name] = _share(pairs)
     return agreement
 
 
