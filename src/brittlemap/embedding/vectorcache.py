@@ -8,7 +8,7 @@ loses only the shard that it was working on.
 import hashlib
 import uuid
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,54 +32,43 @@ def cached_vectors(
     """
     folder = files.home() / "cache" / "vectors" / FORMAT / _hash(key).hex()
     hashes = [_hash(text) for text in texts]
-    missing = {text_hash: row for row, text_hash in enumerate(hashes)}
-    sources = np.array([missing[text_hash] for text_hash in hashes], dtype=np.intp)
-
-    def blocks() -> Iterator[tuple[list[int], np.ndarray]]:
-        for shard in sorted(folder.glob("*.npz")):
-            if missing:
-                yield from _take(shard, missing)
-        # Texts of like length go together, which fills the model's batches.
-        todo = sorted(missing.values(), key=lambda row: len(texts[row]))
-        with progress("Embedding", len(todo), "sentence") as bar:
-            for start in range(0, len(todo), SHARD_ROWS):
-                rows = todo[start : start + SHARD_ROWS]
-                block = np.asarray(compute([texts[row] for row in rows]), dtype=np.float32)
-                _save(folder, [hashes[row] for row in rows], block)
-                bar.update(len(rows))
-                yield rows, block
-
-    vectors = np.empty((0, 0), dtype=np.float32)
-    for rows, block in blocks():
-        if not len(vectors):
-            vectors = np.empty((len(texts), block.shape[1]), dtype=np.float32)
-        vectors[rows] = block
-    copies = np.flatnonzero(sources != np.arange(len(texts)))
-    vectors[copies] = vectors[sources[copies]]
-    return vectors
+    missing = dict(zip(hashes, texts, strict=True))
+    found: dict[bytes, np.ndarray] = {}
+    for shard in sorted(folder.glob("*.npz")):
+        for text_hash, vector in _read(shard, missing) if missing else []:
+            found[text_hash] = vector
+            del missing[text_hash]
+    # Texts of like length go together, which fills the model's batches.
+    todo = sorted(missing, key=lambda text_hash: len(missing[text_hash]))
+    with progress("Embedding", len(todo), "sentence") as bar:
+        for start in range(0, len(todo), SHARD_ROWS):
+            some = todo[start : start + SHARD_ROWS]
+            block = np.asarray(compute([missing[text_hash] for text_hash in some]), np.float32)
+            _save(folder, some, block)
+            found.update(zip(some, block, strict=True))
+            bar.update(len(some))
+    return np.array([found[one] for one in hashes]) if hashes else np.empty((0, 0), np.float32)
 
 
 def _hash(text: str) -> bytes:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()[:HASH_BYTES]
 
 
-def _take(shard: Path, missing: dict[bytes, int]) -> Iterator[tuple[list[int], np.ndarray]]:
-    """Yield the rows that a shard can fill with their vectors, and strike them from `missing`."""
+def _read(shard: Path, wanted: Container[bytes]) -> list[tuple[bytes, np.ndarray]]:
+    """Those of the wanted hashes that a shard holds, each with its vector."""
     try:
         with shard.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
-            hashes = stored["hashes"].tolist()
-            found = [place for place, text_hash in enumerate(hashes) if text_hash in missing]
-            if not found:
-                return
-            block = stored["vectors"][found]
+            places = {one: at for at, one in enumerate(stored["hashes"].tolist()) if one in wanted}
+            if not places:
+                return []
+            return list(zip(places, stored["vectors"][list(places.values())], strict=True))
     except (FileNotFoundError, PermissionError):  # another run's to mend, or another user's
-        return
+        return []
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         warn(f"{shard} is damaged, so its sentences will be embedded again.")
         with suppress(OSError):
             shard.unlink()
-        return
-    yield [missing.pop(hashes[place]) for place in found], block
+        return []
 
 
 def _save(folder: Path, hashes: list[bytes], vectors: np.ndarray) -> None:
