@@ -82,6 +82,9 @@ def test_cards_follow_the_ranks_and_the_rest_are_counted(report, traces):
     assert "2" in of_kind(run, "more")[0].headline
     restating = report(traces, lambda modes: ranked(modes).assign(task="restates a task"))
     assert [card.mode_id for card in of_kind(restating, "mode")] == [2]
+    kinds = ["step", "wording", "wording", "notation", "wording"]
+    wordy = report(traces, lambda modes: ranked(modes).assign(kind=kinds))
+    assert [card.mode_id for card in of_kind(wordy, "mode")] == [2, 0, 3]
 
 
 @pytest.mark.parametrize(

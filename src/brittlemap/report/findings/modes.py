@@ -65,9 +65,13 @@ def _each_alone(listed: pd.DataFrame, modes: pd.DataFrame, power: dict) -> Itera
 
 
 def _first(rows: pd.DataFrame) -> pd.DataFrame:
-    """Those that there is room for. Of the ones that only restate a task, one a topic will do."""
-    topic, restates = rows["kind"] == "problem", rows["task"] == RESTATES
-    return rows[~restates | (restates.groupby(topic).cumsum() == 1)].groupby(topic).head(SHOWN)
+    """Those that there is room for. A mode that restates a task, or that only names the reply's
+    words, says little: one of each a topic will do."""
+    topic = rows["kind"] == "problem"
+    spare = pd.Series(False, rows.index)
+    for says_little in (rows["task"] == RESTATES, rows["kind"] == "wording"):
+        spare |= says_little & (says_little.groupby(topic).cumsum() > 1)
+    return rows[~spare].groupby(topic).head(SHOWN)
 
 
 def mode_card(kind: str, row: Any, facts: dict, topic: Topic | None = None, **more: Any) -> Finding:
