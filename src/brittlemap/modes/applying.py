@@ -22,8 +22,9 @@ from brittlemap.modes import mapfiles
 from brittlemap.modes.map import ModeMap, warn_of_unplaced
 from brittlemap.traces import telling
 from brittlemap.traces.files import short_names
+from brittlemap.traces.flags import Flags
 from brittlemap.traces.identity import identified, with_content
-from brittlemap.traces.reading import Flags, Reading, open_log
+from brittlemap.traces.reading import Reading, open_log
 from brittlemap.traces.references import with_references
 from brittlemap.traces.rows import Record
 
@@ -34,6 +35,7 @@ Location = str | os.PathLike[str]
 # From these a trace's model and id are worked out, once all the pieces are there.
 _KEYS = ["given_model", "given_id", "problem_id", "skill", "file", "line", "digest", "rank"]
 _REJECTED = ["file", "line", "reason"]
+_ALL = -1  # stands for a mode that holds every trace
 _ROOM = 2**32  # more than the traces of any piece
 _SCHEMA = pa.schema(
     dict.fromkeys(["model", "trace_id", "problem_id"], pa.string())
@@ -74,7 +76,7 @@ def apply_map(
     A piece that is already there is not placed again, so the same call resumes. With `scheduler`,
     the address of a Dask scheduler, its workers place the pieces. The rest is as in `load_traces`.
     """
-    flags = Flags(dict(columns or {}), model, strict, encoding, answer_kind)
+    flags = Flags(columns or {}, model, strict, encoding, answer_kind)
     if not isinstance(modes, ModeMap):
         if (Path(modes).expanduser() / "manifest.json").is_file():
             flags = flags.after(open_run(Path(modes)))
@@ -249,15 +251,15 @@ def _named(
 
 def _summary(output: Output, modes: pd.DataFrame, pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
     facts, left_out = Counter[str](), []
-    totals: dict[Any, np.ndarray] = {}
+    totals = pd.DataFrame()
     for piece in pieces:
         notes, piece.attrs = piece.attrs, {}
         facts.update(notes["counts"], traces=len(piece), sentences=int(piece["sentences"].sum()))
         left_out += [[row[name] for name in _REJECTED] for row in notes["left_out"]]
-        for model, its in piece.groupby("model"):
-            totals[model] = totals.get(model, 0) + _counted(its, len(modes))
-    rates = (_rates(modes, model, totals[model]) for model in sorted(totals))
-    summary = pd.concat(rates, ignore_index=True)
+        members = pd.concat([piece.explode("mode_ids"), piece.assign(mode_ids=_ALL)])
+        counted = members.groupby(["mode_ids", "model"])["correct"].agg(["size", "sum"])
+        totals = counted if totals.empty else totals.add(counted, fill_value=0).astype(int)
+    summary = _rates(modes, totals)
     cells = summary.astype(object).where(summary.notna(), None).to_numpy()
     output.path(SUMMARY).write_bytes(csv_text(list(summary), cells).encode())
     if left_out:
@@ -279,21 +281,13 @@ def _stored(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
         raise BrittlemapError(f"{path} is damaged ({error}). Delete it and run again.") from error
 
 
-def _counted(traces: pd.DataFrame, n_modes: int) -> np.ndarray:
-    """Traces and correct ones, in each mode and then in all."""
-    mode_ids = np.concatenate(traces["mode_ids"].tolist())
-    is_correct = traces["correct"].repeat(traces["mode_ids"].map(len)).to_numpy()
-    in_modes = [np.bincount(ids, minlength=n_modes) for ids in (mode_ids, mode_ids[is_correct])]
-    return np.column_stack([in_modes, [len(traces), traces["correct"].sum()]])
-
-
-def _rates(modes: pd.DataFrame, model: str, counted: np.ndarray) -> pd.DataFrame:
-    traces, correct = counted
-    rates = correct / np.where(traces, traces, np.nan)
-    return modes[["mode_id", "kind", "label"]].assign(
-        model=model,
-        traces=traces[:-1],
-        share=traces[:-1] / traces[-1],
-        correct_rate=rates[:-1],
-        baseline=rates[-1],
+def _rates(modes: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
+    """From the `size` of each mode and model, and the `sum` of its correct traces."""
+    table = totals.loc[_ALL].reset_index().merge(modes[["mode_id", "kind", "label"]], how="cross")
+    own = totals.reindex(table[["mode_id", "model"]], fill_value=0).reset_index()
+    return table[["mode_id", "kind", "label", "model"]].assign(
+        traces=own["size"],
+        share=own["size"] / table["size"],
+        correct_rate=own["sum"] / own["size"],
+        baseline=table["sum"] / table["size"],
     )

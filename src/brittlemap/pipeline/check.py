@@ -27,7 +27,7 @@ from brittlemap.stats.check.tables import Tables, check_tables
 from brittlemap.stats.judge import by_skill, judge
 from brittlemap.stats.permutation import check_settings
 from brittlemap.traces.alike import load_alike
-from brittlemap.traces.reading import Input
+from brittlemap.traces.files import Input
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

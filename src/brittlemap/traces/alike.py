@@ -9,9 +9,10 @@ import pandas as pd
 from brittlemap.core.frames import checked
 from brittlemap.core.runs import Run
 from brittlemap.grading.causes import with_causes
+from brittlemap.traces.files import Input
+from brittlemap.traces.flags import Flags
 from brittlemap.traces.identity import with_problem_ids
 from brittlemap.traces.load import read_logs
-from brittlemap.traces.reading import Flags, Input
 from brittlemap.traces.references import with_references
 from brittlemap.traces.telling import fails_for_form
 

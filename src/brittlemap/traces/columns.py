@@ -1,6 +1,7 @@
 """Decide which of a user's columns holds what. Where a name could mean two things, ask."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -70,6 +71,7 @@ LIKELY = {
 }
 KNOWN_NAMES = {name for groups in ALIASES.values() for group in groups for name in group.split()}
 _CHATS = ("messages", "conversations")  # they hold both the question and the response
+_REASONING = {*ALIASES["response"][-1].split(), *ALIASES["steps"]}
 EITHER_ANSWER = ("answer", "final_answer")
 Sources = dict[str, list[str]]  # our name -> the user's columns; a row uses the first that it has
 
@@ -81,17 +83,8 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
-def check_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
-    checked = {
-        plain_name(ours).replace("trace_id", "id"): theirs for ours, theirs in mapping.items()
-    }
-    for ours, theirs in checked.items():
-        if ours not in ALIASES:
-            raise BrittlemapError(
-                f"--column {ours}={theirs}: '{ours}' is not one of our names, which go on the "
-                f"left: {', '.join(ALIASES)}."
-            )
-    return checked
+def flag(ours: str, theirs: str) -> str:
+    return f"--column {shlex.quote(f'{ours}={theirs}')}"
 
 
 def pick(fields: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
@@ -104,52 +97,40 @@ def pick(fields: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
     return picked
 
 
-def named_sources(rows: Rows, mapping: Mapping[str, str]) -> Sources:
-    """The columns that the user named and that this file has. An empty name means none."""
-    sources: Sources = {}
-    for ours, theirs in mapping.items():
-        if not theirs:
-            sources[ours] = []
-        elif any(at(row, theirs, ABSENT) is not ABSENT for row in rows.sample):
-            sources[ours] = [theirs]
-        elif alike := [name for name in names_of(rows) if plain_name(name) == plain_name(theirs)]:
-            sources[ours] = alike
-    return sources
-
-
 def find_sources(rows: Rows, given: Sources, aliases: Mapping[str, list[str]]) -> Sources:
     """Which columns give each of our fields in one file, beside those that are given."""
-    names = names_of(rows)
     sources = dict(given)
-    taken = {name for chosen in sources.values() for name in chosen}
-    for ours, groups in aliases.items():
-        for group in groups if ours not in given else []:
-            found = [name for name in names if plain_name(name) in group.split()]
-            found = [name for name in found if name not in taken or name in _CHATS]
-            if not found or (
-                ours == "response" and "prediction" in group and _has_reasoning(names)
-            ):
+    has_reasoning = any(plain_name(name) in _REASONING for name in rows.names)
+    for ours in (ours for ours in aliases if ours not in given):
+        for group in aliases[ours]:
+            if ours == "response" and "prediction" in group and has_reasoning:
                 continue  # beside reasoning, a prediction is the final answer
-            if ours not in sources:
+            found = [name for name in rows.names if plain_name(name) in group.split()]
+            found = [name for name in found if name not in used(sources) or name in _CHATS]
+            if found and ours not in sources:
                 _check_agreement(rows, ours, found)
-            elif rows.has(sources[ours][0], found[0]):
-                continue  # another thing, not another row's name for the same thing
-            sources.setdefault(ours, []).extend(found)
-            taken.update(found)
+                sources[ours] = found
+            elif found and not rows.has(sources[ours][0], found[0]):
+                sources[ours] += found  # another row's name for the same thing
     return sources
 
 
 def likely_sources(rows: Rows, sources: Sources) -> Sources:
     """The columns that are still free, and whose values fit their names."""
-    taken = {name for chosen in sources.values() for name in chosen}
-    free = {plain_name(name): name for name in names_of(rows) if name not in taken}
+    free = {plain_name(name): name for name in rows.names if name not in used(sources)}
     likely: Sources = {}
     for ours, names in LIKELY.items():
-        if ours != "log_correct" or (sources.get("gold") and "correct" not in sources):
-            found = [free[name] for name in names.split() if name in free]
-            if found := [name for name in found if _fits(ours, rows.values(name))]:
-                likely[ours] = found[:1]
-    return {ours: found for ours, found in likely.items() if ours not in sources}
+        if ours == "log_correct" and (not sources.get("gold") or "correct" in sources):
+            continue  # a score is only there to be compared with our grade
+        found = [free[name] for name in names.split() if name in free]
+        fitting = [name for name in found if _fits(ours, rows.values(name))]
+        if fitting and ours not in sources:
+            likely[ours] = fitting[:1]
+    return likely
+
+
+def used(sources: Sources) -> set[str]:
+    return {name for chosen in sources.values() for name in chosen}
 
 
 def _fits(ours: str, values: list[Any]) -> bool:
@@ -164,19 +145,12 @@ def are_grades(values: Sequence[Any]) -> bool:
     return bool(written) and written <= {"0", "1", "0.0", "1.0", "true", "false"}
 
 
-def names_of(rows: Rows) -> list[str]:
-    return list(dict.fromkeys(name for row in rows.sample for name in row))
-
-
-def _has_reasoning(names: list[str]) -> bool:
-    reasoning = {*ALIASES["response"][-1].split(), "steps", "reasoning_steps"}
-    return any(plain_name(name) in reasoning for name in names)
-
-
 def _check_agreement(rows: Rows, ours: str, found: list[str]) -> None:
-    for line, row, _ in rows if len(found) > 1 else []:
+    if len(found) == 1:
+        return
+    for line, row, _ in rows:
         if len({str(row[name]).strip() for name in found if row.get(name) not in (None, "")}) > 1:
             raise BrittlemapError(
                 f"{rows.file}: {' and '.join(map(repr, found))} could each be the {ours}, and "
-                f"they differ on line {line}. Choose with --column {ours}={found[0]}."
+                f"they differ on line {line}. Choose with {flag(ours, found[0])}."
             )

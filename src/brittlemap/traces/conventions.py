@@ -1,7 +1,6 @@
 """Settle what no single row can tell, from all the rows of a file."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -15,8 +14,9 @@ from brittlemap.grading.equality import answer_key
 from brittlemap.grading.turns import closes_thinking
 from brittlemap.traces.cells import UnusableRow, text
 from brittlemap.traces.choices import listed_options
+from brittlemap.traces.columns import Sources, pick
 from brittlemap.traces.paths import leaves
-from brittlemap.traces.rows import Record
+from brittlemap.traces.rows import Rows
 
 _EUROPEAN = re.compile(r"-?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+|\d+)(?:,\d+)?")
 _DECIMAL_COMMA = re.compile(r"[^,]*,(?:\d\d?|\d{4,})|-?0,\d+|.*\..*,.*|.*\..*\..*")
@@ -40,13 +40,13 @@ class Conventions:
         return row
 
 
-def conventions_of(picked: Iterable[Record], file: str) -> Conventions:
+def conventions_of(rows: Rows, sources: Sources) -> Conventions:
     thinks, are_european, comma = False, True, ""
     are_positions, are_options, starts = True, True, set()
-    for line, row, _ in picked:
-        thinks = thinks or any(
-            closes_thinking(str(said)) for _, said in leaves(row.get("response"))
-        )
+    for line, fields, _ in rows:
+        row = pick(fields, sources)
+        said = (str(part) for _, part in leaves(row.get("response")))
+        thinks = thinks or any(map(closes_thinking, said))
         gold, options = _gold(row)
         are_european = are_european and (not gold or bool(_EUROPEAN.fullmatch(gold)))
         if are_european and not comma and _DECIMAL_COMMA.fullmatch(gold):
@@ -56,14 +56,15 @@ def conventions_of(picked: Iterable[Record], file: str) -> Conventions:
             are_options = are_options and gold in options
             if are_positions and not 0 < int(gold) < len(options):
                 starts.add(min(int(gold), 1))
-    if (are_positions := are_positions and not are_options) and len(starts) != 1:
+    are_positions = are_positions and not are_options
+    if are_positions and len(starts) != 1:
         raise BrittlemapError(
-            f"{file}: the gold answers are positions among the choices, which could count from 0 "
-            "or from 1. Give them as letters."
+            f"{rows.file}: the gold answers are positions among the choices, which could count "
+            "from 0 or from 1. Give them as letters."
         )
     if has_comma := are_european and bool(comma):
         warn(
-            f"{file}: the gold answers were read with a decimal comma, because of {comma}. "
+            f"{rows.file}: the gold answers were read with a decimal comma, because of {comma}. "
             "Write a list of answers with spaces: '2, 5'."
         )
     return Conventions(thinks, has_comma, starts.pop() if are_positions else None)

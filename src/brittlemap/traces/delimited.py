@@ -25,25 +25,24 @@ _BROKEN_QUOTE = 'a quoted cell is not closed, or holds a quote that is not doubl
 
 
 def delimited_rows(
-    rows: Rows, text: Callable[[], Iterator[str]], head: str, names: Collection[str]
+    rows: Rows, text: Callable[[], Iterator[str]], head: str, expected: Collection[str]
 ) -> Rows:
+    """`expected` are unusual column names, which help to find a header under a title."""
     csv.field_size_limit(2**31 - 1)
-    known = KNOWN_NAMES | {plain_name(name) for name in names if not name.isdigit()}
+    known = KNOWN_NAMES | {plain_name(name) for name in expected if not name.isdigit()}
     delimiter, header_line, header = _find_header(head[:1_000_000], known)
     _check_names(header, known, f"{rows.file}, line {header_line}")
 
-    def lines(skipped: int) -> Iterator[str]:
-        return islice(chain.from_iterable(map(io.StringIO, text())), skipped, None)
+    def lines() -> Iterator[str]:
+        return chain.from_iterable(map(io.StringIO, text()))
 
-    def split() -> Cells:
-        if is_unquoted:
-            cells = (line.rstrip("\n").split("\t") for line in lines(header_line))
-            return enumerate(cells, header_line + 1)
-        first = max(header_line, 1)
-        return islice(_split(lines(first - 1), delimiter, first), bool(header_line), None)
+    def body() -> Cells:
+        unquoted = enumerate((line.rstrip("\n").split("\t") for line in lines()), 1)
+        split = unquoted if is_unquoted else _split(lines(), delimiter)
+        return ((line, cells) for line, cells in split if line > header_line)
 
-    is_unquoted = delimiter == "\t" and _is_unquoted(lines(header_line), len(header))
-    return replace(rows, kind="CSV", read=lambda: _records(split(), header, delimiter, rows.file))
+    is_unquoted = delimiter == "\t" and _is_unquoted(islice(lines(), header_line, None), header)
+    return replace(rows, kind="CSV", read=lambda: _records(body(), header, delimiter, rows.file))
 
 
 def _records(rows: Cells, header: list[str], delimiter: str, file: str) -> Iterator[Record]:
@@ -65,11 +64,12 @@ def _records(rows: Cells, header: list[str], delimiter: str, file: str) -> Itera
             yield Record(line, {name: _unguarded(cell) for name, cell in pairs if name})
 
 
-def _split(lines: Iterator[str], delimiter: str, line: int = 1) -> Cells:
+def _split(lines: Iterator[str], delimiter: str) -> Cells:
     """Each row and its first line. A row is tried as it is, and then without spaces after its
     closing quotes. A broken row is None, and reading resumes a line later."""
     unpadded = partial(re.compile(rf'(?<!")((?:"")*") +(?=[{delimiter}\n]|\Z)').sub, r"\1")
     (lines,) = tee(lines, 1)  # which can be copied, to look ahead
+    line = 1
     while True:
         cells, length = None, 1
         for ahead in (copy(lines), map(unpadded, copy(lines))):
@@ -93,7 +93,7 @@ def _find_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]
         rows = list(islice(_split(io.StringIO(text), delimiter), _HEADER_WITHIN))
         widths = Counter(len(cells) for _, cells in rows if cells)
         width, n_rows = widths.most_common(1)[0] if widths else (1, 0)
-        share = n_rows / len(rows) * (width > 1)
+        share = n_rows / len(rows) if width > 1 else 0
         candidates.append(((0, share, 0.0), delimiter, 0, [str(n + 1) for n in range(width)]))
         for line, cells in rows:
             header = [cell.strip() for cell in cells or []]
@@ -114,11 +114,11 @@ def _check_names(header: list[str], known: Collection[str], place: str) -> None:
         seen.add(name)
 
 
-def _is_unquoted(lines: Iterator[str], width: int) -> bool:
+def _is_unquoted(lines: Iterator[str], header: list[str]) -> bool:
     """Whether quotes in this TSV are plain text: a row is a line, and some quote is unbalanced."""
     is_unbalanced = False
     for line in filter(str.strip, lines):
-        if len(cells := line.rstrip("\n").split("\t")) != width:
+        if len(cells := line.rstrip("\n").split("\t")) != len(header):
             return False
         is_unbalanced |= any(cell[:1] == '"' and not _QUOTED.fullmatch(cell) for cell in cells)
     return is_unbalanced

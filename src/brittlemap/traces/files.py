@@ -1,18 +1,18 @@
 """Open a file or a DataFrame as rows. A file's format is told by its content, never by its name."""
 
-import codecs
 import io
 import json
 import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import chardet
 import pandas as pd
@@ -20,9 +20,10 @@ from xopen import xopen
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import check_names
-from brittlemap.traces import limits
 from brittlemap.traces.delimited import delimited_rows
+from brittlemap.traces.flags import Flags
 from brittlemap.traces.json_files import as_record, is_json, json_rows
+from brittlemap.traces.limits import TOO_DEEP, check_size, is_too_deep
 from brittlemap.traces.rows import Record, Rows
 
 if sys.version_info >= (3, 14):
@@ -30,8 +31,10 @@ if sys.version_info >= (3, 14):
 else:  # Inspect compresses with Zstandard
     from backports.zstd import zipfile
 
+Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 CHUNK = 2**22  # bytes or characters that are taken at once
+_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
 _SHEET = "is a spreadsheet. Save it as CSV in UTF-8"
 _UNREAD = {
     rb"\xd0\xcf\x11\xe0": _SHEET,
@@ -57,7 +60,35 @@ def short_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     return names
 
 
-def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
+def open_rows(source: Input, file: str, flags: Flags, *, is_streamed: bool = False) -> Rows:
+    """The rows of a DataFrame, or of a CSV, JSON or Parquet file, which may be compressed."""
+    if isinstance(source, pd.DataFrame):
+        return _frame_rows(source, file)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        raise BrittlemapError(f"{path} is a folder. Name the files in it, as in {path / '*.jsonl'}")
+    with _explained(f"Cannot read {path}"):
+        opened = partial(_unpacked, path, None if path.is_file() else _piped(path, file))
+        excerpt = _excerpt(opened, file, is_streamed)
+    for start, what in _UNREAD.items():
+        if re.match(start, excerpt):
+            raise BrittlemapError(f"{file} {what}.")
+    rows = Rows(file, "", list, path.absolute(), is_streamed=is_streamed)
+    if excerpt.startswith(b"PAR1"):
+        return replace(rows, kind="Parquet", read=partial(_parquet, opened, file, is_streamed))
+    if excerpt.startswith(b"PK\x03\x04"):
+        return replace(rows, kind="ZIP", whole=_inspect_log(opened, file))
+    rows = replace(rows, encoding=flags.encoding or _encoding(excerpt, flags))
+    text = partial(_text, opened, file, rows.encoding)
+    if not (head := next(filter(str.strip, text()), "")):
+        raise BrittlemapError(f"{file} is empty.")
+    if is_json(head):
+        return json_rows(rows, text, head)
+    expected = [*flags.earlier_columns.values(), *flags.columns.values()]
+    return delimited_rows(rows, text, head, expected)
+
+
+def _frame_rows(frame: pd.DataFrame, name: str) -> Rows:
     if any(level and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index()
     check_names(frame, name)
@@ -73,44 +104,15 @@ def frame_rows(frame: pd.DataFrame, name: str) -> Rows:
     return Rows(name, "DataFrame", list, Path(name)).holding(plain(frame.to_dict("records")))
 
 
-def file_rows(
-    path: Path,
-    file: str,
-    *,
-    names: Collection[str] = (),
-    encoding: str | None = None,
-    legacy_encoding: str | None = None,
-    is_streamed: bool = False,
-) -> Rows:
-    """The rows of a CSV, TSV, JSON, JSON Lines or Parquet file, which may be compressed.
-
-    `names` are unusual column names to expect, which help to find a header under a title.
-    `legacy_encoding` is the encoding if the file is not Unicode.
-    """
-    if path.is_dir():
-        raise BrittlemapError(f"{path} is a folder. Name the files in it, as in {path / '*.jsonl'}")
+@contextmanager
+def _explained(failure: str) -> Iterator[None]:
     try:
-        opened = partial(_unpacked, path, None if path.is_file() else _piped(path, file))
-        excerpt = _excerpt(opened, file, is_streamed)
+        yield
     except BrittlemapError:
         raise
     except Exception as error:  # the decompressors' errors share no base class
         reason = getattr(error, "strerror", None) or error
-        raise BrittlemapError(f"Cannot read {path}: {reason}.") from error
-    for start, what in _UNREAD.items():
-        if re.match(start, excerpt):
-            raise BrittlemapError(f"{file} {what}.")
-    rows = Rows(file, "", list, path.absolute(), is_streamed=is_streamed)
-    if excerpt.startswith(b"PAR1"):
-        return replace(rows, kind="Parquet", read=partial(_parquet, opened, file, is_streamed))
-    if excerpt.startswith(b"PK\x03\x04"):
-        return replace(rows, kind="ZIP", whole=_inspect_log(opened, file))
-    encoding = _encoding(excerpt, file, encoding, legacy_encoding)
-    text = partial(_text, opened, file, encoding)
-    if not (head := next(filter(str.strip, text()), "")):
-        raise BrittlemapError(f"{file} is empty.")
-    rows = replace(rows, encoding=encoding)
-    return json_rows(rows, text, head) if is_json(head) else delimited_rows(rows, text, head, names)
+        raise BrittlemapError(f"{failure}: {reason}.") from error
 
 
 def _piped(path: Path, file: str) -> bytes:
@@ -119,7 +121,7 @@ def _piped(path: Path, file: str) -> bytes:
     with path.open("rb") as stream:
         while chunk := stream.read(CHUNK):
             content += chunk
-            limits.check_size(len(content), file)
+            check_size(len(content), file)
     return bytes(content)
 
 
@@ -141,29 +143,18 @@ def _excerpt(opened: Opener, file: str, is_streamed: bool) -> bytes:
         while chunk := stream.read(2**16):
             size += len(chunk)
             if has_limit:
-                limits.check_size(size, file)
+                check_size(size, file)
             if len(excerpt) < 2 * CHUNK and not chunk.isascii():
                 excerpt += chunk
     return excerpt
 
 
-def _encoding(excerpt: bytes, file: str, named: str | None, legacy: str | None) -> str:
-    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
-    found = named or chardet.detect(excerpt, encoding_era=eras, max_bytes=2**31)["encoding"]
-    try:
-        name = codecs.lookup(found or "utf-8").name
-    except LookupError as error:
-        raise _not_text(file, found or "") from error
-    if name in ("ascii", "utf-8-sig"):
+def _encoding(excerpt: bytes, flags: Flags) -> str:
+    found = chardet.detect(excerpt, encoding_era=_ERAS, max_bytes=2**31, compat_names=False)
+    name = found["encoding"]
+    if name in (None, "ascii", "utf-8-sig"):  # None for text that starts as a picture does
         return "utf-8"
-    return legacy if legacy and not named and not name.startswith("utf") else name
-
-
-def _not_text(file: str, encoding: str) -> BrittlemapError:
-    return BrittlemapError(
-        f"{file} is damaged or is not text in {encoding}. Name its encoding with --encoding, or "
-        "save it as CSV, JSON or JSON Lines in UTF-8."
-    )
+    return name if name.startswith("utf") else flags.earlier_encoding or name
 
 
 def _text(opened: Opener, file: str, encoding: str) -> Iterator[str]:
@@ -178,51 +169,43 @@ def _text(opened: Opener, file: str, encoding: str) -> Iterator[str]:
                 yield re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
                 is_first = False
     except (LookupError, UnicodeError) as error:
-        raise _not_text(file, f"{encoding} ({error})") from error
+        raise BrittlemapError(
+            f"{file} is damaged or is not text in {encoding} ({error}). Name its encoding with "
+            "--encoding, or save it as CSV, JSON or JSON Lines in UTF-8."
+        ) from error
 
 
 def _parquet(opened: Opener, file: str, is_streamed: bool) -> Iterator[Record]:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    try:
-        with opened() as stream:
-            table = pq.ParquetFile(stream, buffer_size=CHUNK, pre_buffer=False)
-            groups = map(table.metadata.row_group, range(table.num_row_groups))
-            stated, size, count = sum(group.total_byte_size for group in groups), 0, 0
-            for batch in table.iter_batches(batch_size=256):  # repeated values grow when unpacked
-                size += batch.nbytes
-                limits.check_size(batch.nbytes if is_streamed else max(size, stated), file)
-                yield from (as_record(row, n) for n, row in enumerate(batch.to_pylist(), count + 1))
-                count += len(batch)
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise BrittlemapError(
-            f"{file} is a damaged or unfinished Parquet file ({error})."
-        ) from error
+    with _explained(f"{file} is a damaged or unfinished Parquet file"), opened() as stream:
+        table = pq.ParquetFile(stream, buffer_size=CHUNK, pre_buffer=False)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        stated, size, numbers = sum(group.total_byte_size for group in groups), 0, count(1)
+        for batch in table.iter_batches(batch_size=256):  # repeated values grow when unpacked
+            size += batch.nbytes
+            check_size(batch.nbytes if is_streamed else max(size, stated), file)
+            yield from map(as_record, batch.to_pylist(), numbers)
 
 
 def _inspect_log(opened: Opener, file: str) -> dict[str, Any]:
     """An `.eval` archive in the shape of Inspect's JSON logs, without the samples' events."""
-    try:
-        with opened() as stream, zipfile.ZipFile(stream) as archive:
-            names = dict.fromkeys(archive.namelist())  # a sample that was run again is there twice
-            if "xl/workbook.xml" in names or "content.xml" in names:
-                raise BrittlemapError(f"{file} {_SHEET}.")
-            if not (headers := [n for n in ("header.json", "_journal/start.json") if n in names]):
-                raise BrittlemapError(f"{file} is a ZIP archive but no Inspect log. Unpack it.")
-            limits.check_size(sum(member.file_size for member in archive.infolist()), file)
-            members = (name for name in names if re.fullmatch(r"samples/.*\.json", name))
-            samples = [_member(archive, name) for name in members]
-            samples.sort(key=lambda s: (s.get("epoch", 1), str(s.get("id")).zfill(20)))
-            return _member(archive, headers[0]) | {"samples": samples}
-    except BrittlemapError:
-        raise
-    except Exception as error:  # the decompressors' errors share no base class
-        raise BrittlemapError(f"{file} is a damaged or unfinished archive ({error}).") from error
+    failure = f"{file} is a damaged or unfinished archive"
+    with _explained(failure), opened() as stream, zipfile.ZipFile(stream) as archive:
+        names = dict.fromkeys(archive.namelist())  # a sample that was run again is there twice
+        if "xl/workbook.xml" in names or "content.xml" in names:
+            raise BrittlemapError(f"{file} {_SHEET}.")
+        if not (headers := [n for n in ("header.json", "_journal/start.json") if n in names]):
+            raise BrittlemapError(f"{file} is a ZIP archive but no Inspect log. Unpack it.")
+        check_size(sum(member.file_size for member in archive.infolist()), file)
+        members = (name for name in names if re.fullmatch(r"samples/.*\.json", name))
+        samples = [_member(archive, name) for name in members]
+        samples.sort(key=lambda s: (s.get("epoch", 1), str(s.get("id")).zfill(20)))
+        return _member(archive, headers[0]) | {"samples": samples}
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
     content = json.loads(archive.read(name)) | {"events": None}
-    if limits.is_too_deep(content):
-        raise ValueError(limits.TOO_DEEP)
+    if is_too_deep(content):
+        raise ValueError(TOO_DEEP)
     return dict(content)

@@ -17,8 +17,9 @@ import pandas as pd
 from brittlemap.core.frames import UNNAMED
 from brittlemap.core.messages import warn
 from brittlemap.text.questions import problem_id
+from brittlemap.traces.flags import Flags
 from brittlemap.traces.left_out import LeftOut, no_traces, of_kind, say_left_out, unusable
-from brittlemap.traces.reading import Flags, Reading
+from brittlemap.traces.reading import Reading
 
 
 def with_problem_ids(traces: pd.DataFrame) -> pd.DataFrame:

@@ -27,12 +27,9 @@ class _Repeated(dict[str, Any]):
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
-    if len(fields) < len(pairs):
-        for key, value in pairs:
-            if fields[key] != value:
-                repeated = _Repeated(fields)
-                repeated.key = key
-                return repeated
+    if len(fields) < len(pairs) and (twice := [key for key, said in pairs if fields[key] != said]):
+        fields = _Repeated(fields)
+        fields.key = twice[0]
     return fields
 
 

@@ -14,12 +14,12 @@ from brittlemap.core.study import Study, locate
 from brittlemap.grading.causes import with_causes
 from brittlemap.text.questions import question_key
 from brittlemap.traces import telling
-from brittlemap.traces.files import short_names
+from brittlemap.traces.files import Input, short_names
+from brittlemap.traces.flags import Flags
 from brittlemap.traces.identity import identified, with_content
 from brittlemap.traces.left_out import LeftOut, of_kind
 from brittlemap.traces.problems import load_problems
-from brittlemap.traces.reading import TRACE_COLUMNS, Flags, open_log
-from brittlemap.traces.reading import Input as Input
+from brittlemap.traces.reading import TRACE_COLUMNS, open_log
 from brittlemap.traces.references import with_references
 from brittlemap.traces.rows import Record
 
@@ -42,7 +42,7 @@ def load_traces(
     name none. With `strict`, an unusable row is an error. `answer_kind` compares all answers as one
     kind. With `references`, the worked solutions of GSM8K's questions are looked up.
     """
-    flags, problems = Flags(columns, model, strict, encoding, answer_kind), None
+    flags, problems = Flags(columns or {}, model, strict, encoding, answer_kind), None
     if isinstance(source, Study):
         if not source.traces:
             raise BrittlemapError(f"The study '{source.name}' has no recorded [traces].")

@@ -1,6 +1,8 @@
-"""Stop a reading that lacks a column or cannot be right, and say which flags would mend it."""
+"""Stop a reading that lacks a column or cannot be right, and say which flags would mend it.
 
-import shlex
+Each check is given the sample of the rows under our names (`picked`).
+"""
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,60 +12,57 @@ from typing import Any
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.grading.equality import answer_key, split_gold
 from brittlemap.traces.cells import UnusableRow
-from brittlemap.traces.columns import EITHER_ANSWER, Sources, are_grades, pick, plain_name
+from brittlemap.traces.columns import EITHER_ANSWER, Sources, are_grades, flag, plain_name, used
 from brittlemap.traces.outcomes import Trace, grade_row
 from brittlemap.traces.paths import leaves
 from brittlemap.traces.rows import Rows
 
 SHORT, LONG = 3, 6  # words in a bare answer at most, and in reasoning at least
 ONE_IN = 10  # it is implausible that only one reply in so many has an answer
+Columns = dict[str, list[Any]]  # some values of each of the user's columns
 
 
-def flag(ours: str, theirs: str) -> str:
-    return f"--column {shlex.quote(f'{ours}={theirs}')}"
-
-
-def check_complete(rows: Rows, sources: Sources, mapping: Mapping[str, str]) -> None:
-    def values(ours: str) -> list[str]:
-        chosen = {ours: sources.get(ours, [])}
-        return [str(pick(row, chosen).get(ours) or "") for row in rows.sample]
-
+def check_complete(
+    rows: Rows, picked: list[dict[str, Any]], sources: Sources, named: Mapping[str, str]
+) -> None:
+    """Stop without a question, a reply, and a gold answer or a verdict that is clearly one."""
     lacking = {}
     if not sources.get("question"):
         lacking["question"] = "the question"
     if not any(map(sources.get, ("response", "steps", "thinking"))):
         lacking["response"] = "the model's response or steps"
-    gold, answer = (next(iter(sources.get(ours, [])), "") for ours in ("gold", "answer"))
-    if not (sources.get("correct") or sources.get("log_correct")):
-        if plain_name(gold) == "label" and "gold" not in mapping and not lacking:
-            if are_grades([*values("gold"), 0]):
-                raise _ambiguous(rows.file, gold, "correct", "whether the reply is correct")
-        elif not gold:
-            if plain_name(answer) in EITHER_ANSWER and "answer" not in mapping and not lacking:
-                raise _ambiguous(rows.file, answer, "answer", "the model's answer")
-            if "response" in lacking or not any(split_gold(v)[1] for v in values("reference")):
-                lacking["gold"] = "the gold answer, nor one named 'correct'"
+    gold, answer = _column(sources, "gold"), _column(sources, "answer")
+    has_verdicts = sources.get("correct") or sources.get("log_correct")
+    if not (has_verdicts or lacking):
+        is_label = plain_name(gold) == "label" and "gold" not in named
+        if is_label and are_grades([row.get("gold") or 0 for row in picked]):
+            raise _ambiguous(rows.file, gold, "correct", "whether the reply is correct")
+        if not gold and plain_name(answer) in EITHER_ANSWER and "answer" not in named:
+            raise _ambiguous(rows.file, answer, "answer", "the model's answer")
+    if not (has_verdicts or gold):
+        solutions = (split_gold(str(row.get("reference") or ""))[1] for row in picked)
+        if "response" in lacking or not any(solutions):
+            lacking["gold"] = "the gold answer, nor one named 'correct'"
     if not lacking:
         return
     columns = _columns(rows)
     if rows.is_headless:
-        start = "has no header row, so its columns go by their numbers. It"
+        subject = f"{rows.file} has no header row, so its columns go by their numbers. It"
         listed = ", ".join(f"{name} ({str(held[0])[:25]!r})" for name, held in columns.items())
     else:
-        start, listed = "", ", ".join(map(repr, list(columns)[:40]))
-    named = [f"It has no '{mapping[o]}', which --column names. " for o in lacking if mapping.get(o)]
+        subject, listed = rows.file, ", ".join(map(repr, list(columns)[:40]))
+    absent = [f"It has no '{named[o]}', which --column names. " for o in lacking if named.get(o)]
     guesses = _guesses(columns, sources, list(lacking))
     flags = " ".join(flag(ours, theirs or "NAME") for ours, theirs in guesses.items())
     raise BrittlemapError(
-        f"{rows.file} {start}".strip()
-        + f" has no column for {', nor for '.join(lacking.values())}. "
-        f"{''.join(named)}Say which is which, perhaps with: {flags}\n  Its columns: {listed}."
+        f"{subject} has no column for {', nor for '.join(lacking.values())}. "
+        f"{''.join(absent)}Say which is which, perhaps with: {flags}\n  Its columns: {listed}."
     )
 
 
-def check_answer_column(picked: list[dict[str, Any]], sources: Sources, file: str) -> None:
+def check_answer_column(rows: Rows, picked: list[dict[str, Any]], sources: Sources) -> None:
     """Stop if `answer` is a second copy of the gold answer: every trace would pass for correct."""
-    name = next(iter(sources.get("answer", [])), "")
+    name = _column(sources, "answer")
     if plain_name(name) not in EITHER_ANSWER or not sources.get("gold") or sources.get("correct"):
         return
     pairs = [(split_gold(str(row.get("answer"))), str(row.get("gold"))) for row in picked]
@@ -72,7 +71,7 @@ def check_answer_column(picked: list[dict[str, Any]], sources: Sources, file: st
     is_telling = len(picked) >= 5 or any(solution for (_, solution), _ in pairs)
     unaided = _graded(row | {"answer": None} for row in picked if row.get("response"))
     if is_telling and any(trace.status == "wrong" for trace in unaided):
-        error = _ambiguous(file, name, "answer", "the model's answer")
+        error = _ambiguous(rows.file, name, "answer", "the model's answer")
         raise BrittlemapError(f"{error} It equals the gold answer even where the reply does not.")
 
 
@@ -94,7 +93,7 @@ def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) ->
     chosen, questions = sources["response"][0], {trace.question for trace in traces}
     others = [
         name
-        for name, held in _texts(_columns(rows), sources).items()
+        for name, held in _texts(_without(_columns(rows), used(sources))).items()
         if not any(question in str(held[0]) or str(held[0]) in question for question in questions)
     ]
     if others or (is_unanswered and len(traces) >= ONE_IN):
@@ -106,14 +105,18 @@ def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) ->
         raise BrittlemapError(f"{rows.file}: {found}. {' '.join(advice)}")
 
 
+def _column(sources: Sources, ours: str) -> str:
+    return next(iter(sources.get(ours, [])), "")
+
+
 def _graded(picked: Iterable[dict[str, Any]]) -> Iterator[Trace]:
     for row in picked:
         with suppress(UnusableRow):
             yield from grade_row(row)
 
 
-def _columns(rows: Rows) -> dict[str, list[Any]]:
-    """Some values of every column, those inside objects and lists too."""
+def _columns(rows: Rows) -> Columns:
+    """Every column, those inside objects and lists too."""
     columns = defaultdict(list)
     for row in rows.sample:
         for path, value in leaves(row):
@@ -125,36 +128,36 @@ def _words(values: Sequence[Any]) -> float:
     return median(max(len(str(value).split()), len(str(value)) // 12) for value in values)
 
 
-def _unused(columns: Mapping[str, list[Any]], sources: Sources) -> dict[str, list[Any]]:
-    used = tuple(f"{path}." for ours in sources for path in sources[ours] if ours != "reference")
-    return {name: held for name, held in columns.items() if not f"{name}.".startswith(used)}
+def _without(columns: Columns, paths: Iterable[str]) -> Columns:
+    starts = tuple(f"{path}." for path in paths)
+    return {name: held for name, held in columns.items() if not f"{name}.".startswith(starts)}
 
 
-def _texts(columns: Mapping[str, list[Any]], sources: Sources) -> dict[str, list[Any]]:
-    """The unused columns of long texts that vary, the longest first."""
-    unused = _unused(columns, sources | {"": sources.get("reference", [])})
+def _texts(columns: Columns) -> Columns:
+    """The columns of long texts that vary, the longest first."""
     names = [
         name
-        for name, held in unused.items()
+        for name, held in columns.items()
         if _words(held) >= LONG and (len(held) == 1 or len(set(map(str, held))) > 1)
     ]
-    return {name: unused[name] for name in sorted(names, key=lambda name: -_words(unused[name]))}
+    return {name: columns[name] for name in sorted(names, key=lambda name: -_words(columns[name]))}
 
 
-def _guesses(columns: dict[str, list[Any]], sources: Sources, lacking: list[str]) -> dict[str, str]:
+def _guesses(columns: Columns, sources: Sources, lacking: list[str]) -> dict[str, str]:
     """The likeliest column for each that is lacking, or ""."""
     guesses = dict.fromkeys(lacking, "")
-    unused, texts = _unused(columns, sources), _texts(columns, sources)
-    if "question" in guesses and texts:  # the one that asks, or else the first
-        asking = [name for name in unused if name in texts]
-        guesses["question"] = max(asking, key=lambda n: all("?" in str(v) for v in texts[n]))
+    free = _without(columns, used(sources | {"reference": []}))  # a `solution` may be the reply
+    if "question" in guesses:  # the text that asks, or else the first
+        texts = _texts(_without(columns, used(sources)))
+        in_order = [name for name in columns if name in texts]
+        asking = [name for name in in_order if all("?" in str(value) for value in texts[name])]
+        guesses["question"] = next(iter(asking or in_order), "")
     if "response" in guesses:
-        texts = _texts(columns, sources | {"reference": [], "": [guesses.get("question", "")]})
-        guesses["response"] = next(iter(texts), "")
-    if "gold" in guesses:
-        replies = columns.get(guesses.get("response") or [*sources.get("response", []), ""][0], [])
+        guesses["response"] = next(iter(_texts(_without(free, guesses.values()))), "")
+    if "gold" in guesses:  # the column whose values most often end the replies
+        free = _without(free, guesses.values())
+        replies = columns.get(guesses.get("response") or _column(sources, "response"), [])
         ends = [str(reply)[-40:].replace(".", " ").split() for reply in replies]
-        free = {name: held for name, held in unused.items() if name not in guesses.values()}
         stated = {
             name: sum(str(value) in end for value, end in zip(held, ends, strict=False))
             for name, held in free.items()

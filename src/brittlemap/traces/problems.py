@@ -26,18 +26,16 @@ from brittlemap.traces.columns import (
     LIKELY,
     Sources,
     are_grades,
-    check_mapping,
     find_sources,
-    named_sources,
-    names_of,
     pick,
     plain_name,
 )
 from brittlemap.traces.conventions import conventions_of
-from brittlemap.traces.files import file_rows, frame_rows, short_names
+from brittlemap.traces.files import Input, open_rows, short_names
+from brittlemap.traces.flags import Flags
 from brittlemap.traces.outcomes import whole_question
 from brittlemap.traces.paths import at, leaves
-from brittlemap.traces.rows import Record, Rows
+from brittlemap.traces.rows import Rows
 
 COLUMNS = ("id", "question", "gold", "reference", "group", "skill")
 # The names that a column goes by, best first. Without a model's reply, an answer is the gold one.
@@ -56,7 +54,7 @@ GSM8K = {"train": sources.GSM8K_TRAIN, "test": sources.GSM8K_TEST}
 
 
 def load_problems(
-    source: str | os.PathLike[str] | pd.DataFrame | Study,
+    source: Input | Study,
     *,
     config: str | None = None,
     split: str | None = None,
@@ -82,21 +80,18 @@ def load_problems(
         return load_problems(**source.problems.model_dump(exclude_defaults=True), seed=source.seed)
     if sample is not None and sample < 1:
         raise BrittlemapError(f"A sample needs at least 1 problem, not {sample}.")
-    mapping, optional = check_mapping(columns or {}), check_mapping(optional_columns or {})
+    flags = Flags(columns or {}, encoding=encoding, earlier_columns=optional_columns or {})
     if isinstance(source, pd.DataFrame):
-        rows = frame_rows(source, "the DataFrame")
+        rows = open_rows(source, "the DataFrame", flags)
     elif not isinstance(source, str | os.PathLike):
         raise BrittlemapError(
             f"Problems come from a path or a DataFrame, not a {type(source).__name__}."
         )
     elif path := _file(os.fspath(source), config, split, revision):
-        names = [*EITHER_ANSWER, *mapping.values(), *optional.values()]
-        rows = file_rows(
-            path, short_names([path])[0], names=names, encoding=encoding, is_streamed=True
-        )
+        rows = open_rows(path, short_names([path])[0], flags, is_streamed=True)
     else:
         rows = _hub(os.fspath(source), config, split, revision)
-    problems = _usable(rows, _columns(rows, mapping, optional, need_gold), need_gold)
+    problems = _usable(rows, _columns(rows, flags, need_gold), need_gold)
     if sample is not None:
         if sample > len(problems):
             warn(f"{rows.file} has only {len(problems):,} problems, so the sample is all of them.")
@@ -156,16 +151,14 @@ def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]
     """A problem that cannot be graded is left out, before anything is paid for."""
     problems: dict[tuple[str, str], dict[str, str]] = {}
     unusable, position = [], -1
-    golds = (Record(line, pick(row, {"gold": chosen.get("gold", [])})) for line, row, _ in rows)
-    conventions = conventions_of(golds, rows.file)
+    conventions = conventions_of(rows, {"gold": chosen.get("gold", [])})
     for line, row, fault in rows:
         try:
             if fault:
                 raise cells.UnusableRow(fault)
             position += 1
-            problem = _problem(
-                _with_choices(conventions.settled(pick(row, chosen)), row), need_gold
-            )
+            values = conventions.settled(pick(row, chosen))
+            problem = _problem(_with_choices(values, row), need_gold)
         except cells.UnusableRow as reason:
             unusable.append(f"line {line}: {reason}")
             continue
@@ -201,22 +194,14 @@ def _told_apart(problems: list[dict[str, str]]) -> list[dict[str, str]]:
     return problems
 
 
-def _columns(
-    rows: Rows, mapping: dict[str, str], optional: dict[str, str], need_gold: bool
-) -> Sources:
-    named = named_sources(rows, mapping)
-    has = f"It has: {', '.join(sorted(names_of(rows))) or 'nothing'}."
-    for ours in mapping.keys() - named.keys():
-        raise BrittlemapError(
-            f"--column {ours}={mapping[ours]}: {rows.file} has no such column. {has}"
-        )
-    named = named_sources(rows, optional) | named
-    verdicts = [
-        n for n in names_of(rows) if plain_name(n) == "correct" and are_grades(rows.values(n))
-    ]
-    chosen = find_sources(rows, {}, _SOLUTIONS) | find_sources(
-        rows, {"correct": verdicts} | named, _NAMES
-    )
+def _columns(rows: Rows, flags: Flags, need_gold: bool) -> Sources:
+    named, given = flags.found_in(rows)
+    has = f"It has: {', '.join(sorted(rows.names)) or 'nothing'}."
+    for ours, theirs in flags.columns.items() - named.items():
+        raise BrittlemapError(f"--column {ours}={theirs}: {rows.file} has no such column. {has}")
+    verdicts = [n for n in rows.names if plain_name(n) == "correct" and are_grades(rows.values(n))]
+    chosen = find_sources(rows, {}, _SOLUTIONS)
+    chosen |= find_sources(rows, {"correct": verdicts} | given, _NAMES)
     for ours in ("question", "gold") if need_gold else ("question",):
         if rows.sample and not chosen.get(ours):
             raise BrittlemapError(

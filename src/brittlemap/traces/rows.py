@@ -59,6 +59,10 @@ class Rows:
                 novel[number] = row
         return [row for _, row in sorted((spread | novel).items())]
 
+    @cached_property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.sample for name in row))
+
     @property
     def is_headless(self) -> bool:
         """The columns of a CSV without a header are named 1, 2, 3 and so on."""

@@ -1,8 +1,7 @@
 """A table of the user's own whose rows hold, or are, an API's reply objects."""
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.columns import names_of
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.rows import Rows
 
 # What marks each API's object.
@@ -23,7 +22,7 @@ ROW = "(the row)"
 def read(rows: Rows) -> Log | None:
     if not (path := rows.first(*(start + mark for start in ("response.", "") for mark in _MARKS))):
         return None
-    if set(names_of(rows)) <= {"id", "custom_id", "response", "error", "result"}:
+    if set(rows.names) <= {"id", "custom_id", "response", "error", "result"}:
         raise BrittlemapError(
             f"{rows.file} is a batch's output, which holds no questions. Join it by `custom_id` "
             "with a table of `question` and `gold`."

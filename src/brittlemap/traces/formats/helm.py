@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from brittlemap.traces.formats.log import FOLDER_NAME, Log, no_replies
+from brittlemap.traces.formats import FOLDER_NAME, Log, no_replies
 from brittlemap.traces.paths import at, object_at, objects_at
 from brittlemap.traces.rows import Rows
 

@@ -6,7 +6,7 @@ from typing import Any
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.traces.chats import is_chat
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.paths import at, object_at, objects_at
 from brittlemap.traces.rows import Record, Rows
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from brittlemap.grading.kinds import literal
 from brittlemap.traces.cells import as_list
-from brittlemap.traces.formats.log import Log, no_replies
+from brittlemap.traces.formats import Log, no_replies
 from brittlemap.traces.paths import at, leaves, object_at
 from brittlemap.traces.rows import Rows
 

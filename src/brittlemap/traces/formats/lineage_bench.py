@@ -1,6 +1,6 @@
 """lineage-bench's CSV, which has no header: size, relation, right option, prompt, model, reply."""
 
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.rows import Rows
 
 _RELATIONS = ("ANCESTOR", "DESCENDANT", "COMMON_ANCESTOR", "COMMON_DESCENDANT", "OTHER")

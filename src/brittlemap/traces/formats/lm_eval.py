@@ -11,7 +11,7 @@ from typing import Any
 
 from brittlemap.grading.equality import split_gold
 from brittlemap.traces.cells import as_list
-from brittlemap.traces.formats.log import FILE_NAME, FOLDER_NAME, Log, no_replies
+from brittlemap.traces.formats import FILE_NAME, FOLDER_NAME, Log, no_replies
 from brittlemap.traces.paths import at
 from brittlemap.traces.rows import Record, Rows
 

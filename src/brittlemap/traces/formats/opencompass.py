@@ -3,7 +3,7 @@
 import re
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.formats.log import FILE_NAME, Log, no_replies
+from brittlemap.traces.formats import FILE_NAME, Log, no_replies
 from brittlemap.traces.paths import at, objects_at
 from brittlemap.traces.rows import Rows
 

@@ -1,6 +1,6 @@
 """The JSON that `promptfoo eval --output` writes. Its assertions decide."""
 
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.paths import at, objects_at
 from brittlemap.traces.rows import Rows
 

@@ -1,6 +1,6 @@
 """The outputs of Qwen2.5-Math's evaluation, in which the replies are named `code`."""
 
-from brittlemap.traces.formats.log import FOLDER_NAME, Log
+from brittlemap.traces.formats import FOLDER_NAME, Log
 from brittlemap.traces.rows import Rows
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from brittlemap.core.frames import UNNAMED
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.paths import at, objects_at
 from brittlemap.traces.rows import Rows
 

@@ -1,6 +1,6 @@
 """verl's dumps of rollouts and validation, and the tables that its generation writes."""
 
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.rows import Rows
 
 

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from brittlemap.traces.formats.log import Log
+from brittlemap.traces.formats import Log
 from brittlemap.traces.rows import Rows
 
 
