@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import brittlemap as bm
 from brittlemap.cli.grade import add_reading_arguments, reading_options
 from brittlemap.core.messages import say, warn
 
@@ -30,18 +31,9 @@ def register(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from brittlemap.pipeline.check import check
-    from brittlemap.report.cards import as_text
-
-    result = check(
-        options.base,
-        options.new,
-        out=options.out,
-        base_model=options.base_model,
-        seed=options.seed,
-        **reading_options(options),
-    )
-    print(as_text(result.cards))
+    given = reading_options(options) | {"base_model": options.base_model, "seed": options.seed}
+    result = bm.check(options.base, options.new, options.out, **given)
+    print(result)
     say(f"Results are in {options.out}: open check.html or explorer.html.")
     if options.fail_on_regression:
         for model in result.changes.query("n_problems == 0")["model"]:

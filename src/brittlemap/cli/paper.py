@@ -13,7 +13,6 @@ from brittlemap.core.files import home
 from brittlemap.core.messages import say
 
 if TYPE_CHECKING:
-    from brittlemap.core.runs import Run
     from brittlemap.core.study import Study
 
 DEFAULT, FALLBACK = "gsm8k", "demo"
@@ -94,7 +93,7 @@ def paper(options: argparse.Namespace) -> None:
         say(f"The data of the default study, {DEFAULT}, cannot be had. {reason}")
         say(f"Running the {FALLBACK} study instead: a small model on this project's own problems.")
         study = bm.load_study(FALLBACK, dict(options.set))
-    results = _analyse(study, _folder(study, options), options.dry_run)
+    results = _analyse(study, options)
     if results and options.figures and study == bm.load_study(DEFAULT):
         publish(results, options.figures)
 
@@ -103,7 +102,7 @@ def run(options: argparse.Namespace) -> None:
     from brittlemap.core.study import study_of_logs
 
     study = study_of_logs(options.files, dict(options.set), **reading_options(options))
-    _analyse(study, options.out, options.dry_run)
+    _analyse(study, options)
 
 
 def _folder(study: Study, options: argparse.Namespace) -> Path:
@@ -123,20 +122,17 @@ def _unavailable(study: Study, out: Path) -> UnavailableError | None:
     return None
 
 
-def _analyse(study: Study, out: Path, dry: bool) -> Run | None:
+def _analyse(study: Study, options: argparse.Namespace) -> bm.Run | None:
     from brittlemap.report.cards import as_text
 
-    if dry:
+    if options.dry_run:
         from brittlemap.pipeline.plan import dry_run
 
         traces = bm.load_traces(study) if study.traces else None
-        print(
-            dry_run(
-                bm.load_problems(study) if study.problems else None, traces, **study.endpoints()
-            )
-        )
+        problems = bm.load_problems(study) if study.problems else None
+        print(dry_run(problems, traces, **study.endpoints()))
         return None
-    results = bm.run_study(study, out)
+    results = bm.run_study(study, _folder(study, options))
     print(as_text(results.cards))
     print(results.credit())
     say(f"Results are in {results.folder}: open explorer.html or paper.pdf.")

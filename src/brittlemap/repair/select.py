@@ -18,8 +18,9 @@ from brittlemap.core.runs import Run
 from brittlemap.grading.replies import parse_reply
 from brittlemap.modes.map import ModeMap
 from brittlemap.repair.copies import usable
-from brittlemap.repair.weakness import Source, Weakness, solution, weakness_of
+from brittlemap.repair.weakness import Weakness, solution, weakness_of
 from brittlemap.traces.problems import load_problems
+from brittlemap.traces.reading import Input
 
 TARGETED, FILLER, REPLAY, CONTROL = "targeted", "likely to fail", "replay", "control"
 SHORTLIST = 10_000  # problems beyond those wanted, among which variety is sought
@@ -28,14 +29,14 @@ REPEAT = 0.3  # the cosine from which two problems teach much the same
 
 
 def select(
-    run: Run | Source,
-    pool: Source,
+    run: Run | Input,
+    pool: Input,
     size: int,
     *,
     findings: int | Sequence[int] = (),
     replay: float = 0.3,
     control: bool = False,
-    exclude: Sequence[Source] = (),
+    exclude: Sequence[Input] = (),
     model: str | None = None,
     modes: ModeMap | None = None,
     seed: int = 0,

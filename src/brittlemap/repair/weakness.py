@@ -1,11 +1,10 @@
 """What a model's traces say of problems that it has not seen, from question and solution alone."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,8 +25,8 @@ from brittlemap.repair.copies import phrases, plain
 from brittlemap.stats.findings import findings as reported
 from brittlemap.stats.judge import judge
 from brittlemap.traces.load import load_traces
+from brittlemap.traces.reading import Input
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 FEWEST_FAILURES = 5
 TEXTS = ["question", "reference"]
 SIZE = 0.5  # the scale of a standard deviation of length, beside the wording's unit vector
@@ -92,7 +91,7 @@ class Weakness:
     def is_weak(self, problems: pd.DataFrame) -> np.ndarray:
         """Which problems belong to a finding; if there is none, the third likeliest to fail."""
         belongs, risk, *_ = self.assess(problems)
-        return belongs.any(axis=1) if len(self.findings) else risk > np.quantile(risk, 2 / 3)
+        return belongs.sum(axis=1) > 0 if len(self.findings) else risk > np.quantile(risk, 2 / 3)
 
     def _judged(self) -> pd.DataFrame:
         """More examples of reasoning do not mend a reply that was cut off or misread."""
@@ -108,7 +107,7 @@ class Weakness:
 
 
 def weakness_of(
-    run: Run | Source,
+    run: Run | Input,
     findings: int | Sequence[int] = (),
     model: str | None = None,
     modes: ModeMap | None = None,

@@ -109,8 +109,7 @@ class Units:
     @cached_property
     def total(self) -> sparse.csr_array:
         """From traces to units: their sum."""
-        rows = np.arange(len(self.unit))
-        return incidence(self.unit, rows, (len(self), len(rows))).astype(float)
+        return averaging(self.unit).sign()
 
     @cached_property
     def mean(self) -> sparse.csr_array:

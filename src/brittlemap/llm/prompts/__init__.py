@@ -1,16 +1,12 @@
 """Each role's prompt is a TOML file here. Changing one changes the requests, so none is cached."""
 
 import tomllib
-from functools import cache
 from pathlib import Path
 
 from brittlemap.core.errors import BrittlemapError
 
-
-@cache
-def _prompts() -> dict[str, list[dict[str, str]]]:
-    paths = sorted(Path(__file__).parent.glob("*.toml"))
-    return {path.stem: tomllib.loads(path.read_text("utf-8"))["messages"] for path in paths}
+_FILES = sorted(Path(__file__).parent.glob("*.toml"))
+_PROMPTS = {path.stem: tomllib.loads(path.read_text("utf-8"))["messages"] for path in _FILES}
 
 
 def prompt(role: str) -> list[dict[str, str]]:
@@ -18,9 +14,9 @@ def prompt(role: str) -> list[dict[str, str]]:
 
     `role` is "generator", "analyst" or "labeller".
     """
-    if role not in _prompts():
-        raise BrittlemapError(f"There is no prompt for '{role}'. Try {', '.join(_prompts())}.")
-    return [dict(message) for message in _prompts()[role]]
+    if role not in _PROMPTS:
+        raise BrittlemapError(f"There is no prompt for '{role}'. Try {', '.join(_PROMPTS)}.")
+    return [dict(message) for message in _PROMPTS[role]]
 
 
 def conversation(role: str, text: str) -> list[dict[str, str]]:

@@ -3,7 +3,7 @@
 These are only measured. The modes were developed with other plants, on other models' traces.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ _Q = rf"{_N}(?: [a-z]+){{0,2}}"  # a number, perhaps with its unit
 _X = r" ?[*×] ?| x "
 
 
-@dataclass(frozen=True)
-class Plant:
+class Plant(NamedTuple):
     name: str
     family: str
     pattern: str
