@@ -19,8 +19,8 @@ from brittlemap.grading.replies import parse_reply
 from brittlemap.modes.map import ModeMap
 from brittlemap.repair.copies import usable
 from brittlemap.repair.weakness import Weakness, solution, weakness_of
+from brittlemap.traces.files import Input
 from brittlemap.traces.problems import load_problems
-from brittlemap.traces.reading import Input
 
 TARGETED, FILLER, REPLAY, CONTROL = "targeted", "likely to fail", "replay", "control"
 SHORTLIST = 10_000  # problems beyond those wanted, among which variety is sought

@@ -24,8 +24,8 @@ from brittlemap.repair import kinds
 from brittlemap.repair.copies import phrases, plain
 from brittlemap.stats.findings import findings as reported
 from brittlemap.stats.judge import judge
+from brittlemap.traces.files import Input
 from brittlemap.traces.load import load_traces
-from brittlemap.traces.reading import Input
 
 FEWEST_FAILURES = 5
 TEXTS = ["question", "reference"]
