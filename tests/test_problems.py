@@ -47,6 +47,13 @@ def test_a_problem_that_cannot_be_graded_is_left_out_and_named(tmp_path, capsys)
     assert "line 1: no gold answer; line 3: no question" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("gold", ["(6)", "6-", "2-Jan"])
+def test_a_gold_answer_that_a_spreadsheet_changed_is_left_out_as_in_a_log(tmp_path, capsys, gold):
+    path = jsonl(tmp_path, {"question": "a", "gold": gold}, {"question": "b", "gold": -6})
+    assert load_problems(path)["gold"].tolist() == ["-6"]
+    assert f"line 1: the gold answer '{gold}'" in capsys.readouterr().err
+
+
 def test_a_sample_is_seeded_and_a_larger_one_holds_it(tmp_path):
     path = jsonl(tmp_path, *({"question": f"q{n}", "gold": n} for n in range(100)))
 

@@ -46,7 +46,8 @@ class Flags:
     def found_in(self, rows: Rows) -> tuple[dict[str, str], Sources]:
         """The named columns that an input has: as they were named, and as it spells them.
         An empty name means no column."""
-        named, sources = {}, {}
+        named: dict[str, str] = {}
+        sources: Sources = {}
         for ours, theirs in [*self.earlier_columns.items(), *self.columns.items()]:
             if not theirs:
                 named[ours], sources[ours] = theirs, []

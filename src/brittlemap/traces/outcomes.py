@@ -147,13 +147,18 @@ def _gold(row: dict[str, Any], kind: str | None) -> tuple[Gold, str, str]:
     if not split and split_gold(reference)[1]:
         split = [split_gold(reference)]
     first, solution = split[0] if split else ("", "")
-    if _DATE.fullmatch(first):
-        raise UnusableRow(f"the gold answer {first!r} is a date that a spreadsheet made of it")
-    if _ACCOUNTING.fullmatch(first) and first not in question:
-        raise UnusableRow(f"the gold answer {first!r} may be negative; write it as 6 or as -6")
+    check_gold(first, question)
     options = tuple(listed_options(row.get("choices")).items())
     gold, identifier = _problem(question, tuple(answer for answer, _ in split), options, kind)
     return gold, identifier, reference or solution
+
+
+def check_gold(gold: str, question: str) -> None:
+    """Refuse a gold answer that a spreadsheet has changed."""
+    if _DATE.fullmatch(gold):
+        raise UnusableRow(f"the gold answer {gold!r} is a date that a spreadsheet made of it")
+    if _ACCOUNTING.fullmatch(gold) and gold not in question:
+        raise UnusableRow(f"the gold answer {gold!r} may be negative; write it as 6 or as -6")
 
 
 @lru_cache(maxsize=4096)  # models and samples share their problems

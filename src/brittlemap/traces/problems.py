@@ -33,7 +33,7 @@ from brittlemap.traces.columns import (
 from brittlemap.traces.conventions import conventions_of
 from brittlemap.traces.files import Input, open_rows, short_names
 from brittlemap.traces.flags import Flags
-from brittlemap.traces.outcomes import whole_question
+from brittlemap.traces.outcomes import check_gold, whole_question
 from brittlemap.traces.paths import at, leaves
 from brittlemap.traces.rows import Rows
 
@@ -258,8 +258,8 @@ def _problem(values: dict[str, Any], need_gold: bool) -> dict[str, str]:
         marked, is_worked = split_gold(solution)
         gold = gold or (marked if is_worked else "")
     gold = re.sub(r"(?<=\d) \([a-z ]{3,}\)$", "", gold)  # a unit, as in `9 (apples)`
-    return problem | {
-        "question": question,
-        "gold": Gold([gold], question, options).answers[0] if options else gold,
-        "reference": problem["reference"] or solution,
-    }
+    gold = Gold([gold], question, options).answers[0] if options else gold
+    if need_gold:
+        check_gold(gold, question)
+    reference = problem["reference"] or solution
+    return problem | {"question": question, "gold": gold, "reference": reference}
