@@ -28,8 +28,8 @@ from brittlemap.core.stages import EXECUTED, Stage, listed
 from brittlemap.core.study import Study, load_study, study_of_logs
 from brittlemap.pipeline import fingerprints
 from brittlemap.pipeline.kernel import Kernel
+from brittlemap.traces.files import Input
 
-Log = str | os.PathLike[str] | pd.DataFrame
 FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
 # Refused before any work if they are a user's. Any other clash is found when its stage ends.
 KNOWN_FILES = ("rejected.csv", "findings.md", "explorer.html", "paper.pdf")
@@ -37,7 +37,7 @@ SKIPPED_WHEN_QUICK = "paper"  # the tag of the cells that make and test the pape
 
 
 def run(
-    traces: Log | Sequence[Log],
+    traces: Input | Sequence[Input],
     out: str | os.PathLike[str],
     *,
     settings: Mapping[str, object] | None = None,
@@ -155,7 +155,7 @@ def _replace(output: Output, work: Run, study: Study) -> None:
     commit_manifest(output, work.manifest | {"finished": True, "models": work.provenance()}, unused)
 
 
-def _as_file(log: Log, out: Run, number: int) -> str:
+def _as_file(log: Input, out: Run, number: int) -> str:
     if isinstance(log, str | os.PathLike):
         return os.fspath(log)
     if not isinstance(log, pd.DataFrame):
