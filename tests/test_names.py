@@ -59,7 +59,7 @@ def test_a_labeller_names_operations_from_contrasting_sentences_and_changes_no_m
     assert not any(set(sample) & set(sample.others) for sample in seen)
 
 
-@pytest.mark.parametrize(("sharing", "lead"), [(8, "sharing out equally"), (7, "writing steps")])
+@pytest.mark.parametrize(("sharing", "lead"), [(8, "sharing out equally"), (7, "writing about")])
 def test_an_entry_names_a_group_only_if_it_covers_four_fifths(sharing, lead):
     texts = ["Cut the cake evenly."] * sharing + ["Cut the cake."] * (10 - sharing)
     assert label_clusters(texts, np.zeros(10, int), None, 0)[0].startswith(lead)
@@ -68,7 +68,7 @@ def test_an_entry_names_a_group_only_if_it_covers_four_fifths(sharing, lead):
 def test_a_clusters_label_depends_on_its_texts_alone(traces):
     texts, ids = bm.sentences(traces)["text"].to_numpy(object), np.tile([0, 1, 2], len(traces))
     labels = label_clusters(texts.tolist(), ids, None, 0)
-    assert labels[2] == UNLISTED
+    assert labels[2] == "writing about “marinates” and “overnight”"
     order = np.random.default_rng(0).permutation(len(texts))
     renumbered = np.array([1, -1, 0])[ids[order]]
     assert label_clusters(texts[order].tolist(), renumbered, None, 1) == [labels[2], labels[0]]
@@ -79,7 +79,9 @@ def test_a_clusters_label_keeps_its_subject_and_no_other_word_of_a_story():
     topical = [f"So {a} has {n} + 1 = 9 {a.lower()}ish marbles." for n, a in enumerate(PEOPLE)]
     others = [f"So {n} + 1 = 9." for n in range(1000)]
     labels = label_clusters(topical + others, np.repeat([0, -1], [6, 1000]), None, 0)
-    assert labels == ["adding, as in “A has N + N = N … marbles”"]
+    assert labels == ["adding, about “marbles”"]
+    wordless = label_clusters(topical + others, np.repeat([-1, 0], [6, 1000]), None, 0)
+    assert wordless == ["adding, as in “N + N = N”"]
 
 
 def test_a_labeller_of_clusters_gets_the_sample_that_paid_replies_are_stored_under(traces):

@@ -128,3 +128,13 @@ def test_text_stays_text_in_latex_markdown_and_html(judged, run):
     assert r"\textbackslash{}input\{x\} 5\% \& \$a\_1\textasciicircum{}\#" in tex
     assert r"&lt;b&gt;a\|b \*c\* \[d\](e) {{ 6 \* 7 }}" in markdown
     assert "&lt;b&gt;a|b *c*" in table._repr_html_()
+
+
+def test_an_axis_of_percentages_says_where_its_ticks_are(judged):
+    narrow = bm.tables.table3(judged).data.assign(correct_rate=0.1, low=0.01, high=0.18)
+    figure = bm.plots.forest(narrow.assign(baseline=0.05, expected_rate=0.1, held_out_rate=0.1))
+    figure.draw_without_rendering()
+    ticks = figure.axes[0].get_xticklabels()
+    shown = [float(tick.get_text().rstrip("%")) for tick in ticks]
+    assert shown == pytest.approx([100 * tick.get_position()[0] for tick in ticks])
+    assert any(percent % 1 for percent in shown)

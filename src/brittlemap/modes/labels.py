@@ -1,7 +1,8 @@
 """Labels for groups that no definition names: the operations, and the paper's clusters.
 
-A group shows its most central sentence, without its story, after the name of a definition that
-covers most of it. Or an LLM names it. A label is only shown: nothing is decided from one.
+An operation shows its most central sentence, without its story. A cluster mostly is a story, so it
+shows its own words. Either follows the name of a definition that covers most of the group. Or an
+LLM names it. A label is only shown: nothing is decided from one.
 """
 
 import re
@@ -21,7 +22,7 @@ from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.matrices import beside, incidence, rows_in
 from brittlemap.modes.book import Definitions, definitions
 from brittlemap.modes.corpus import MATHEMATICAL, RARE_COUNT, Corpus, calculating
-from brittlemap.text.words import CONNECTIVES
+from brittlemap.text.words import CONNECTIVES, FILLER
 
 Labeller = Callable[[Sequence[Sequence[str]]], list[str]]  # an empty name is none
 SAMPLE, OTHERS = 12, 6  # sentences that a labeller sees of each group, and from outside it
@@ -30,6 +31,7 @@ READ, TRIED = 2000, 20  # a group's sentences that are compared, and those tried
 LONGEST, FLAWS = 14, 2  # tokens of a quotation, and how many gaps or lost tokens do it no harm
 GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have,
 OWN_WORDS, OWN_SHARE = 2, 0.3  # and so many others that this share of its group's have
+SUBJECT_SHARE = 0.5  # a word is a cluster's subject only if this share of its sentences have it
 GAP, NAME = "…", "<name>"
 
 
@@ -54,22 +56,37 @@ class Groups:
 
     def labels(self, rows: np.ndarray) -> tuple[str, list[str]]:
         """What names the group, "entry" or "sentence", and its possible labels, best first."""
-        rows, (names, defined) = self._read(rows), self._definitions
-        source, lead, holds = "sentence", "writing steps like", defined[rows]
-        if len(covering := np.flatnonzero(holds.sum(axis=0) >= COVERS * len(rows))):
-            narrowest = covering[np.argmin(self._sizes[covering])]
-            source, lead = "entry", f"{names[narrowest]}, as in"
-            rows = rows[holds[:, [narrowest]].toarray()[:, 0]]
+        name, rows = self._covering(self._read(rows))
+        source, lead = ("entry", f"{name}, as in") if name else ("sentence", "writing steps like")
         own = self._own_words(rows)
         quotes = [self._story_free(row, own) for row in self._central(rows)[:TRIED]]
         quotes.sort(key=lambda words: max(words.count(GAP) + len(words[LONGEST:]), FLAWS))
         quotes.sort(key=lambda words: [word not in words[: LONGEST - 1] for word in own])
         return source, [f"{lead} “{_spelt(words)}”" for words in quotes]
 
+    def subject(self, rows: np.ndarray) -> str:
+        """A label from the words that mark the group out from all sentences, if it has any."""
+        tokens, counts = self.corpus.tokens, self._held[rows].sum(axis=0)
+        content = (tokens.kinds == "word") & tokens.lower_case & ~tokens.among(FILLER)
+        common = np.flatnonzero(content & (counts >= SUBJECT_SHARE * len(rows)))
+        marking = counts[common] ** 2 / self._sentences_with[common]
+        words = tokens.vocabulary[common[np.argsort(-marking, kind="stable")[:OWN_WORDS]]]
+        name, about = self._covering(rows)[0], " and ".join(f"“{word}”" for word in words)
+        return about and (f"{name}, about {about}" if name else f"writing about {about}")
+
     def sample(self, rows: np.ndarray, size: int, seed: int) -> list[str]:
         """Distinct sentences at random, each of a problem of its own."""
         drawn = np.random.default_rng(seed).permutation(rows[np.argsort(self._rank[rows])])
         return list(dict.fromkeys(self.written[row] for row in self._one_a_problem(drawn)))[:size]
+
+    def _covering(self, rows: np.ndarray) -> tuple[str, np.ndarray]:
+        """The narrowest definition that holds most of the sentences, and those that it holds."""
+        names, defined = self._definitions
+        covering = np.flatnonzero(defined[rows].sum(axis=0) >= COVERS * len(rows))
+        if not len(covering):
+            return "", rows
+        narrowest = covering[np.argmin(self._sizes[covering])]
+        return names[narrowest], rows[defined[rows][:, [narrowest]].toarray()[:, 0]]
 
     def _central(self, rows: np.ndarray) -> np.ndarray:
         """The sentences nearest the group's mean by their terms, nearest first, one a problem."""
@@ -108,7 +125,7 @@ class Groups:
     def _spelling(self) -> np.ndarray:
         """Of each vocabulary entry, with N for a number's digits and a mark for a story's word."""
         tokens = self.corpus.tokens
-        general = self._held.sum(axis=0) >= max(GENERAL * len(tokens), RARE_COUNT)
+        general = self._sentences_with >= max(GENERAL * len(tokens), RARE_COUNT)
         kept = (general & tokens.lower_case) | tokens.among(self.spared)
         story = (tokens.kinds == "word") & ~kept
         spelling = np.where(story, np.where(tokens.lower_case, GAP, NAME), tokens.vocabulary)
@@ -119,6 +136,10 @@ class Groups:
     @cached_property
     def _held(self) -> sparse.csr_array:
         return self.corpus.tokens.matrix()
+
+    @cached_property
+    def _sentences_with(self) -> np.ndarray:
+        return self._held.sum(axis=0)
 
     @cached_property
     def _terms(self) -> sparse.csr_array:
@@ -183,7 +204,10 @@ def label_clusters(
     if calculating(corpus.tokens).mean() < MATHEMATICAL:
         corpus = corpus.without_stray_symbols()
     groups = Groups(corpus, texts, definitions(corpus))
-    return [name or groups.labels(rows)[1][0] for name, rows in zip(said, members, strict=True)]
+    return [
+        name or groups.subject(rows) or groups.labels(rows)[1][0]
+        for name, rows in zip(said, members, strict=True)
+    ]
 
 
 def as_labeller(labeller: Served | Labeller | None) -> Labeller | None:

@@ -15,7 +15,6 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import PercentFormatter
 
 from brittlemap.core.messages import warn
 from brittlemap.core.runs import Run
@@ -117,4 +116,5 @@ def empty(title: str, message: str) -> Figure:
 
 
 def as_percent(axes: Axes, axis: str) -> None:
-    getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1, decimals=0))
+    ticks = getattr(axes, f"{axis}axis")
+    ticks.set_major_formatter(lambda share, _: f"{round(100 * share, 4):zg}%")

@@ -244,7 +244,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
   gold answer makes a sound trace fail.
 - *Labels are summaries.* Most modes are defined by a rule, and named after it. An operation or a
   cluster is a group of like sentences,
-  #if "labeller" in run.live [named by #provenance.labeller.] else [shown by a typical one.]
+  #if "labeller" in run.live [named by #provenance.labeller.] else [shown by a typical one, or by the words that they share.]
   Read its sentences, in `explorer.html`, before relying on its name.
 #if count.diagnosed > 0 [
   - *The analyst can be wrong.* Table 1 and every statement about first errors rest on it; the
