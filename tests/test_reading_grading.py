@@ -293,13 +293,25 @@ with multiprocessing.get_context("fork").Pool(1) as daemons:
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a script needs a __main__ guard there")
+@pytest.mark.skipif(sys.platform == "win32", reason="the script forks")
 def test_algebra_needs_no_main_guard_and_imports_nothing_from_the_working_folder(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     (tmp_path / "sympy.py").write_text("raise ImportError('the working folder was read')")
     command = [sys.executable, "script.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert (done.stdout.split(), done.stderr) == (["True", "True"], "")
+
+
+def test_algebra_does_not_wait_for_another_threads_import():
+    script = r"""
+import threading
+from brittlemap.grading.equality import same_answer
+
+threading.Thread(target=__import__, args=["sympy"]).start()
+print(same_answer(r"\sqrt{8}", r"2\sqrt{2}"))
+"""
+    command = [sys.executable, "-c", script]
+    assert subprocess.check_output(command, text=True, timeout=100).strip() == "True"
 
 
 def test_an_answer_is_never_run(tmp_path):

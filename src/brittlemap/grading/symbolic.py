@@ -1,29 +1,25 @@
-"""Compare formulas with math-verify, in a process of its own.
+"""Ask algebra.py, in a process of its own, whether two formulas are equal.
 
 Algebra on a model's answer can run for ever, and math-verify's own time limit works only on the
-main thread and cannot stop a long multiplication. A process can always be stopped.
+main thread and cannot stop a long multiplication. A process can always be stopped. It is not one
+of `multiprocessing`, which would fork the caller's threads or run the caller's script again, and
+which a worker of Dask may not use.
 """
 
-import logging
-import multiprocessing
+import json
 import os
-import signal
 import sys
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache, lru_cache
-from multiprocessing.util import Finalize
-from typing import Any
-
-from pebble import ProcessExpired, ProcessPool
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from threading import Lock
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.grading.grades import Grade
 
 MAX_LENGTH = 1000
 CPU_SECONDS = 5.0  # for one comparison; unlike the clock, it does not depend on the machine's load
-CLOCK_SECONDS = 120.0  # for systems that have no CPU timer
-DIGITS = 300  # math-verify takes a difference that is smaller than this many decimals for none
+_ONE_AT_A_TIME = Lock()
 
 
 @lru_cache(maxsize=100_000)
@@ -34,75 +30,36 @@ def equivalent(answer: str, gold: str, places: int = 0, up_to_constant: bool = F
     """
     if max(len(answer), len(gold)) > MAX_LENGTH:
         return None
-    if not _pool(os.getpid()).active:  # its worker was killed while idle
-        _pool.cache_clear()
-    task = [answer, gold, places, up_to_constant, CPU_SECONDS]
-    try:
-        return _pool(os.getpid()).schedule(_compare, task, timeout=CLOCK_SECONDS).result()
-    except (ProcessExpired, TimeoutError):
-        return None
-    except ImportError as error:
+    with _ONE_AT_A_TIME:
+        reply = _ask(json.dumps([CPU_SECONDS, answer, gold, places, up_to_constant]))
+    if isinstance(verdict := json.loads(reply or "null"), str):
         raise BrittlemapError(
-            f"math-verify, which compares formulas, did not start ({error}). "
+            f"math-verify, which compares formulas, did not start ({verdict}). "
             "Install it again with `pip install math-verify`."
-        ) from error
+        )
+    return verdict
+
+
+def _ask(request: str) -> str:
+    """The worker's reply, or "" if it ran out of time or memory."""
+    if _worker(os.getpid()).poll() is not None:
+        _worker.cache_clear()
+    worker, reply = _worker(os.getpid()), ""
+    assert worker.stdin and worker.stdout
+    try:
+        print(request, file=worker.stdin, flush=True)
+        reply = worker.stdout.readline()
+    except BrokenPipeError:  # it was killed just now
+        pass
+    finally:
+        if not reply:  # if we were interrupted, its reply would be taken for the next one
+            worker.kill()
+            worker.communicate()
+    return reply
 
 
 @cache
-def _pool(owner: int) -> ProcessPool:
-    """One for each process that grades, since a fork does not inherit a pool's threads."""
-    # A spawned worker would run the user's script again, unless that has a `__main__` guard.
-    context = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn")
-    # Workers of Dask or of a user's pool are daemons, which may otherwise start no process.
-    multiprocessing.current_process().daemon = False
-    pool = ProcessPool(1, initializer=_prepare, context=context)
-    Finalize(pool, lambda: (pool.stop(), pool.join()), exitpriority=0)  # atexit skips such workers
-    return pool
-
-
-def _prepare() -> None:
-    """Keep the worker quiet, and from importing a `sympy.py` that lies among the user's files."""
-    logging.disable()
-    sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath("")]
-
-
-def _compare(answer: str, gold: str, places: int, up_to_constant: bool, seconds: float) -> Grade:
-    from math_verify import verify
-
-    if hasattr(signal, "setitimer"):  # its signal ends the process, wherever that is
-        signal.signal(signal.SIGPROF, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_PROF, seconds)
-    given, wanted = _parsed(answer), _parsed(gold)
-    with suppress(Exception):  # most formulas are not one number
-        gap = (given[0] - wanted[0]).doit()
-        if up_to_constant:
-            return not gap.simplify().free_symbols
-        if gap.is_number and places:
-            return bool(abs(gap.evalf(DIGITS)) * 10**places < 1)
-        if gap.is_Rational and "%" not in answer + gold:
-            return bool(gap == 0)
-    try:
-        if verify(wanted, given, DIGITS, DIGITS, timeout_seconds=None, raise_on_error=True):
-            return True
-    except Exception:  # SymPy overflows and gives up in many ways
-        return None
-    unparsed = [latex for latex, found in ((answer, given), (gold, wanted)) if len(found) < 2]
-    return None if any(map(_may_be_valid, unparsed)) else False
-
-
-def _may_be_valid(latex: str) -> bool:
-    """Whether it may be LaTeX that the parser lacks. `18+` and `(1 + x))` are no formulas."""
-    is_balanced = sum(map(latex.count, "([{")) == sum(map(latex.count, ")]}"))
-    return is_balanced and ("\\" in latex or "^" in latex)
-
-
-def _parsed(latex: str) -> list[Any]:
-    """The expression and its text, or only the text if it cannot be parsed."""
-    from math_verify import LatexExtractionConfig, parse
-
-    # LaTeX only: math-verify's reader of plain expressions hands them to Python's eval.
-    config = LatexExtractionConfig(boxed_match_priority=0)
-    # Its units include ab, c, h and t, which are more often variables.
-    config = replace(config, normalization_config=replace(config.normalization_config, units=False))
-    boxed = f"$\\boxed{{{latex}}}$"
-    return parse(boxed, [config], extraction_mode="first_match", parsing_timeout=None)
+def _worker(owner: int) -> Popen[str]:
+    """One for each process that grades. It ends when that does, as its input is then closed."""
+    command = [sys.executable, "-P", Path(__file__).with_name("algebra.py")]
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True)
