@@ -7,7 +7,6 @@ from graded import loaded
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brittlemap.grading.marks import Mark
 from brittlemap.grading.replies import parse_reply
 from brittlemap.text.mathematics import plain
 from brittlemap.text.questions import problem_id, question_key
@@ -143,12 +142,12 @@ def test_replies():
 
 def test_a_reply_tells_its_visible_text_and_how_its_answer_is_marked():
     marks = {
-        '{"why": "The answer is off. Problem: a slip.", "answer": 4}': Mark.FIELD,
-        r"So \boxed{4}.": Mark.BOX,
-        "<answer>4</answer>": Mark.TAG,
-        "4</answer>": Mark.TAG,
-        "2 + 2 = 4\n#### 4": Mark.HASHES,
-        "The answer is 4.": Mark.WORDS,
+        '{"why": "The answer is off. Problem: a slip.", "answer": 4}': "json",
+        r"So \boxed{4}.": "box",
+        "<answer>4</answer>": "tag",
+        "4</answer>": "tag",
+        "2 + 2 = 4\n#### 4": "####",
+        "The answer is 4.": "words",
         "That makes 4.": None,
     }
     replies = [parse_reply(rf"[THINK]\boxed{{5}}[/THINK]{said}<|im_end|>") for said in marks]

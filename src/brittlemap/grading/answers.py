@@ -80,9 +80,8 @@ def _given_last(text: str, question: str, kind: Kind | None) -> str:
         return "" if kind == "exact" else _concluded(text.strip()[-LONGEST:], question, kind)
     answer = stated_answer(marked, question, kind)
     if kind == "option" and not option.letters(answer, question):  # the box holds the working
-        announced = (
-            one for one in _announced(text, 0, question, kind) if option.letters(one, question)
-        )
+        earlier = _announced(text, 0, question, kind)
+        announced = (one for one in earlier if option.letters(one, question))
         return option.named_in(text[marked_end:], question) or next(announced, answer)
     if kind in ("number", "option") and (other := _OR.match(text, marked_end)):
         return _hedged(answer, other[1], question, kind)
@@ -104,12 +103,8 @@ def stated_answer(text: str, question: str = "", kind: Kind | None = None) -> st
         return text
     if kind == "option":
         return option.letters(text, question) or option.named_in(text, question) or text
-    if (
-        kind is None
-        and (letter := option.letters(text))
-        and re.match(r"\W*\w(?:\W*\Z|[).:])|Opt", text)
-    ):
-        return letter
+    if kind is None and re.match(r"\W*\w(?:\W*\Z|[).:])|Opt", text) and option.letters(text):
+        return option.letters(text)
     if kind == "yes_no":
         return _yes_or_no([text]) or text
     for bound, asked in _ASKED_BOUNDS.items():
@@ -221,15 +216,9 @@ def _concluded(text: str, question: str, kind: Kind | None) -> str:
 def _concluded_number(text: str, sentences: list[str], question: str) -> str:
     last_line = text.rpartition("\n")[2]
     for bold in reversed(list(_EMPHASIS.finditer(last_line))):
-        rest = last_line[bold.end() :]
-        is_label = bold[1].endswith(":") or rest.startswith(":") or "=" in rest
-        is_number = len(NUMBER.findall(plain_numbers(bold[1]))) == 1
-        if (
-            is_number
-            and not is_label
-            and not bold[1].startswith("Step")
-            and not _is_symbolic(bold[1])
-        ):
+        is_label = re.search(r"^Step|:\Z", bold[1]) or re.search("^:|=", last_line[bold.end() :])
+        is_number = len(NUMBER.findall(plain_numbers(bold[1]))) == 1 and not _is_symbolic(bold[1])
+        if is_number and not is_label:
             return hedge_in(last_line) or result_in(bold[1], question)
     for sentence in reversed(sentences):
         if GIVES_UP.search(sentence):

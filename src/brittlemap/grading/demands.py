@@ -2,6 +2,7 @@
 
 import re
 
+from brittlemap.grading.marks import ASKS_FOR_BOX, boxed
 from brittlemap.grading.replies import Reply
 
 _TAG = re.compile(r"<((?:final_)?answer|solution)>", re.I)
@@ -9,7 +10,7 @@ _TAG = re.compile(r"<((?:final_)?answer|solution)>", re.I)
 _BLANK = r""" *(?:\$(?:ANSWER|LETTER|Answer)|[<\[][A-Za-z_ ]{4,30}[>\]]|\(?X\)?\.?["'`])"""
 # A word that every such prompt holds, its demand, what the reply must hold, and the fault.
 _FORMS = [
-    ("boxed", r"\\boxed(?!\s*\{)|\\boxed\{+[\s.]*(?:[A-Za-z_<> ]{4,})?\}", "boxed", r"no \boxed{}"),
+    ("boxed", ASKS_FOR_BOX, "boxed", f"no {boxed('')}"),
     ("answer:", rf"(?i:answer):{_BLANK}", r"answer\W*:", "no ANSWER: line"),
     ("answer is", rf"answer is:?{_BLANK}", "answer is", 'no "the answer is"'),
     ("####", rf"""["'`]#### ?["'`]|(?:after|with|by) ####|####{_BLANK}""", "####", "no #### line"),

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from brittlemap.grading.marks import Mark, Marked
+from brittlemap.grading.marks import Marked
 
 TAIL = 400  # characters, as are all lengths here
 TERSE = 80  # a reply this short may be a bare answer, however it ends
@@ -39,7 +39,7 @@ def ending(said: str, marked: Marked | None) -> Ending:
     said = said.strip()
     tail = re.sub(r"(?:\s*\\n)+$", "", said[-TAIL:])  # line breaks that a log left escaped
     is_sentence = _SENTENCE.search(tail[-12:]) and not _is_open(said, "")
-    if marked and marked.mark is not Mark.WORDS and (is_sentence or not _REVISED.search(rest)):
+    if marked and marked.mark != "words" and (is_sentence or not _REVISED.search(rest)):
         return Ending.ANSWER
     announces = 0 < len(rest) < TAIL and "\n" not in rest
     if is_sentence:

@@ -1,38 +1,17 @@
 """Decide whether an answer is the gold answer, by the rules of the gold answer's kind."""
 
 import re
-from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 
 from brittlemap.grading.answers import stated_answer
 from brittlemap.grading.doubts import cannot_compare, unqualified
 from brittlemap.grading.grades import Grade, all_right
-from brittlemap.grading.kinds import (
-    Kind,
-    clock,
-    formula,
-    kind_of,
-    literal,
-    number,
-    option,
-    several,
-    text,
-)
-from brittlemap.grading.marks import bare, last_box
+from brittlemap.grading.kinds import SAME, Kind, formula, kind_of, literal, option, several, text
+from brittlemap.grading.marks import bare, boxed, last_box
 from brittlemap.grading.results import spelt_fraction
 from brittlemap.text.numbers import read_quantity
 
-_SAME: dict[Kind, Callable[[str, str, str], Grade]] = {
-    "number": number.same,
-    "formula": formula.same,
-    "option": option.same,
-    "time": clock.same,
-    "literal": literal.same,
-    "yes_no": text.same_verdict,
-    "text": text.same,
-    "exact": text.same_exactly,
-}
 _LAST_LINE = re.compile(
     r"(?:\nA:|(?:^|\n|\. )(?:Final )?Answer:|\b[Tt]he (?:final )?answer is:?) ([^\n]{1,200})\Z"
 )
@@ -48,7 +27,7 @@ def split_gold(gold: str) -> tuple[str, str]:
     if mark and final.strip():
         return final.strip(), gold if solution.strip() else ""
     if box := last_box(gold):
-        return box.content, gold if len(gold) > len(box.content) + len(r"$$\boxed{}$$.") else ""
+        return box.content, gold if len(gold) > len(f"$${boxed(box.content)}$$.") else ""
     if last := _LAST_LINE.search(gold):
         return bare(last[1]), gold if last.start() > len("Therefore, ") else ""
     return gold.removeprefix("# ").strip(), ""
@@ -92,11 +71,11 @@ def _equal(answer: str, gold: str, question: str, kind: Kind) -> Grade:
         return True
     if kind == "several":
         return several.same(answer, gold, question, same_answer)
-    if grade := _SAME[kind](answer, gold, question):
+    if grade := SAME[kind](answer, gold, question):
         return True
     forms = several.items(answer) if kind in ("number", "formula", "time") else []
     if 1 < len(forms) < 4 and re.search(r", |\bor\b", answer):  # `1/2, or 0.5`
-        return all_right(_SAME[kind](form, gold, question) for form in forms)
+        return all_right(SAME[kind](form, gold, question) for form in forms)
     return grade
 
 

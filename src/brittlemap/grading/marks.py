@@ -1,13 +1,17 @@
 """How an answer is set apart from the text around it: boxes, tags, words and emphasis."""
 
 import re
-from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from brittlemap.text.mathematics import outermost
+
+Mark = Literal["json", "box", "tag", "####", "words"]  # words such as `the answer is`
 LONGEST = 4000  # characters in an answer
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)\s{0,3}(?:\{|(?<=\s)([^\s${}]{1,40}))")
+_BRACE = re.compile(r"\\.|[{}]")
+ASKS_FOR_BOX = r"\\boxed(?!\s*\{)|\\boxed\{+[\s.]*(?:[A-Za-z_<> ]{4,})?\}"  # not a worked example
 _TAGGED = re.compile(
     rf"[<\[](answer|final_answer)[>\]]((?:(?![<\[]\1[>\]]).){{0,{LONGEST}}}?)[<\[]/\1[>\]]",
     re.S | re.I,
@@ -45,18 +49,7 @@ _PLACEHOLDER = re.compile(
     r"(?:[ _]here)?[>\]})]{0,2}(?:['\"`’”].*|[.)\s]*)|_{2,}|\.{3}|one of A, B.*",
     re.I,
 )
-_WRAPPERS = [(mark, mark) for mark in ("**", "`", '"', "$$", "$")] + [
-    (r"\(", r"\)"),
-    (r"\[", r"\]"),
-]
-
-
-class Mark(Enum):
-    FIELD = auto()  # of a reply in JSON
-    BOX = auto()
-    TAG = auto()
-    HASHES = auto()  # GSM8K's `#### 18`
-    WORDS = auto()  # such as `the answer is`
+_WRAPPERS = {"**": "**", "`": "`", '"': '"', "$$": "$$", "$": "$", r"\(": r"\)", r"\[": r"\]"}
 
 
 class Marked(NamedTuple):
@@ -69,7 +62,7 @@ class Marked(NamedTuple):
 def bare(text: str) -> str:
     """An answer without the emphasis, formula delimiters and full stop around it."""
     text = text.strip().removesuffix(".").removesuffix("。").strip()
-    for left, right in _WRAPPERS:
+    for left, right in _WRAPPERS.items():
         inner = text[len(left) : -len(right)]
         if text.startswith(left) and text.endswith(right) and inner and left not in inner:
             text = inner.strip().removesuffix(".")
@@ -79,6 +72,10 @@ def bare(text: str) -> str:
 def is_placeholder(answer: str) -> bool:
     """Whether it only repeats the form that was asked for, as `$LETTER` or `answer here` do."""
     return bool(_PLACEHOLDER.fullmatch(answer.strip()))
+
+
+def boxed(content: str) -> str:
+    return rf"\boxed{{{content}}}"
 
 
 def last_box(text: str, *, several: bool = False) -> Marked | None:
@@ -97,12 +94,12 @@ def last_box(text: str, *, several: bool = False) -> Marked | None:
             break
         content, start, _ = boxes.pop()
         contents.insert(0, content)
-    return Marked(Mark.BOX, ", ".join(dict.fromkeys(contents)), end)
+    return Marked("box", ", ".join(dict.fromkeys(contents)), end)
 
 
 def enclosed(text: str, *, several: bool = False) -> Marked | None:
     """The last answer in a box or in <answer> tags."""
-    marked = [Marked(Mark.TAG, tag[2].strip(), tag.end()) for tag in _TAGGED.finditer(text)]
+    marked = [Marked("tag", tag[2].strip(), tag.end()) for tag in _TAGGED.finditer(text)]
     marked = [found for found in marked if not is_placeholder(found.content)]
     if box := last_box(text, several=several):
         marked.append(box)
@@ -114,11 +111,11 @@ def last_mark(text: str) -> Marked | None:
     if marked := enclosed(text):
         return marked
     if text.rstrip().lower().endswith("</answer>"):  # which the prompt may have opened
-        return Marked(Mark.TAG, "", len(text))
+        return Marked("tag", "", len(text))
     *_, last = [None, *ANNOUNCEMENT.finditer(text)]
     if not last:
         return None
-    mark = Mark.HASHES if last[0].strip() == "####" else Mark.WORDS
+    mark: Mark = "####" if last[0].strip() == "####" else "words"
     return Marked(mark, text[last.end() :].partition("\n")[0], last.end())
 
 
@@ -133,12 +130,10 @@ def _box(start: re.Match[str]) -> tuple[str, int, int] | None:
     """A box's content and span, unless it is empty or never closed."""
     if start[1]:
         return start[1].rstrip(".,"), *start.span()
-    rest = start.string[start.end() : start.end() + LONGEST]
-    depth = 1
-    for brace in re.finditer(r"\\.|[{}]", rest):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if depth == 0:
-            content = rest[: brace.start()].strip()
-            is_empty = not content or is_placeholder(content)
-            return None if is_empty else (content, start.start(), start.end() + brace.end())
-    return None
+    braces = _BRACE.finditer(start.string, start.end() - 1, start.end() + LONGEST)
+    if not (closer := next(outermost(braces), None)):
+        return None
+    content = start.string[start.end() : closer.start()].strip()
+    return (
+        None if not content or is_placeholder(content) else (content, start.start(), closer.end())
+    )

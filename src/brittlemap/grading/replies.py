@@ -9,7 +9,6 @@ from brittlemap.grading.answers import find_answer, stated_answer
 from brittlemap.grading.endings import Ending
 from brittlemap.grading.json_replies import Fields, ends_on_answer, read_fields
 from brittlemap.grading.kinds import Kind
-from brittlemap.grading.marks import Mark
 from brittlemap.text.sentences import split_sentences
 
 _REFUSAL = re.compile(
@@ -73,14 +72,14 @@ class Reply:
         return answer or find_answer("\n".join(fields.reasoning), question, kind)
 
     @property
-    def mark(self) -> Mark | None:
+    def mark(self) -> marks.Mark | None:
         """How it sets its answer apart, if it does."""
         return self._marked.mark if self._marked else None
 
     @property
     def is_closed(self) -> bool:
         """Whether its answer stands in a finished JSON value, box, tag or turn."""
-        return self.is_over or self.mark in (Mark.FIELD, Mark.BOX, Mark.TAG)
+        return self.is_over or self.mark in ("json", "box", "tag")
 
     @property
     def is_cut_off(self) -> bool:
@@ -118,7 +117,7 @@ class Reply:
     @cached_property
     def _marked(self) -> marks.Marked | None:
         if self._fields and self._fields.answer is not None:
-            return marks.Marked(Mark.FIELD, self._fields.answer, len(self.said))
+            return marks.Marked("json", self._fields.answer, len(self.said))
         return marks.last_mark(self.said)
 
 

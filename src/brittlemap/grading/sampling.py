@@ -12,6 +12,8 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
+from brittlemap.text.mathematics import rewritten
+
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _OPERATORS |= {ast.Div: operator.truediv, ast.Pow: operator.pow}
 _FUNCTIONS = ("sqrt", "exp", "sin", "cos", "tan", "asin", "acos", "atan")
@@ -41,9 +43,7 @@ def sampled_equal(answer: str, gold: str, up_to_constant: bool) -> bool | None:
 
 
 def _values(formula: str) -> list[Any]:
-    typed = formula[:2001]
-    for pattern, replacement in _TYPED * 4 if "\\" in typed or "{" in typed else []:
-        typed = re.sub(pattern, replacement, typed)
+    typed = rewritten(formula[:2001], _TYPED * 4)
     typed = re.sub(r"\\(?=sqrt\(|pi\b)", "", typed).strip()
     if len(formula) > 2000 or re.search(r"[^\w .()*/^+-]|\d[eE]|/ ?\d+ ?[a-zA-Z(]", typed, re.A):
         raise ValueError("not plain, or open to two readings")

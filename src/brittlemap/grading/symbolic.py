@@ -61,5 +61,5 @@ def _ask(request: str) -> str:
 @cache
 def _worker(owner: int) -> Popen[str]:
     """One for each process that grades. It ends when that does, as its input is then closed."""
-    command = [sys.executable, "-P", Path(__file__).with_name("algebra.py")]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("algebra.py"))]
     return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True)

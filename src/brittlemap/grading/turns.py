@@ -2,7 +2,7 @@
 
 import re
 
-from brittlemap.grading.marks import ANSWERED
+from brittlemap.grading.marks import ANSWERED, boxed
 
 # Each branch of these patterns opens with a sign, not a letter, which makes the search fast.
 _THINKING = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|scratchpad)"
@@ -67,7 +67,9 @@ def own_turn(text: str) -> tuple[str, bool]:
     """The model's turn with its thinking, and whether an end token or another turn follows it."""
     if echoed := _PROMPT.match(text):
         text = text[echoed.end() :]
-    text = re.sub(r"<\|begin_of_box\|>(.{0,2000}?)<\|end_of_box\|>", r"\\boxed{\1}", text)
+    text = re.sub(
+        r"<\|begin_of_box\|>(.{0,2000}?)<\|end_of_box\|>", lambda box: boxed(box[1]), text
+    )
     if re.match(r"analysis(?:[A-Z]|.*assistantfinal)", text, re.S):  # gpt-oss without its tokens
         text = "<think>" + text.removeprefix("analysis")
     if "...done thinking." in text:  # Ollama's terminal

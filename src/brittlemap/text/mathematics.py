@@ -5,8 +5,11 @@ of their results.
 """
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 
 from brittlemap.text.questions import ungarbled
+
+Rule = tuple[str, str | Callable[[re.Match[str]], str]]  # a pattern, and what replaces it
 
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8"}
 _TYPOGRAPHY = str.maketrans(
@@ -40,24 +43,17 @@ _WRAPPER = re.compile(
 _FRACTION = re.compile(rf"\\[dtc]?frac ?(?:{_GROUP}|(\d)) ?(?:{_GROUP}|(\d))")
 _DISPLAY = re.compile(r"(?<!\\)\\\[(.{0,1500}?)\\\]|\$\$(.{0,1500}?)\$\$", re.S)
 _DEEPEST = 6
-
-
-def _rules(*rules: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(pattern), replacement) for pattern, replacement in rules]
-
-
-_LAYOUT = _rules(
+_LAYOUT = [
     (r"\\(?:begin|end)\{[A-Za-z*]{1,12}\}|\\\\(?![a-z]{2})", "\n"),
     (r"\{,\}|,\\! ?|(?<=\d)\\[,!](?=\d{3})", ","),
     (r"\^\{?\\circ\}?", "°"),
     (r"\\[,;:! ()\[\]]|&|~(?!\d)", " "),
     (r"\\([$%#])", r"\1"),
-)
-_SPACES = re.compile(r"[ \t\r]{2,}|[\t\r]")
-_RAISED_WORDS = _rules(
+]
+_RAISED_WORDS = [
     (r"\b([kcm]?m|ft|in|inches|feet|meters|units?) ?\^(?:[23]\b|\{[23]\})", r"\1"),
     (r"(?<=\d)\^\{? ?(st|nd|rd|th)\b(?: ?\})?", r"\1"),
-)
+]
 
 
 def plain(text: str) -> str:
@@ -76,17 +72,31 @@ def plain(text: str) -> str:
     text = text.replace("**", "").replace("`", "")
     if "\\" in text or "$$" in text or "{" in text:
         text = _without_latex(text)
-    for pattern, replacement in _RAISED_WORDS if "^" in text else []:
-        text = pattern.sub(replacement, text)
-    return (
-        _SPACES.sub(" ", text).strip() if "  " in text or not text.isprintable() else text.strip()
-    )
+    if "^" in text:
+        text = rewritten(text, _RAISED_WORDS)
+    if "  " in text or not text.isprintable():
+        text = re.sub(r"[ \t\r]{2,}|[\t\r]", " ", text)
+    return text.strip()
+
+
+def rewritten(text: str, rules: Iterable[Rule]) -> str:
+    for pattern, replacement in rules:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def outermost(pieces: Iterable[re.Match[str]]) -> Iterator[re.Match[str]]:
+    """The pieces after which no bracket is open. If the first opens one, its partner is next."""
+    depth = 0
+    for piece in pieces:
+        depth += (piece[0] in "([{") - (piece[0] in ")]}")
+        if depth == 0:
+            yield piece
 
 
 def _without_latex(text: str) -> str:
     text = _DISPLAY.sub(lambda shown: f"\n{' '.join((shown[1] or shown[2] or '').split())}\n", text)
-    for pattern, replacement in _LAYOUT:
-        text = pattern.sub(replacement, text)
+    text = rewritten(text, _LAYOUT)
     for _ in range(_DEEPEST):
         before, text = text, _FRACTION.sub(_fraction, _WRAPPER.sub(_unwrapped, text))
         if text == before:
@@ -110,12 +120,8 @@ def _fraction(found: re.Match[str]) -> str:
     top, bottom = (found[1] or found[2] or "").strip(), (found[3] or found[4] or "").strip()
     before, after = _neighbours(found)
     if top.removeprefix("-").isdigit() and bottom.isdigit():
-        if (
-            before in ("^", "/")
-            or after in ("^", "/")
-            or after.isdigit()
-            or before == top[0] == "-"
-        ):
+        is_bound = {before, after} & {"^", "/"} or after.isdigit()
+        if is_bound or before == top[0] == "-":
             return f"{{{top}/{bottom}}}"
         return " " * before.isalnum() + f"{top}/{bottom}"
     if top.isalpha() and bottom.isalpha() and len(top) > 1 and before.isdigit():

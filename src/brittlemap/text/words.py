@@ -74,8 +74,7 @@ def _tokens_in(unspaced: str) -> list[str]:
 def canonical(token: str) -> tuple[str, str]:
     """A token's usual spelling, and its kind: word, grammar, number, unknown or symbol."""
     if token in _SPELLINGS:
-        token = _SPELLINGS[token]
-        return token, "symbol"
+        return _SPELLINGS[token], "symbol"
     token = token.rstrip("-").lower()
     if token[0] in "'’":
         return token[1:], "grammar"

@@ -1,13 +1,25 @@
 """Kinds of answer. Each file says which gold answers are of its kind, and what equals them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal
 
+from brittlemap.grading.grades import Grade
 from brittlemap.grading.kinds import clock, formula, literal, number, numeral, option, several, text
 
 Kind = Literal[
     "number", "formula", "several", "option", "time", "literal", "yes_no", "text", "exact"
 ]
+SAME: dict[Kind, Callable[[str, str, str], Grade]] = {  # of an answer, the gold and the question
+    "number": number.same,
+    "formula": formula.same,
+    "option": option.same,
+    "time": clock.same,
+    "literal": literal.same,
+    "yes_no": text.same_verdict,
+    "text": text.same,
+    "exact": text.same_exactly,
+}
 
 
 @lru_cache(maxsize=4096)

@@ -7,12 +7,32 @@ from brittlemap.grading import symbolic
 from brittlemap.grading.grades import Grade
 from brittlemap.grading.kinds import units
 from brittlemap.grading.sampling import sampled_equal
+from brittlemap.text.mathematics import Rule, outermost, rewritten
 
 _SYMBOLS = {"π": r"\pi ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "÷": "/", "−": "-"}
 _SYMBOLS |= {"≤": r"\le ", "≥": r"\ge ", "∪": r"\cup ", "±": r"\pm ", "²": "^2", "³": "^3"}
 _SYMBOLS |= {"√": "sqrt", "∛": "cbrt", "°": r"^\circ", "θ": r"\theta ", "∈": r"\in "}
 _FUNCTIONS = r"(?:arc|a)?(?:sin|cos|tan)h?|sec|csc|cot|log|ln|exp|pi"
-_ROOT = re.compile(r"(?<![\\a-z])(sqrt|cbrt) ?(\d+|[a-z]\b|(?=[({]))")
+_AS_LATEX: list[Rule] = [
+    (r"(?<!\\)\$|(?<!\\)\\[][()]", ""),
+    (r"\\(?:mathrm|text)\{([ie])\}", r" \1"),
+    (r"(?<![A-Za-z\\])(?:\\?exp ?(?=\()|E\^)", "e^"),
+    (rf"(?<![\\a-zA-Z])({_FUNCTIONS})(?![a-z])", r"\\\1 "),
+    (r"\\a(sin|cos|tan)", r"\\arc\1"),
+    (r"(?<![\\a-zA-Z])(?i:infinity|infty|inf|oo)\b", r"\\infty "),
+    (  # `2e-1` could be Euler's number, doubled, less one. `2.5e-1` and `2e5` could not.
+        r"(?<![\w.])(?!\d+[eE][-+]\d\b)(\d+(?:\.\d+)?)[eE]([-+]?\d+)(?![\w.])",
+        lambda found: rf"{found[1]} \times 10^{{{int(found[2][:9])}}}",
+    ),
+    (r"(?<![\w^_{.])(\d+) +(?=\d+(?![\d/]))", r"\1, "),  # or it would add them up
+    (r"(?<=\d) x (?=\d)", r" \\times "),
+    (r"(?<=[)\]]) ?U ?(?=[(\[])", r" \\cup "),
+    (r"(?<![\\a-z])(sqrt|cbrt) ?(\d+|[a-z]\b)", r"\1{\2}"),
+    (r"(?<![\\a-z])sqrt ?(?=[({])", r"\\sqrt"),
+    (r"(?<![\\a-z])cbrt ?(?=[({])", r"\\sqrt[3]"),
+    (r"\^(-?\d+(?:\.\d+)?)", r"^{\1}"),
+]
+_ROUND = re.compile("[()]")
 _NAME = re.compile(r"\\(?:begin|end|text[a-z]*|math[a-z]+|operatorname)\{[^{}]*\}|\\[A-Za-z]+")
 _PROSE = re.compile(
     r"[^\W\d_]{4}|\b(?:not|the|and|or|is|no|if|of|to)\b|[^\x00-\x7f]|['\"`?#@]\w|\n"
@@ -26,6 +46,7 @@ _LABEL = re.compile(
 _WORK_OUT = re.compile(r"\b(?:simplify|expand|factor|calculate|compute|evaluate|multiply)", re.I)
 _EXPAND, _SIMPLIFY = re.compile(r"(?i)\bexpand|multiply out"), re.compile(r"(?i)\bsimplify")
 _FACTOR = re.compile(r"\bFactor\b|[Ff]actori[sz]|factored")
+_INTEGRATE = re.compile(r"∫|\\int|integra|antider")
 _CONSTANT = re.compile(r" ?\+ ?C\Z")
 
 
@@ -57,9 +78,7 @@ def same(answer: str, gold: str, question: str) -> Grade:
         return False
     if not re.search(r"[\w∞π]", answer):
         return False
-    up_to_constant = is_antiderivative(gold) and bool(
-        re.search("∫|\\\\int|integra|antider", question)
-    )
+    up_to_constant = is_antiderivative(gold) and bool(_INTEGRATE.search(question))
     if up_to_constant:
         answer, gold = (_CONSTANT.sub("", one).replace("log", "ln") for one in (answer, gold))
     rounded = [found for one in (answer, gold) if (found := re.fullmatch(r"-?\d*\.(\d{6,})", one))]
@@ -95,40 +114,13 @@ def key(formula: str) -> str:
 
 def to_latex(text: str) -> str:
     """Rewrite mathematics as it is typed, such as `2*sqrt(3)` or `√3`, in LaTeX."""
-    text = text.translate(str.maketrans(_SYMBOLS)).replace("**", "^")
-    text = re.sub(r"(?<!\\)\$|(?<!\\)\\[][()]", "", text)
-    text = re.sub(r"\\(?:mathrm|text)\{([ie])\}", r" \1", text)
-    text = re.sub(r"(?<![A-Za-z\\])(?:\\?exp ?(?=\()|E\^)", "e^", text)
-    text = re.sub(rf"(?<![\\a-zA-Z])({_FUNCTIONS})(?![a-z])", r"\\\1 ", text)
-    text = re.sub(r"\\a(sin|cos|tan)", r"\\arc\1", text)
-    text = re.sub(r"(?<![\\a-zA-Z])(?i:infinity|infty|inf|oo)\b", r"\\infty ", text)
-    text = re.sub(r"(?<![\w.])(\d+(?:\.\d+)?)[eE]([-+]?\d+)(?![\w.])", _scientific, text)
-    text = re.sub(r"(?<![\w^_{.])(\d+) +(?=\d+(?![\d/]))", r"\1, ", text)  # or it would add them up
-    text = re.sub(r"(?<=\d) x (?=\d)", r" \\times ", text)
-    text = re.sub(r"(?<=[)\]]) ?U ?(?=[(\[])", r" \\cup ", text)
-    text = _ROOT.sub(
-        lambda root: (
-            (r"\sqrt" if root[1] == "sqrt" else r"\sqrt[3]") + (f"{{{root[2]}}}" if root[2] else "")
-        ),
-        text,
-    )
-    text = re.sub(r"\^(-?\d+(?:\.\d+)?)", lambda power: f"^{{{power[1]}}}", text)
-    while opener := re.search(r"(?:\\sqrt(?:\[3\])?|\^)\(", text):
-        depth, start = 1, opener.end()
-        for end in range(start, len(text)):
-            depth += {"(": 1, ")": -1}.get(text[end], 0)
-            if depth == 0:
-                break
-        if depth:
+    text = rewritten(text.translate(str.maketrans(_SYMBOLS)).replace("**", "^"), _AS_LATEX)
+    while opener := re.search(r"(?:\\sqrt(?:\[3\])?|\^)(?=\()", text):
+        if not (closer := next(outermost(_ROUND.finditer(text, opener.end())), None)):
             break
-        text = f"{text[: start - 1]}{{{text[start:end]}}}{text[end + 1 :]}"
+        start, end = opener.end(), closer.start()
+        text = f"{text[:start]}{{{text[start + 1 : end]}}}{text[end + 1 :]}"
     return text
-
-
-def _scientific(found: re.Match[str]) -> str:
-    """`2e-1` could be Euler's number, doubled, less one. `2.5e-1` and `2e5` could not."""
-    is_euler = "." not in found[1] and re.fullmatch(r"[-+]\d", found[2])
-    return found[0] if is_euler else rf"{found[1]} \times 10^{{{int(found[2][:9])}}}"
 
 
 def _exact(latex: str) -> str:

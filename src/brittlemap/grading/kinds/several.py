@@ -6,6 +6,7 @@ from collections.abc import Callable
 from brittlemap.grading.grades import Grade, all_right, any_right
 from brittlemap.grading.kinds import formula, number
 from brittlemap.grading.marks import bare
+from brittlemap.text.mathematics import outermost
 
 _MOST = 50
 _PART = re.compile(r"\\[,;]|[(\[{]|[)\]}]|(?:[,;] ?)?\b(?:and|or)\b|[,;]")
@@ -27,16 +28,15 @@ def items(text: str) -> list[str]:
     text = re.sub(r"\\q?quad|(?<!\\)\$(?!\d[\d,.]*(?:[, ]|\Z))|(?<!\\)\\[() ]", " ", text)
     if ", " in text:
         text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
-    parts, depth, start = [], 0, 0
-    for mark in _PART.finditer(text):
-        depth += (mark[0] in "([{") - (mark[0] in ")]}")
-        if depth == 0 and mark[0] not in ")]}" and mark[0][0] != "\\":
+    parts, start = [], 0
+    for mark in outermost(_PART.finditer(text)):
+        if mark[0][0] not in ")]}\\":
             parts.append(text[start : mark.start()])
             start = mark.end()
     found = []
     for part in filter(None, map(bare, [*parts, text[start:]])):
         signed = [re.sub(r"±|\\pm(?![a-z])", sign, part).removeprefix("+") for sign in "+-"]
-        found += signed if signed[0] != signed[1] and re.search(r"±|\\pm", part) else [part]
+        found += signed if signed[0] != signed[1] else [part]
     return [item.strip() for item in found]
 
 

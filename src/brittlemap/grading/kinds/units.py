@@ -33,12 +33,9 @@ _TRAILING = re.compile(
 
 def without_unit(formula: str) -> tuple[str, str]:
     """`9π cm²` as `9π` and its unit."""
-    unit = _TRAILING.search(formula, 1)
-    return (
-        (re.sub(r"(?:\\[,; ]|[ ~])+\Z", "", formula[: unit.start()]), unit[0])
-        if unit
-        else (formula, "")
-    )
+    if not (unit := _TRAILING.search(formula, 1)):
+        return formula, ""
+    return re.sub(r"(?:\\[,; ]|[ ~])+\Z", "", formula[: unit.start()]), unit[0]
 
 
 def conflict(one: str, other: str) -> bool:
