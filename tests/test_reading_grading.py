@@ -94,6 +94,7 @@ def test_equal_answers_share_a_key():
     groups = [["0.5", "1/2", r"\dfrac{1}{2}", "$0.50"], ["(b)", "B"], [r"2\sqrt3", r"$2 \sqrt{3}$"]]
     keys = [{answer_key(answer) for answer in group} for group in groups]
     assert keys == [{"0.5"}, {"B"}, {r"2\sqrt{3}"}]
+    assert answer_key("[{'e', 'b', 'd', 'a', 'c'}]") == "[{'a', 'b', 'c', 'd', 'e'}]"
 
 
 FOUND = [

@@ -86,7 +86,7 @@ def answer_key(answer: str) -> str:
     """
     answer, kind = as_kind(answer.strip())
     if kind == "literal":
-        return repr(literal.read(answer))
+        return literal.key(answer)
     answer = stated_answer(answer)
     if quantity := read_quantity(answer):
         return _written(quantity.value)

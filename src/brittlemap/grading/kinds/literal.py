@@ -34,6 +34,15 @@ def read(text: str) -> Any:
     return UNREAD if value is ... else value
 
 
+def key(text: str) -> str:
+    """The value as Python writes it, but with sets in order: theirs differs between processes."""
+    tree = ast.parse(repr(read(text)))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Set):
+            node.elts.sort(key=ast.unparse)
+    return ast.unparse(tree)
+
+
 @lru_cache(maxsize=4096)
 def is_code(question: str) -> bool:
     return bool(_CODE.search(question))
