@@ -105,7 +105,7 @@ def _call_out(axes: Axes, marked: pd.DataFrame) -> None:
     for edge, half in enumerate((marked.iloc[: len(marked) // 2], marked.iloc[len(marked) // 2 :])):
         heights = np.linspace(0.06, 0.94, len(half))
         for height, row in zip(heights, half.sort_values("y").itertuples(), strict=True):
-            label, colour = textwrap.fill(clipped(row.label, 52), 22), COLOURS[row.side]
+            label, colour = textwrap.fill(clipped(row.label, 64), 22), COLOURS[row.side]
             axes.annotate(
                 f"{label}\n#{row.cluster_id}: {row.correctness:.0%} correct",
                 (row.x, row.y),
