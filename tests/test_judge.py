@@ -237,3 +237,17 @@ def test_the_first_error_rate_counts_the_steps_that_were_reached():
     assert table["first_error_baseline"]["Add"] == pytest.approx(40 / 260)
     unlocated = judged(traces, modes, diagnoses=diagnoses[:5])
     assert unlocated[["first_error_rate", "first_error_high"]].isna().all(axis=None)
+
+
+def test_a_failure_that_a_calculator_would_mend_counts_as_a_right_plan():
+    slips, plans = np.arange(200) < 60, np.arange(200) >= 170
+    traces = pd.DataFrame({"model": "m", "trace_id": range(200), "correct": ~slips & ~plans})
+    found = traces[~traces["correct"]].assign(mended=slips[slips | plans])
+    hypotheses = {"long sums": slips, "rounding": plans}
+    assert list(bm.judge(traces, hypotheses)["verdict"]) == ["brittle", "brittle"]
+    judged = bm.judge(traces, hypotheses, mistakes=found)
+    assert list(judged["correct_rate"]) == [1, 0]
+    assert list(judged["failure_share"]) == [0, 1]
+    assert judged.attrs["power"]["m"]["mended"] == 60
+    with pytest.raises(bm.BrittlemapError, match="mistakes"):
+        bm.judge(traces, hypotheses, mistakes=traces)

@@ -23,6 +23,7 @@ def first_errors(
     """
     first, at = np.full(len(units.traces), np.nan), trace_rows(diagnoses, units.traces)
     first[at[at >= 0]] = diagnoses["step"].astype(float).to_numpy()[at >= 0]
+    first[units.failed == 0] = np.nan  # a slip in a right plan
 
     row = trace_rows(sentences, units.traces)
     ours = np.flatnonzero(row >= 0)

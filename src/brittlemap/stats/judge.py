@@ -21,7 +21,7 @@ from brittlemap.stats.first_errors import first_errors
 from brittlemap.stats.hypotheses import as_modes
 from brittlemap.stats.permutation import check_settings
 from brittlemap.stats.power import FEW_GROUPS, power
-from brittlemap.stats.units import Units
+from brittlemap.stats.units import Units, by_plan
 from brittlemap.stats.verdicts import direction, verdicts
 
 # Jupyter shows the first ten of a wide table.
@@ -39,6 +39,7 @@ def judge(
     traces: pd.DataFrame,
     modes: ModeMap | Mapping[str, Any],
     *,
+    mistakes: pd.DataFrame | None = None,
     diagnoses: pd.DataFrame | None = None,
     permutations: int = 4999,
     holdout: float = 0.0,
@@ -51,15 +52,17 @@ def judge(
     orders them. `attrs["power"]` says for each model what could have been detected, and which
     traces were left out for failing by another cause than reasoning.
 
-    With `diagnoses`, the table says where errors start. `holdout` is a share of the problems, or
-    of their groups, that has no part in the verdicts and gives `held_out_rate`.
+    With `mistakes`, from `bm.mistakes`, a trace that a calculator would mend counts as correct,
+    since its plan was right. With `diagnoses`, the table says where errors start. `holdout` is a
+    share of the problems, or of their groups, that has no part in the verdicts and gives
+    `held_out_rate`.
     """
     check_settings(permutations, seed)
     diagnoses = pd.DataFrame(columns=[*KEY, "step"]) if diagnoses is None else diagnoses
     if not {*KEY, "step"} <= set(getattr(diagnoses, "columns", [])):
         raise BrittlemapError("diagnoses needs the columns model, trace_id and step: see diagnose.")
     diagnoses = diagnoses.astype(dict.fromkeys(KEY, str))
-    traces, index = checked(traces, "correct"), traces.index
+    traces, index = by_plan(traces, mistakes), traces.index
     if is_map := isinstance(modes, ModeMap):
         placed, nodes = modes.place(traces), modes.table.reset_index(drop=True)
         members, sentences, holds = placed.members, placed.sentences, placed.holds
@@ -93,7 +96,8 @@ def judge(
 
         stepless = is_map and (units.traces["log_sentences"] < np.log1p(1.5)).mean() >= STEPLESS
         left_out = every.traces["cause"][its & ~reasoning].value_counts().sort_index().to_dict()
-        powers[model] = power(units, critical, seed, stepless) | {"left_out": left_out}
+        facts = {"left_out": left_out, "mended": int(every.traces["mended"][its].sum())}
+        powers[model] = power(units, critical, seed, stepless) | facts
         if powers[model]["limit"] == FEW_GROUPS:
             warn(f"{model}: {powers[model]['statement']}")
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from brittlemap.core.columns import Cause
+from brittlemap.core.columns import KEY, Cause
+from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
 from brittlemap.core.matrices import averaging, incidence
 from brittlemap.modes.sentences import trace_rows
@@ -167,6 +168,18 @@ class Units:
     def overall(self) -> pd.Series:
         """`rates`, of all the traces."""
         return self.with_modes(np.ones((len(self.failed), 1), bool)).rates().iloc[0]
+
+
+def by_plan(traces: pd.DataFrame, mistakes: pd.DataFrame | None) -> pd.DataFrame:
+    """Checked traces, in which those that a calculator would mend are `mended`, and count as
+    correct: their plan was right."""
+    traces, mended = checked(traces, "correct"), np.zeros(len(traces), bool)
+    if mistakes is not None:
+        if not {*KEY, "mended"} <= set(getattr(mistakes, "columns", [])):
+            raise BrittlemapError("mistakes needs the table that bm.mistakes gives.")
+        slips = mistakes.loc[mistakes["mended"].isin([True]), KEY].astype(str)
+        mended = traces.index.isin(trace_rows(slips, traces)) & ~traces["correct"]
+    return checked(traces.assign(correct=traces["correct"] | mended, mended=mended))
 
 
 def like_counts(*counts: np.ndarray) -> np.ndarray:
