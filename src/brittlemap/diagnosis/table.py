@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
-from brittlemap.core.cases import Analyst, Case, Diagnosis
+from brittlemap.core.cases import CALCULATION, Analyst, Case, Diagnosis
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
@@ -20,7 +20,9 @@ def diagnose(traces: pd.DataFrame, analyst: Served | Analyst | None = None) -> p
     """The first wrong step of each reasoning failure, with its category and an explanation.
 
     The analyst is the local one, a served model, or a function from cases to diagnoses.
-    `attrs["accuracy"]` says how often it is right.
+    `attrs["accuracy"]` says how often it is right. `basis` is "checked" where the step states a
+    false equality, "estimated" where the local analyst only ranked it first, "analyst" for any
+    other analyst, and empty where no step is named.
     """
     traces = checked(traces, "question", "steps", "status")
     wrong = traces[traces["status"] == "wrong"].reset_index(drop=True)
@@ -47,5 +49,8 @@ def diagnose(traces: pd.DataFrame, analyst: Served | Analyst | None = None) -> p
         raise BrittlemapError(f"The analyst gave {len(found)} diagnoses for {len(cases)} cases.")
     columns = [field.name for field in fields(Diagnosis)]
     table = wrong[KEY].join(pd.DataFrame(found, columns=columns).astype(_TYPES))
+    table["basis"] = "estimated" if analyst is local_analyst else "analyst"
+    table.loc[(table["category"] == CALCULATION) & (analyst is local_analyst), "basis"] = "checked"
+    table.loc[table["step"].isna(), "basis"] = ""
     table.attrs = {"accuracy": accuracy}
     return table
