@@ -1,75 +1,119 @@
-"""Whole commands, as a user waits for them: `python benchmarks/commands.py`."""
+"""Whole commands, as a user waits for them, in CPU time and with empty vector caches.
 
+    python benchmarks/commands.py [--beside PATH/TO/ANOTHER/brittlemap] [--olympiad LOG]
+
+With `--beside`, each row is also a ratio to that installation. `--olympiad` is a log of long
+competition solutions. Downloads are not timed.
+"""
+
+import argparse
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
-from harness import RUNS, main
 
-from brittlemap import open_run
+import brittlemap as bm
+from brittlemap.core import sources
 
-COLUMNS = ["question", "steps", "answer", "gold", "reference"]
+OURS = [sys.executable, "-m", "brittlemap"]
+METRICS = """import sys, time, pandas as pd, brittlemap as bm
+rows = pd.read_json(sys.argv[1], lines=True, dtype=False).head(1000)
+bm.load_traces, bm.metrics
+started = time.process_time()
+bm.metrics(bm.load_traces(rows))
+print(time.process_time() - started)"""
 
 
-class Timing(NamedTuple):
-    seconds: float
-    peak_gb: float  # of the largest process
-    cpu_seconds: float  # of all of them
-
-
-def timed(*arguments: str | Path, **environment: str) -> Timing:
-    """What a Python command takes."""
-    started = time.perf_counter()
-    command = [sys.executable, *arguments]
-    child = subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
+def timed(*command: str | Path) -> dict[str, float]:
+    """What a command takes: the CPU time of all its processes, the peak memory of the largest,
+    and the share of the wait that has passed when it prints its first result."""
+    with tempfile.TemporaryDirectory() as home:
+        if (downloads := sources.home() / "downloads").is_dir():
+            Path(home, "downloads").symlink_to(downloads)
+        environment, started = os.environ | {"BRITTLEMAP_HOME": home}, time.perf_counter()
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as child:
+            child.stdout.read(1)
+            first = time.perf_counter() - started
+            child.stdout.read()
+            _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{command} failed")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "linux" else 1e9)
-    return Timing(time.perf_counter() - started, peak, usage.ru_utime + usage.ru_stime)
-
-
-def cold_run(traces: pd.DataFrame) -> Timing:
-    with tempfile.TemporaryDirectory() as home:
-        traces[COLUMNS].to_json(path := Path(home, "traces.jsonl"), orient="records", lines=True)
-        return timed(
-            "-m", "brittlemap", "run", path, "--out", Path(home, "run"), BRITTLEMAP_HOME=home
-        )
-
-
-def characters(traces: pd.DataFrame) -> pd.Series:
-    return traces["steps"].map(lambda steps: sum(map(len, steps)))
-
-
-def tenfold(run: Path = RUNS / "models") -> dict[str, Any]:
-    """The larger input is the recorded models' traces, as one model's, each of its own problem."""
-    small = open_run(RUNS / "gsm8k")["traces"]
-    large = open_run(run)["traces"].sample(frac=1, random_state=0, ignore_index=True)
-    large = large[characters(large).cumsum() <= 10 * characters(small).sum()]
-    large = large.assign(question=large["question"] + " (" + large.index.astype(str) + ")")
-    seconds, peaks, _ = zip(cold_run(small), cold_run(large), strict=True)
+    seconds = time.perf_counter() - started
     return {
-        "traces": [len(small), len(large)],
-        "times_the_text": float(characters(large).sum() / characters(small).sum()),
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "seconds": seconds,
-        "peak_gb": peaks,
-        "times_the_time": seconds[1] / seconds[0],
+        "peak_gb": usage.ru_maxrss / (1e6 if sys.platform == "linux" else 1e9),
+        "first_result": first / seconds,
     }
 
 
-def start_up(run: Path | None = None) -> dict[str, Any]:
+def write_logs(folder: Path) -> None:
+    """A base and a new log at each size, from the recorded models' replies to GSM8K.
+
+    The large ones hold ten models' replies as one model's, each to a problem of its own.
+    """
+    files = sorted(bm.load_study("models").traces.files, key=lambda name: "gpt-3.5" not in name)
+    solved = pd.read_json(sources.fetch(sources.GSM8K_TEST), lines=True)
+    sources.fetch(sources.GSM8K_TRAIN)
+    replies = [pd.read_json(sources.fetch(name)) for name in files[:11]]
+    for size, copies in (("1300", 1), ("13000", 10)):
+        for side, first in (("base", 0), ("new", 1)):
+            logs = []
+            for number, rows in enumerate(replies[first : first + copies]):
+                log = pd.DataFrame({"question": rows["question"] + f" ({number})" * (copies > 1)})
+                log["response"] = rows["output"].str[0]
+                log["reference"] = rows["question"].map(solved.set_index("question")["answer"])
+                logs.append(log.assign(gold=log["reference"].str.split("#### ").str[-1]))
+            pd.concat(logs).to_json(folder / f"{side}{size}.jsonl", orient="records", lines=True)
+
+
+def commands(logs: Path, out: Path, olympiad: Path | None) -> dict[str, list[str | Path]]:
+    """Each row's arguments. A check's base is the run of the row before it."""
+    rows: dict[str, list[str | Path]] = {}
+    for size in ("1300", "13000"):
+        rows[f"run_{size}"] = ["run", logs / f"base{size}.jsonl", "--quick"]
+        rows[f"check_{size}"] = ["check", out / f"run_{size}", logs / f"new{size}.jsonl"]
+    if olympiad:
+        rows["run_olympiad"] = ["run", olympiad, "--quick"]
+    rows["paper"] = ["paper", "gsm8k", "--figures", out / "figures"]
+    return {name: [*arguments, "--out", out / name] for name, arguments in rows.items()}
+
+
+def metrics(logs: Path) -> dict[str, float]:
+    """Reading 1,000 traces and `bm.metrics` of them, after import."""
+    seconds = subprocess.check_output([sys.executable, "-c", METRICS, logs / "base1300.jsonl"])
+    return {"cpu_seconds": float(seconds)}
+
+
+def weekly(beside: str | None = None, olympiad: Path | None = None) -> dict[str, Any]:
+    rows: dict[str, dict[str, Any]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        write_logs(logs := Path(scratch))
+        for side, program in ({"ours": OURS} | ({"beside": [beside]} if beside else {})).items():
+            for name, arguments in commands(logs, logs / side, olympiad).items():
+                rows.setdefault(name, {})[side] = timed(*program, *arguments)
+        rows["metrics"] = {"ours": metrics(logs)}
+    if beside:
+        rows["metrics"]["beside"] = rows["run_1300"]["beside"]  # it may have no `bm.metrics`
+        for row in rows.values():
+            row["times_faster"] = row["beside"]["cpu_seconds"] / row["ours"]["cpu_seconds"]
+    return rows
+
+
+def start_up() -> dict[str, float]:
     """The best of five, beside a Python that does nothing."""
-    mine = min(timed("-m", "brittlemap", "--help")[0] for _ in range(5))
-    return {
-        "help_seconds": mine,
-        "bare_python_seconds": min(timed("-c", "pass")[0] for _ in range(5)),
-    }
+    rows = {"help_seconds": [*OURS, "--help"], "bare_python_seconds": [sys.executable, "-c", ""]}
+    return {name: min(timed(*row)["seconds"] for _ in range(5)) for name, row in rows.items()}
 
 
 if __name__ == "__main__":
-    main(tenfold, start_up)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--beside")
+    parser.add_argument("--olympiad", type=Path)
+    print(json.dumps(weekly(**vars(parser.parse_args())), indent=2))
