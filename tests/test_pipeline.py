@@ -18,7 +18,7 @@ from brittlemap.cli import main
 from brittlemap.core import stages
 from brittlemap.core.files import ROOT
 from brittlemap.core.output import Output
-from brittlemap.pipeline import fingerprints, runner
+from brittlemap.pipeline import fingerprints, quick
 from brittlemap.pipeline.kernel import Kernel
 from brittlemap.pipeline.publishing import publish
 
@@ -38,6 +38,7 @@ COLUMNS = {
         "mode_id parent_id model label n_problems correct_rate p_adjusted p_length_adjusted verdict"
     ),
 }
+REPORTS = ["findings", "summary", "explorer", "manuscript"]
 
 
 def write(path, rows):
@@ -117,7 +118,7 @@ def test_a_second_run_does_nothing_even_in_a_folder_that_has_moved(copy, capsys)
 def test_only_what_depends_on_a_change_is_rerun(copy, capsys):
     settings = {"validation": False, "verdicts.permutations": 199}
     run = brittlemap.run_study(copy / "study.json", copy, settings=settings)
-    assert stages_run(capsys) == ["04_analyze", "06_compare", "findings", "explorer", "manuscript"]
+    assert stages_run(capsys) == ["04_analyze", "06_compare", *REPORTS]
     assert not (copy / "validation.csv").exists()
 
     (copy / "diagnoses.parquet").write_text("damaged")
@@ -232,15 +233,13 @@ def test_an_interruption_leaves_the_old_results_and_the_run_resumes(
         "raise RuntimeError('imported from the working folder')"
     )
     monkeypatch.chdir(tmp_path)
-    before, execute = snapshot(copy), runner._run_notebook
+    before = snapshot(copy)
 
-    def interrupted(stage, *rest):
-        if stage is stages.CLUSTER:
-            raise KeyboardInterrupt
-        return execute(stage, *rest)
+    def interrupted(run):
+        raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "_run_notebook", interrupted)
+        patch.setitem(quick.STEPS, stages.CLUSTER, interrupted)
         assert main(arguments) == 130
     assert snapshot(copy) == before
     capsys.readouterr()
@@ -391,3 +390,38 @@ def test_only_the_unnamed_study_falls_back_to_the_demo(small_run, tmp_path, monk
     assert "Running the demo study instead" in capsys.readouterr().err
     assert [study.name for study in ran] == ["demo"]
     assert not (tmp_path / "figures").exists()
+
+
+@pytest.fixture(scope="module")
+def quick_run(small_run, tmp_path_factory):
+    settings = {"quick": True, "verdicts.permutations": 999}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Kernel, "__enter__", lambda _: pytest.fail("A kernel was started."))
+        return brittlemap.run(
+            small_run.study.traces.files, tmp_path_factory.mktemp("quick"), settings=settings
+        )
+
+
+def test_a_quick_run_gives_the_notebooks_tables(small_run, quick_run):
+    only_full = {"clusters", "cluster_rates", "table2", "table2_published"}
+    only_full |= {"validation", "planted", "claims"}
+    names = {path.stem for path in small_run.folder.glob("*.parquet")}
+    assert {name for name in names if name not in quick_run} == only_full
+    for name in names - only_full:
+        full = small_run[name].drop(columns=["cluster_id", "x", "y"], errors="ignore")
+        if "table-" + name in {path.stem for path in small_run.folder.glob("notes/*")}:
+            full["source"] = quick_run[name]["source"]  # only the full run has an embedder
+        pd.testing.assert_frame_equal(quick_run[name], full, obj=name, check_dtype=not full.empty)
+    assert quick_run.read_json("summary.json") == small_run.read_json("summary.json")
+    assert quick_run.cards == [card for card in small_run.cards if card.kind != "clusters"]
+
+
+def test_only_a_full_run_writes_latex_notebooks_and_empty_tables(small_run, quick_run):
+    def written(run):
+        paths = [run.folder / name for name in run.files()]
+        tables = [pd.read_csv(path) for path in paths if path.suffix == ".csv"]
+        tables += [pd.read_parquet(path) for path in paths if path.suffix == ".parquet"]
+        return {path.suffix for path in paths} | {"empty" for table in tables if table.empty}
+
+    assert written(small_run) - written(quick_run) >= {".tex", ".ipynb", "empty"}
+    assert quick_run.has("figures/forest.png") and not quick_run.has("paper.pdf")

@@ -7,6 +7,7 @@ import importlib
 import os
 import pkgutil
 import sys
+import traceback
 from collections.abc import Sequence
 
 from brittlemap.core.errors import BrittlemapError
@@ -17,6 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="brittlemap", description="Show where a language model's reasoning breaks."
     )
+    parser.set_defaults(error_status=1)  # a command for which 1 is a result sets another
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"brittlemap.cli.{module.name}").register(commands)
@@ -32,7 +34,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except (BrittlemapError, OSError) as error:
         say(f"error: {error}")
-        return 1
+        return options.error_status
+    except Exception:
+        traceback.print_exc()
+        return options.error_status
     except KeyboardInterrupt:
         say("Interrupted. The same command resumes the work.")
         return 130

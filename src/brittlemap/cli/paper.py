@@ -55,9 +55,11 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
         dest="set",
         action="append_const",
         const=("quick", True),
-        help="the findings and the explorer, without the paper's clusters or the UMAP map",
+        help="the findings and the explorer, without the paper's clusters, notebooks or PDF",
     )
-    parser.add_argument(
+    printed = parser.add_mutually_exclusive_group()
+    printed.add_argument("--json", action="store_true", help="print summary.json, and nothing else")
+    printed.add_argument(
         "--dry-run", action="store_true", help="show the requests and tokens to come, and stop"
     )
 
@@ -133,7 +135,10 @@ def _analyse(study: Study, options: argparse.Namespace) -> bm.Run | None:
         print(dry_run(problems, traces, **study.endpoints()))
         return None
     results = bm.run_study(study, _folder(study, options))
-    print(as_text(results.cards))
-    print(results.credit())
-    say(f"Results are in {results.folder}: open explorer.html or paper.pdf.")
+    if options.json:
+        print(results.path("summary.json").read_text(encoding="utf-8"), end="")
+    else:
+        print(as_text(results.cards), results.credit(), sep="\n")
+    reports = "explorer.html" if study.quick else "explorer.html or paper.pdf"
+    say(f"Results are in {results.folder}: open {reports}.")
     return results

@@ -7,7 +7,7 @@ from pathlib import Path
 from brittlemap.core import stages
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.output import Output
-from brittlemap.core.runs import FORMAT_VERSION, MANIFEST, OWNER, Run, as_json
+from brittlemap.core.runs import EMPTY, FORMAT_VERSION, MANIFEST, OWNER, Run, as_json
 from brittlemap.core.stages import Manifest, Stage, listed
 from brittlemap.core.study import Study
 
@@ -27,6 +27,7 @@ class Draft(Run):
             stored, self.study = study.stored(self.place), study
             changed = [key for key, now in study.model_dump().items() if before.get(key, ()) != now]
             self._settings = {key: stored[key] for key in changed}
+        self.quick = stage is not stages.CHECK and self.study.quick
 
     def path(self, name: str) -> Path:
         return self.output.scratch / name if self._saved(name) else super().path(name)
@@ -54,7 +55,7 @@ class Draft(Run):
         stage, manifest = self.stage, self._next_manifest()
         earlier = stages.fresh(manifest).get(stage.name, {}) if add else {}
         files = earlier.get("files", {}) | self.output.written()
-        if missing := [name for name in stage.makes if f"{name}.parquet" not in files]:
+        if missing := [n for n in stage.makes if not {f"{n}.parquet", EMPTY.format(n)} & {*files}]:
             raise BrittlemapError(
                 f"{stage.name} has not saved {', '.join(missing)}, so nothing was changed. "
                 "Run the notebook from the top."

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 TERMINAL = "BRITTLEMAP_TERMINAL"  # tells a kernel whether its messages reach a terminal
+LINE = "{desc}: {n:,} of {total:,} {unit}s in {elapsed}, {remaining} to go"
 
 
 def say(message: str) -> None:
@@ -20,6 +21,15 @@ def progress(description: str, total: int, unit: str) -> Any:
     from tqdm import tqdm
 
     watched = os.environ.get(TERMINAL, sys.stderr.isatty() or "ipykernel" in sys.modules)
-    pause = 2 if watched else 60  # a log keeps every state of the bar
-    timing = {"delay": min(pause, 20), "mininterval": pause, "maxinterval": pause}
-    return tqdm(desc=description, total=total, unit=unit, file=sys.stderr, ncols=88, **timing)
+    pause = 1 if watched else 10
+    timing = {"delay": pause, "mininterval": pause, "maxinterval": pause}
+    look = {"file": sys.stderr, "ncols": 88} if watched else {"file": _Log(), "bar_format": LINE}
+    return tqdm(desc=description, total=total, unit=unit, **timing, **look)
+
+
+class _Log:
+    """A log cannot redraw a bar, so each state is a line of its own."""
+
+    def write(self, state: str) -> None:
+        if state.strip():
+            say(state.strip())

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 OWNER = "run"  # of all of its files. The manifest says which stage wrote which.
+EMPTY = "notes/empty-{}.json"  # all that a quick run keeps of a table without rows: its columns
 REMAKE = "Run the command that made this folder again, which remakes it."
 
 
@@ -34,6 +35,8 @@ class Saveable(Protocol):
 class Run:
     """The results in one folder. `run["modes"]` or `run["table3"]` reads a table as a DataFrame."""
 
+    quick = False  # while a quick run writes to it: then no PDF, LaTeX or empty table is written
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().resolve()
 
@@ -41,7 +44,8 @@ class Run:
         return f"Run({self.folder.name!r})"
 
     def __contains__(self, name: str) -> bool:
-        return self.has(f"{name}.parquet") or migrations.has_only_csv(self, name)
+        stored = self.has(f"{name}.parquet") or self.has(EMPTY.format(name))
+        return stored or migrations.has_only_csv(self, name)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         import pandas as pd
@@ -54,6 +58,9 @@ class Run:
                 "quick run and a check make fewer; otherwise run the earlier notebooks first, or "
                 "make paper."
             )
+        if not path.exists() and self.has(EMPTY.format(name)):
+            types = self.read_json(EMPTY.format(name))
+            return pd.DataFrame(columns=list(types)).astype(types)
         try:
             table = pd.read_parquet(path) if path.exists() else migrations.csv_table(self, name)
         except (OSError, ValueError) as error:
@@ -187,17 +194,19 @@ class Run:
         """Keep a table as Parquet, or a map of modes in a folder of its own."""
         import pandas as pd
 
-        if isinstance(data, pd.DataFrame):
+        if not isinstance(data, pd.DataFrame):
+            with tempfile.TemporaryDirectory() as folder:
+                data.save(Path(folder))
+                for path in sorted(Path(folder).glob("[!.]*")):
+                    with self.writing(f"{name}/{path.name}") as scratch:
+                        scratch.write_bytes(path.read_bytes())
+        elif data.empty and self.quick:
+            self.write_json(EMPTY.format(name), data.dtypes.astype(str).to_dict())
+        else:
             bare = data.copy(deep=False)
             bare.attrs = {}
             with self.writing(f"{name}.parquet") as scratch:
                 bare.to_parquet(scratch, index=False)
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            data.save(Path(folder))
-            for path in sorted(Path(folder).glob("[!.]*")):
-                with self.writing(f"{name}/{path.name}") as scratch:
-                    scratch.write_bytes(path.read_bytes())
 
     def note(self, name: str, **facts: object) -> None:
         """Keep facts that are not a table, for later stages and the reports."""

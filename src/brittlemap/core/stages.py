@@ -53,12 +53,10 @@ VALIDATE = Stage("05_validate", ("seed", "verdicts", "checks", *_CREDITED), (ANA
 REPAIR = Stage("08_repair", ("seed", "repair", *_CREDITED), (ANALYZE,))
 NOTEBOOKS = (GENERATE, DIAGNOSE, CLUSTER, ANALYZE, COMPARE, VALIDATE, REPAIR)
 FINDINGS = Stage("findings", _CREDITED, NOTEBOOKS, module="report.findings")
-REPORTS = (
-    FINDINGS,
-    Stage("explorer", _CREDITED, (FINDINGS,), module="report.explorer"),
-    Stage("manuscript", tuple(Study.model_fields), (FINDINGS,), module="report.manuscript"),
-)
-STAGES = (*NOTEBOOKS, *REPORTS)
+SUMMARY = Stage("summary", _CREDITED, NOTEBOOKS, module="report.summary")
+EXPLORER = Stage("explorer", _CREDITED, (FINDINGS,), module="report.explorer")
+MANUSCRIPT = Stage("manuscript", tuple(Study.model_fields), (FINDINGS,), module="report.manuscript")
+STAGES = (*NOTEBOOKS, FINDINGS, SUMMARY, EXPLORER, MANUSCRIPT)
 CHECK = Stage("check", ())  # the only stage of a check's folder
 
 

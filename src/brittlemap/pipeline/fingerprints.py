@@ -22,14 +22,16 @@ def applies(stage: Stage, study: Study, run: Run) -> bool:
         return len(facts["models"]) > 1 and facts["common_problems"] >= FEWEST_COMPARED
     if stage is stages.REPAIR:
         return study.repair is not None
-    return stage is not stages.VALIDATE or (study.validation and not study.quick)
+    if stage is stages.VALIDATE:
+        return study.validation and not study.quick
+    return stage is not stages.MANUSCRIPT or not study.quick
 
 
 def fingerprint(stage: Stage, study: Study, run: Run) -> str:
     """It changes when the stage's settings, inputs, servers, source or libraries do."""
     stored = study.stored(run.place)
     parts: list[object] = [{key: stored[key] for key in stage.settings}]
-    parts += [library_versions(), _source()]
+    parts += [library_versions(), _source(), study.quick]
     parts += [
         end.shown_address() for role, end in study.endpoints().items() if role in stage.settings
     ]

@@ -59,22 +59,19 @@ class Kernel:
         parameters: Mapping[str, object],
         *,
         request: Mapping[str, object] | None = None,
-        skip: str = "",
         failed: Path | None = None,
     ) -> str:
-        """The executed notebook, less the cells tagged `skip`. If it fails, it goes to `failed`."""
+        """The executed notebook. If it fails, it goes to `failed`."""
         import nbformat
         import papermill
         from nbclient.exceptions import DeadKernelError
 
         logging.getLogger("papermill").setLevel(logging.ERROR)
-        source, copy = nbformat.read(notebook, 4), self._folder / notebook.name
-        source.cells = [cell for cell in source.cells if skip not in cell.metadata.get("tags", [])]
-        nbformat.write(source, copy)
+        copy = self._folder / notebook.name
         self._prepare(dict(request or {}))
         try:
             executed = papermill.execute_notebook(
-                copy,
+                notebook,
                 copy,
                 dict(parameters),
                 km=self._manager,

@@ -8,25 +8,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from brittlemap.core import sources, stages
-from brittlemap.core.draft import Draft, amend, output_of
+from brittlemap.core import stages
+from brittlemap.core.draft import amend, output_of
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import home
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run
 from brittlemap.core.stages import Stage
 from brittlemap.core.study import Study, load_study
-from brittlemap.modes.map import ModeMap
-from brittlemap.modes.members import holds_table
-from brittlemap.modes.sentences import in_fixed_order
 from brittlemap.pipeline import fingerprints, kernel, runner
-from brittlemap.report.table import write_csv
-from brittlemap.traces.published import published_accuracy
-
-REJECTED = ["file", "line", "reason", "kind", "model", "trace_id", "answer", "gold"]
+from brittlemap.pipeline.stage import StageRun
 
 
-class NotebookRun(Draft):
+class NotebookRun(StageRun):
     """A run folder, as a notebook writes to it. Nothing in the folder changes before `done`."""
 
     def __init__(self, run: Run, stage: Stage, study: Study, changes: Mapping[str, object]) -> None:
@@ -41,37 +35,6 @@ class NotebookRun(Draft):
         if self._is_done and not self.output.written():
             say("What is saved now reaches the folder at the next run.done().")
         return super().writing(name)
-
-    def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
-        """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
-        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=REJECTED)
-        models = traces.groupby("problem_id")["model"].nunique()
-        self.save("traces", ordered := in_fixed_order(traces))
-        self.save("rejected", rejected)
-        write_csv(self, "rejected", rejected)
-        self.note(
-            "traces",
-            models=sorted(set(traces["model"])),
-            common_problems=int((models == traces["model"].nunique()).sum()),
-            published_accuracy=published_accuracy(self.study),
-            had_references=bool((traces["reference"] != "").all()) or sources.have_gsm8k(),
-            reading=traces.attrs.get("reading", []),
-        )
-        return ordered
-
-    def save_modes(self, modes: ModeMap, traces: pd.DataFrame, sentences: pd.DataFrame) -> None:
-        """Keep a map, and which of its modes hold each sentence and each trace."""
-        placement = modes.place(traces)
-        self.save("map", modes)
-        self.save("tree", modes.table)
-        self.save("sentences", sentences.assign(mode_id=placement.leaf))
-        self.save("sentence_modes", holds_table(placement.holds))
-        self.save("members", modes.apply(traces))
-        self.note("modes", unplaced=placement.unplaced)
-
-    def load_modes(self) -> ModeMap:
-        """The folder's map."""
-        return ModeMap.load(self.path("map/map.json").parent)
 
     def done(self) -> None:
         """Put what was saved in the folder. By hand, this also remakes the reports."""
@@ -148,12 +111,12 @@ def _by_hand(study: str | Path, run: Run, stage: Stage) -> Study:
 def _report(run: Run) -> None:
     """Remake the reports if they can be made, and say what is still to run."""
     done = stages.fresh(run.manifest)
+    wanted = [stage for stage in stages.STAGES if fingerprints.applies(stage, run.study, run)]
     if stages.ANALYZE.name in done:
-        for report in stages.REPORTS:
+        for report in (stage for stage in wanted if stage.module):
             runner.write_report(report, run)
-        say("The folder's findings, explorer.html and paper.pdf are up to date.")
-    wanted = [stage for stage in stages.NOTEBOOKS if fingerprints.applies(stage, run.study, run)]
-    if missing := [stage.name for stage in wanted if stage.name not in done]:
+        say("The folder's findings, explorer.html and other reports are up to date.")
+    if missing := [stage.name for stage in wanted if not stage.module and stage.name not in done]:
         say(f"Still to run, as their results are missing or stale: {', '.join(missing)}.")
     else:
         amend(run, finished=True, models=run.provenance())

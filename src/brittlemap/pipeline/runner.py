@@ -32,8 +32,10 @@ from brittlemap.traces.files import Input
 
 FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
 # Refused before any work if they are a user's. Any other clash is found when its stage ends.
-KNOWN_FILES = ("rejected.csv", "findings.md", "explorer.html", "paper.pdf")
-SKIPPED_WHEN_QUICK = "paper"  # the tag of the cells that make and test the paper's clusters
+KNOWN_FILES = (
+    *("rejected.csv", "failures.csv", "problems.csv", "summary.json"),
+    *("findings.md", "explorer.html", "paper.pdf"),
+)
 
 
 def run(
@@ -107,6 +109,10 @@ def _run_stages(study: Study, work: Run, output: Output) -> None:
             started, fingerprint = time.monotonic(), fingerprints.fingerprint(stage, study, work)
             if stage.module:
                 write_report(stage, work, fingerprint)
+            elif study.quick:
+                from brittlemap.pipeline import quick
+
+                quick.run_stage(stage, study, work, fingerprint)
             else:
                 kernel = kernel or resources.enter_context(Kernel())
                 _run_notebook(stage, study, work, kernel, fingerprint)
@@ -121,7 +127,6 @@ def _run_notebook(stage: Stage, study: Study, work: Run, kernel: Kernel, fingerp
         stage.notebook,
         {"out": ".."},  # for whoever opens the executed copy, which is in the folder's notebooks/
         request={"out": str(work.folder), "endpoints": secrets},
-        skip=SKIPPED_WHEN_QUICK if study.quick else "",
         failed=work.folder / f"{stage.name}.failed.ipynb",
     )
     draft = Draft(work.folder, stage)

@@ -26,11 +26,13 @@ class Table:
         """Write the table. The Markdown and LaTeX files go on with `beside`."""
         credit, record = run.credit(), self._record()
         run.save(self.name, self.data.assign(source=credit))
+        if run.quick and self.data.empty:
+            return self
         write_csv(run, self.name, self.data.assign(source=credit))
         run.note(f"table-{self.name}", **record)
         parts = [record | {"notes": [*self.notes, credit]}]
         parts += [beside._record()] if beside else []
-        for kind in ("md", "tex"):
+        for kind in ["md"] if run.quick else ["md", "tex"]:
             text = "\n".join(render(f"table.{kind}", **part) for part in parts)
             run.write_text(f"{self.name}.{kind}", text)
         return self
@@ -59,7 +61,8 @@ def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:
         return None if pd.isna(value) else rounded or 0.0  # and never -0.0
 
     rows = (map(cell, data.columns, row) for row in data.astype(object).to_numpy())
-    run.write_text(f"{name}.csv", csv_text(list(data.columns), rows))
+    if len(data) or not run.quick:
+        run.write_text(f"{name}.csv", csv_text(list(data.columns), rows))
 
 
 def clipped(text: str, width: int) -> str:

@@ -1,0 +1,115 @@
+"""A quick run: the notebooks' calls without a kernel, their lessons or the paper's clusters."""
+
+import numpy as np
+
+import brittlemap as bm
+from brittlemap.core import stages
+from brittlemap.core.runs import Run
+from brittlemap.core.stages import Stage
+from brittlemap.core.study import Study
+from brittlemap.pipeline.stage import StageRun
+
+
+def generate(run: StageRun) -> None:
+    if run.study.generator:
+        replies = bm.generate(bm.load_problems(run.study), run.study.generator)
+        run.save_traces(bm.load_traces(replies, columns={"response": "response"}))
+    else:
+        run.save_traces(bm.load_traces(run.study))
+
+
+def diagnose(run: StageRun) -> None:
+    diagnoses = bm.diagnose(run["traces"], run.study.analyst)
+    run.save("diagnoses", diagnoses)
+    abstained = diagnoses["step"].isna().sum()
+    run.note("analyst", accuracy=diagnoses.attrs["accuracy"], abstained=abstained)
+
+
+def cluster(run: StageRun) -> None:
+    study = run.study
+    outcomes = ["status", "correct", "log_correct", "our_correct", "cause", "cause_detail"]
+    traces = run["traces"].drop(columns=outcomes, errors="ignore")
+    embedder = study.embedder or study.local_embedder
+    modes = bm.find_modes(
+        traces,
+        embedder=embedder,
+        labeller=study.labeller,
+        seed=study.seed,
+        **study.modes.model_dump(),
+    )
+    run.save_modes(modes, traces, bm.sentences(traces))
+
+
+def analyze(run: StageRun) -> None:
+    traces, diagnoses, tables = run["traces"], run["diagnoses"], bm.tables
+    tables.accuracy(traces, run.notes("traces")["published_accuracy"], run["rejected"]).save(run)
+    tables.causes(bm.causes(traces)).save(run)
+    tables.by_skill(bm.by_skill(traces)).save(run)
+    tables.disputes(traces).save(run)
+    table1 = tables.table1(diagnoses, traces, run.notes("analyst")["accuracy"]).save(run)
+
+    settings = {"seed": run.study.seed, **run.study.verdicts.model_dump()}
+    judged = bm.judge(traces, run.load_modes(), diagnoses=diagnoses, **settings)
+    table3 = tables.table3(judged).save(run)
+    run.save("modes", judged)
+    run.note("analysis", power=judged.attrs["power"])
+
+    if len(diagnoses):
+        bm.plots.categories(table1.data).save(run)
+    if len(table3.data):
+        bm.plots.forest(table3.data).save(run)
+    if table3.data["first_error_rate"].count():
+        bm.plots.first_errors(table3.data).save(run)
+
+
+def compare(run: StageRun) -> None:
+    steps, permutations, seed = bm.compare, run.study.verdicts.permutations, run.study.seed
+    traces, tree = run["traces"], run["tree"]
+    tables = traces, run["sentences"], run["members"], tree
+    if not (panel := steps.panel(*tables)):
+        return
+    steps.differences_table(steps.differences(traces, seed)).save(run)
+    run.save("profiles", profile := steps.profiles(panel, permutations, seed))
+    rng = np.random.default_rng(seed)
+    simulated = (steps.ability_only(panel, rng) for _ in range(40))
+    alarms = [bool(steps.own_tests(null, 199, rng)["own"].any()) for null in simulated]
+
+    weak = steps.weaknesses(panel, profile, tree, permutations, seed)
+    found = weak[weak["reported"]].drop(columns="reported")
+    steps.plot_profiles(profile, steps.telling_modes(panel, found, tree), tree["label"]).save(run)
+    doubtful = steps.doubtful_gold(traces)
+    steps.doubtful_table(doubtful).save(run)
+    still = weak.head(0) if len(doubtful) else weak
+    if len(doubtful) and (trusted := steps.panel(*tables, without=doubtful["problem_id"])):
+        again = steps.profiles(trusted, permutations, seed)
+        still = steps.weaknesses(trusted, again, tree, permutations, seed)
+    key = ["scope", "model", "mode_id"]
+    found["holds_without_doubtful"] = found.set_index(key).index.isin(still.set_index(key).index)
+    steps.weaknesses_table(found, len(next(iter(panel.values())).failed), alarms).save(run)
+    pairs = steps.paired_tests(panel, permutations, seed)
+    steps.paired_table(pairs.join(tree[["label", "kind"]], on="mode_id")).save(run)
+
+
+def repair(run: StageRun) -> None:
+    steps = bm.experiment
+    recording = steps.of(run)
+    gains = steps.gains(results := recording.graded())
+    steps.gains_table(gains).save(run)
+    steps.plot_gains(results, gains).save(run)
+    run.note("repair", **steps.note(gains, steps.recipe_of(run), recording.findings))
+    recording.save(run)
+
+
+STEPS = {
+    stages.GENERATE: generate,
+    stages.DIAGNOSE: diagnose,
+    stages.CLUSTER: cluster,
+    stages.ANALYZE: analyze,
+    stages.COMPARE: compare,
+    stages.REPAIR: repair,
+}
+
+
+def run_stage(stage: Stage, study: Study, work: Run, fingerprint: str) -> None:
+    STEPS[stage](run := StageRun(work.folder, stage, study))
+    run.commit(record={"fingerprint": fingerprint})

@@ -1,0 +1,46 @@
+"""A run folder as a stage's steps use it, in a notebook or in a quick run."""
+
+import pandas as pd
+
+from brittlemap.core import sources
+from brittlemap.core.draft import Draft
+from brittlemap.modes.map import ModeMap
+from brittlemap.modes.members import holds_table
+from brittlemap.modes.sentences import in_fixed_order
+from brittlemap.report.table import write_csv
+from brittlemap.traces.published import published_accuracy
+
+REJECTED = ["file", "line", "reason", "kind", "model", "trace_id", "answer", "gold"]
+
+
+class StageRun(Draft):
+    def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
+        """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
+        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=REJECTED)
+        models = traces.groupby("problem_id")["model"].nunique()
+        self.save("traces", ordered := in_fixed_order(traces))
+        self.save("rejected", rejected)
+        write_csv(self, "rejected", rejected)
+        self.note(
+            "traces",
+            models=sorted(set(traces["model"])),
+            common_problems=int((models == traces["model"].nunique()).sum()),
+            published_accuracy=published_accuracy(self.study),
+            had_references=bool((traces["reference"] != "").all()) or sources.have_gsm8k(),
+            reading=traces.attrs.get("reading", []),
+        )
+        return ordered
+
+    def save_modes(self, modes: ModeMap, traces: pd.DataFrame, sentences: pd.DataFrame) -> None:
+        """Keep a map, and which of its modes hold each sentence and each trace."""
+        placement = modes.place(traces)
+        self.save("map", modes)
+        self.save("tree", modes.table)
+        self.save("sentences", sentences.assign(mode_id=placement.leaf))
+        self.save("sentence_modes", holds_table(placement.holds))
+        self.save("members", modes.apply(traces))
+        self.note("modes", unplaced=placement.unplaced)
+
+    def load_modes(self) -> ModeMap:
+        """The folder's map."""
+        return ModeMap.load(self.path("map/map.json").parent)
