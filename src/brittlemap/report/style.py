@@ -8,8 +8,6 @@ from functools import cache, wraps
 from typing import Any, Self, cast
 
 import matplotlib as mpl
-import seaborn as sns
-from IPython.display import Image, display
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
@@ -31,8 +29,13 @@ WIDE_FONTS = (  # for the scripts that DejaVu lacks, on Linux, macOS and Windows
     "Microsoft YaHei",
 )
 STYLE = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper", font_scale=1.05),
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], ".15"),
+    **dict.fromkeys(["xtick.color", "ytick.color"], ".15"),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.25),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 1),
+    "axes.axisbelow": True,
+    "axes.titlesize": "medium",
+    "lines.solid_capstyle": "round",
     "font.family": ["DejaVu Sans", *[name for name in WIDE_FONTS if name in get_font_names()][:1]],
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -56,12 +59,13 @@ class Plot(Figure):
             _no_glyphs(self.name)
 
     def save(self, run: Run) -> Self:
-        """Write the run's figures/<name>.png and .pdf, with a line that credits data and models."""
+        """Write the run's figures/<name>.png, and .pdf unless it is quick, with a credit line."""
         with mpl.rc_context(STYLE):
             self.supxlabel(
                 textwrap.fill(run.credit(), 172), x=0.008, ha="left", size=6, color="#555"
             )
-        for kind, undated in (("png", {}), ("pdf", {"CreationDate": None})):
+        for kind in ["png"] if run.quick else ["png", "pdf"]:
+            undated = {"CreationDate": None} if kind == "pdf" else {}
             with run.writing(f"figures/{self.name}.{kind}") as scratch:
                 self.savefig(scratch, format=kind, dpi=170, metadata=undated)
             self.set_layout_engine("none")  # the first save has laid it out
@@ -69,6 +73,8 @@ class Plot(Figure):
         return self
 
     def _ipython_display_(self) -> None:
+        from IPython.display import Image, display
+
         if not (png := self._png):
             self.savefig(stream := io.BytesIO(), format="png", dpi=170)
             png = stream.getvalue()
