@@ -24,11 +24,42 @@ from brittlemap.report.style import (
 )
 from brittlemap.report.table import clipped
 
-__all__ = ["categories", "cluster_map", "cluster_sizes", "first_errors", "forest"]
+__all__ = ["account", "categories", "cluster_map", "cluster_sizes", "first_errors", "forest"]
 
 MARKERS = {"brittle": "v", "robust": "^", "inconclusive": "o"}
+SOURCES = {  # how a row of the account is known
+    "check": ("checked", ROBUST),
+    "answer": ("pattern", "#56B4E9"),
+    "habit": ("habit", "#E69F00"),
+    "analyst": ("model-labelled", "#CC79A7"),
+    "cause": ("not reasoning", "#009E73"),
+    "none": ("not explained", GREY),
+}
 MAX_ROWS = 24
 MAX_POINTS = 60_000
+
+
+@saved_as("account")
+def account(table: pd.DataFrame) -> Figure:
+    """From `bm.lost_points`. Several models are averaged."""
+    models = table["model"].nunique()
+    title = "Where the lost points go" + f", on average over {models} models" * (models > 1)
+    if table.empty:
+        return empty(title, "No trace failed.")
+    rows = table.groupby(["source", "label"], as_index=False)["points"].sum()
+    rows = rows.assign(points=rows["points"] / models, last=rows["source"] == "none")
+    rows = rows.sort_values(["last", "points"], ascending=[True, False], ignore_index=True)
+    figure = canvas(title, 1.7 + 0.3 * len(rows))
+    axes = figure.subplots()
+    for source, (name, colour) in SOURCES.items():
+        if len(part := rows[rows["source"] == source]):
+            bars = axes.barh(part.index, part["points"], 0.7, color=colour, label=name)
+            axes.bar_label(bars, fmt="%.1f", padding=3)
+    axes.set_yticks(rows.index, [clipped(label, 64) for label in rows["label"]])
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Points of accuracy; each failure counts once")
+    axes.margins(x=0.12)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, columnspacing=1)
+    return figure
 
 
 @saved_as("categories")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from brittlemap.core.columns import Cause
 
@@ -55,6 +55,7 @@ class Finding:
     rate: float | None = None
     baseline: float | None = None
     failure_share: float | None = None
+    rows: list[dict[str, Any]] = field(default_factory=list)  # of the account, or of its breakdown
 
     @property
     def footnote(self) -> str:

@@ -39,3 +39,8 @@ def plural(count: int, noun: str) -> str:
 def who(model: str) -> str:
     """A model as the subject of a sentence."""
     return "The model" if model == "unnamed" else model
+
+
+def clipped(text: str, width: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1].rstrip() + "…"

@@ -1,5 +1,6 @@
 """Findings stored with a run, and rendered for the terminal and as Markdown."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -33,7 +34,7 @@ def as_text(cards: Sequence[Finding]) -> str:
     lines = []
     for line in render("findings.txt", sections=sections(cards)).splitlines():
         printable = "".join(c if c.isprintable() else " " for c in line)
-        hanging = " " * (len(line) - len(line.lstrip(" ->")))
+        hanging = " " * re.match(r" *[\d.]+ [█▏]+ +|[ >-]*", line).end()  # type: ignore[union-attr]
         lines.append(
             textwrap.fill(printable, width, subsequent_indent=hanging, break_on_hyphens=False)
         )

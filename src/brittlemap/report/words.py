@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 
 from brittlemap.core import phrasing
 from brittlemap.core.findings import CAUSES, Finding, Topic
@@ -47,6 +48,7 @@ TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 TEMPLATES.filters |= {
+    "bar": lambda size, largest: "█" * round(10 * size / largest) or "▏",
     "cause": CAUSES.__getitem__,
     "count": lambda number: f"{int(number):,}",
     "latex": lambda text: text.translate(_LATEX),
@@ -56,6 +58,7 @@ TEMPLATES.filters |= {
     "percent": lambda share, digits=0: phrasing.percent(share, digits),
     "plural": lambda number, noun: phrasing.plural(int(number), noun),
     "points": lambda difference, digits=1: f"{round(100 * difference, digits) + 0.0:+.{digits}f}",
+    "verbatim": Markup,  # no `str`, so its spaces stay
     "who": phrasing.who,
 }
 TEMPLATES.tests["known"] = pd.notna

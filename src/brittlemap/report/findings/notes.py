@@ -1,8 +1,7 @@
-"""Cards for what the analyst, the paper's clusters and any repair experiment say."""
+"""Cards for what the paper's clusters and any repair experiment say."""
 
 from collections.abc import Iterator
 
-from brittlemap.core.cases import UNCATEGORIZED
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.runs import Run
 from brittlemap.report.words import card
@@ -12,13 +11,6 @@ def cards(run: Run) -> Iterator[Finding]:
     if "repair" in run:
         headline, *rest = run.notes("repair")["summary"]
         yield Finding(Topic.OVERVIEW, headline, " ".join(rest[:1]), kind="repair")
-
-    counts = run["diagnoses"]["category"].value_counts().sort_index()
-    named = counts.drop(UNCATEGORIZED, errors="ignore")
-    facts = {"named": named, "total": counts.sum(), "is_local": run.study.analyst is None}
-    yield card(
-        Topic.NOTE, "analyst" if 0 < counts.sum() <= 2 * named.sum() else "no_analysis", facts
-    )
 
     if "cluster_rates" in run:
         shuffles = run.notes("validation")["shuffles"] if "validation" in run else None
