@@ -137,7 +137,9 @@ def _agreement(traces: pd.DataFrame, failed: pd.DataFrame) -> Iterator[Pattern]:
                 count = f"{agreeing} of {sizes[problem]} answer"
                 shown[row.Index] = beside_gold(row.answer, row.gold).replace("answers", count, 1)
     tally = Tally(hits, [chances])
-    yield Pattern(f"{'models' if is_models else 'samples'}_agree", shown, tally.p, tally.times_chance)
+    yield Pattern(
+        f"{'models' if is_models else 'samples'}_agree", shown, tally.p, tally.times_chance
+    )
 
 
 def beside_gold(answer: str, gold: str, width: int = 48) -> str:

@@ -68,7 +68,9 @@ def tallies(failures: Sequence[Failure]) -> dict[str, Tally]:
     halves = [dict.fromkeys(DIRECTION, 0.5 * bool(its & DIRECTION)) for its in real]
     found = {}
     for name in sorted(set().union(*dealt, *nearby)):
-        nulls = [anywhere, halves] if name in DIRECTION else [dealt, nearby][: 2 - (name in NEARNESS)]
+        nulls = (
+            [anywhere, halves] if name in DIRECTION else [dealt, nearby][: 2 - (name in NEARNESS)]
+        )
         chances = [[its[name] for its in null if its.get(name)] for null in nulls]
         found[name] = Tally(sum(name in its for its in real), chances)
     return found
@@ -159,7 +161,9 @@ def agreeing(needed: float, voters: int, shares: Sequence[float]) -> float:
 def fisher(hits: int, size: int, other_hits: int, other_size: int) -> float:
     """Fisher's exact test that the first group has the higher rate."""
     total = hits + other_hits
-    ways = sum(comb(size, k) * comb(other_size, total - k) for k in range(hits, min(size, total) + 1))
+    ways = sum(
+        comb(size, k) * comb(other_size, total - k) for k in range(hits, min(size, total) + 1)
+    )
     return ways / comb(size + other_size, total)
 
 

@@ -28,8 +28,7 @@ _SAYINGS = {  # the words that a step must hold for it to be worth a look, and w
         ("calculator", "comput", "solver", "software", "wolfram", "sympy", "mat", "tool", "run"),
         re.compile(
             rf"\b(?:using|use|with the (?:help|aid) of|via) (?:an? |the )?(?:\w+ ){{0,2}}?{_TOOL}"
-            r"|\b(?:after|by|when we|if we) run(?:ning)? (?:this|the) (?:\w+ )?(?:code|program|script)"
-            r"|^running (?:this|the) (?:\w+ )?(?:code|program|script)"
+            r"|(?:^|\b(?:after|by|we) )run(?:ning)? (?:this|the) (?:\w+ )?(?:code|program|script)"
         ),
     ),
     "bluff": (
@@ -116,7 +115,11 @@ def _unsupported(
             yield "asserted", at, _quoted(trace.steps[at], 0) if steps else ""
     elif _is_announced(steps, first) and (reached := results(before)):
         at = max(at for at, step in enumerate(steps[:first]) if "=" in step)
-        yield "unreached", at, f"works to {reached[-1]:.10g}, and answers {clipped(trace.answer, 30)}"
+        yield (
+            "unreached",
+            at,
+            f"works to {reached[-1]:.10g}, and answers {clipped(trace.answer, 30)}",
+        )
 
 
 def _is_announced(steps: Sequence[str], first: int | None) -> bool:

@@ -84,12 +84,16 @@ def _failures(traces: pd.DataFrame, found: pd.DataFrame | None) -> pd.DataFrame:
     failed = failed.drop(columns=failed.columns.intersection(found.columns).difference(KEY))
     failed = failed.merge(found[found["primary"]], how="left", on=KEY)
     is_right = failed.reindex(columns=["our_correct"])["our_correct"].astype("boolean")
-    is_right = is_right.fillna(False) | (failed["answer"] == failed["gold"]) & (failed["gold"] != "")
+    is_right = is_right.fillna(False) | (failed["answer"] == failed["gold"]) & (
+        failed["gold"] != ""
+    )
     rest = failed["cause"].replace(Cause.REASONING.value, UNEXPLAINED)
     rest = rest.mask((rest == Cause.FORMAT) & ~is_right, "format_unverified")
     failed["mistake_id"] = failed["mistake_id"].fillna(rest)
     failed = failed.fillna(failed[["mistake_id"]].join(CATALOGUE, on="mistake_id"))
-    evidence = [_evidence(row) if pd.isna(row.evidence) else row.evidence for row in failed.itertuples()]
+    evidence = [
+        _evidence(row) if pd.isna(row.evidence) else row.evidence for row in failed.itertuples()
+    ]
     return failed.assign(evidence=pd.array(evidence, str), mended=failed["mended"].eq(True))
 
 
@@ -99,7 +103,9 @@ def _evidence(trace: Any) -> str:
     reply = " ".join((trace.response or " ".join(trace.steps)).split())
     if trace.cause == Cause.REFUSED:
         return f"“{clipped(reply, ENDING)}”"
-    gold = f" (gold: {clipped(trace.gold, 40)})" * (trace.cause == Cause.FORMAT and trace.gold != "")
+    gold = f" (gold: {clipped(trace.gold, 40)})" * (
+        trace.cause == Cause.FORMAT and trace.gold != ""
+    )
     return f"ends “{'…' * (len(reply) > ENDING)}{reply[-ENDING:]}”{gold}" if reply else "is empty"
 
 

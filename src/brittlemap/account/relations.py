@@ -97,7 +97,9 @@ def relations(answer: Answer, gold: Answer, context: Context) -> Iterator[str]:
         yield from _of_numbers(answer, gold, context, answer.value, gold.value)
 
 
-def _of_numbers(answer: Answer, gold: Answer, context: Context, a: float, g: float) -> Iterator[str]:
+def _of_numbers(
+    answer: Answer, gold: Answer, context: Context, a: float, g: float
+) -> Iterator[str]:
     yield "too_low" if a < g else "too_high"
     gap, is_whole = abs(a - g), a.is_integer() and g.is_integer()
     places = [0 if one.is_integer() else its.places for one, its in ((a, answer), (g, gold))]
