@@ -131,14 +131,14 @@ def test_a_stage_rests_on_its_server_and_on_the_analysts_score(small_run, monkey
     from brittlemap.diagnosis import scoring
 
     study = small_run.study.changed({"analyst": {"model": "judge"}})
-    keys = [fingerprints.fingerprint(stages.DIAGNOSE, study, small_run)]
-    untouched = fingerprints.fingerprint(stages.CLUSTER, study, small_run)
+    keys = [fingerprints.fingerprint(stages.DIAGNOSE, study, small_run, {})]
+    untouched = fingerprints.fingerprint(stages.CLUSTER, study, small_run, {})
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
-    keys.append(fingerprints.fingerprint(stages.DIAGNOSE, study, small_run))
+    keys.append(fingerprints.fingerprint(stages.DIAGNOSE, study, small_run, {}))
     scoring.store_report(study.analyst, scoring.stored_report(None))
-    keys.append(fingerprints.fingerprint(stages.DIAGNOSE, study, small_run))
+    keys.append(fingerprints.fingerprint(stages.DIAGNOSE, study, small_run, {}))
     assert len(set(keys)) == 3
-    assert fingerprints.fingerprint(stages.CLUSTER, study, small_run) == untouched
+    assert fingerprints.fingerprint(stages.CLUSTER, study, small_run, {}) == untouched
 
 
 def test_a_stale_kernel_is_refused_and_deletes_nothing(copy):

@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"brittlemap.cli.{module.name}").register(commands)
     options = parser.parse_args(arguments)
+    gc.set_threshold(50_000)  # looking for garbage less often saves a tenth of the time
     atexit.register(gc.freeze)  # or Python spends half a second on garbage as it exits
     try:
         status = options.command(options) or 0

@@ -114,10 +114,12 @@ def _folder(study: Study, options: argparse.Namespace) -> Path:
 def _unavailable(study: Study, out: Path) -> UnavailableError | None:
     """Why the study's data cannot be had, if it is needed and cannot."""
     from brittlemap.core.study import locate
+    from brittlemap.pipeline.fingerprints import input_hashes
     from brittlemap.pipeline.runner import is_up_to_date
 
     try:
-        for source in [] if is_up_to_date(study, bm.Run(out)) else study.inputs():
+        is_done = is_up_to_date(study, run := bm.Run(out), input_hashes(study, run))
+        for source in [] if is_done else study.inputs():
             locate(source)
     except UnavailableError as error:
         return error

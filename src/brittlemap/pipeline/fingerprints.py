@@ -1,5 +1,6 @@
 """Whether a stage has work to do: a hash of everything that its results depend on."""
 
+import hashlib
 import json
 from functools import cache
 from importlib import metadata
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from brittlemap.core import sources, stages
 from brittlemap.core.files import PACKAGE, sha256
+from brittlemap.core.output import Hashes
 from brittlemap.core.runs import Run
 from brittlemap.core.stages import Stage
 from brittlemap.core.study import Study, shareable
@@ -27,8 +29,8 @@ def applies(stage: Stage, study: Study, run: Run) -> bool:
     return stage is not stages.MANUSCRIPT or not study.quick
 
 
-def fingerprint(stage: Stage, study: Study, run: Run) -> str:
-    """It changes when the stage's settings, inputs, servers, source or libraries do."""
+def fingerprint(stage: Stage, study: Study, run: Run, inputs: Hashes) -> str:
+    """It changes when the stage's settings, `inputs`, servers, source or libraries do."""
     stored = study.stored(run.place)
     parts: list[object] = [{key: stored[key] for key in stage.settings}]
     parts += [library_versions(), _source(), study.quick]
@@ -39,42 +41,56 @@ def fingerprint(stage: Stage, study: Study, run: Run) -> str:
         cells = json.loads(stage.notebook.read_bytes())["cells"]
         parts.append(["".join(cell["source"]) for cell in cells])
     if stage is stages.GENERATE:
-        parts.append(list(input_hashes(study, run).values()))
+        parts.append(list(inputs.values()))
     if stage is stages.DIAGNOSE and study.analyst:  # Table 1 quotes the analyst's measured accuracy
         from brittlemap.diagnosis.scoring import stored_report
 
         parts.append(stored_report(study.analyst))
     if stage is stages.REPAIR and study.repair:
         given = [Path(name) for name in (study.repair.recording, study.repair.pool) if name]
-        files = [path for place in given for path in (place, *sorted(place.glob("*")))]
-        parts.append([sha256(path) for path in files if path.is_file()])
+        parts.append([_content(path) for path in given if path.exists()])
     return stages.digest(parts)
 
 
-def is_current(stage: Stage, study: Study, run: Run) -> bool:
+def is_current(stage: Stage, study: Study, run: Run, inputs: Hashes) -> bool:
     """Does the folder hold the stage's results for this study, or none if it does not apply?"""
     manifest = run.manifest
     if not applies(stage, study, run):
         return stage.name not in manifest["stages"]
     record = stages.fresh(manifest).get(stage.name, {})
-    if record.get("fingerprint") != fingerprint(stage, study, run) or not run.intact(
-        record["files"]
-    ):
+    same = record.get("fingerprint") == fingerprint(stage, study, run, inputs)
+    if not (same and run.intact(record["files"])):
         return False
     # GSM8K's solutions are an optional input: once they can be had, they are worth a rerun.
     lacked = stage is stages.GENERATE and not run.notes("traces")["had_references"]
     return not (lacked and sources.have_gsm8k())
 
 
-def input_hashes(study: Study, run: Run) -> dict[str, str]:
+def input_hashes(study: Study, run: Run) -> Hashes:
     hashes = {}
     for name in study.inputs():
         if name in sources.pins():
             sources.local_copy(name)  # a copy that has changed is an error, even with nothing to do
             hashes[name] = sources.pins()[name]["sha256"]
-        elif Path(name).is_file():
-            hashes[shareable(name, run.place)] = sha256(Path(name))
+        elif Path(name).exists():
+            hashes[shareable(name, run.place)] = _content(Path(name))
+        elif study.problems and name == study.problems.source and not study.problems.revision:
+            from brittlemap.traces.problems import load_problems
+
+            hashes[name] = _hashed(load_problems(study).to_json())  # the Hub's copy may change
     return hashes
+
+
+def _content(path: Path) -> str:
+    """The hash of a file, or of the files under a folder."""
+    if path.is_file():
+        return sha256(path)
+    files = (each for each in sorted(path.rglob("*")) if each.is_file() and each.suffix != ".pyc")
+    return _hashed("".join(map(sha256, files)))
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @cache
@@ -83,6 +99,5 @@ def library_versions() -> dict[str, str]:
 
 
 @cache
-def _source() -> list[str]:
-    files = (path for path in sorted(PACKAGE.rglob("*.*")) if path.suffix != ".pyc")
-    return [sha256(path) for path in files if path.is_file()]
+def _source() -> str:
+    return _content(PACKAGE)

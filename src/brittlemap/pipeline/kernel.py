@@ -30,10 +30,10 @@ class Kernel:
 
         self._scratch = tempfile.TemporaryDirectory()
         folder = self._folder = Path(self._scratch.name)
-        # With -P, nothing is imported from the working folder.
+        # With -P, and --ignore-cwd for an older IPython, nothing comes from the working folder.
         command = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         specification = {
-            "argv": [*command, "--HistoryManager.enabled=False", "-c", WARM_UP],
+            "argv": [*command, "--HistoryManager.enabled=False", "--ignore-cwd", "-c", WARM_UP],
             "display_name": "Python 3",
             "language": "python",
             "env": {TERMINAL: "yes" * sys.stderr.isatty()},

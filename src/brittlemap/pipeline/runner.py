@@ -22,7 +22,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.files import sha256
 from brittlemap.core.frames import check_names
 from brittlemap.core.messages import say
-from brittlemap.core.output import HIDDEN, Output
+from brittlemap.core.output import HIDDEN, Hashes, Output
 from brittlemap.core.runs import MANIFEST, OWNER, Run
 from brittlemap.core.stages import EXECUTED, Stage, listed
 from brittlemap.core.study import Study, load_study, study_of_logs
@@ -31,6 +31,7 @@ from brittlemap.pipeline.kernel import Kernel
 from brittlemap.traces.files import Input
 
 FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
+SLOW = 5  # seconds, from which a stage says how long it took
 # Refused before any work if they are a user's. Any other clash is found when its stage ends.
 KNOWN_FILES = (
     *("rejected.csv", "failures.csv", "problems.csv", "summary.json"),
@@ -68,23 +69,24 @@ def run_study(
     with output:
         output.keep_all()
         _refuse_own_output(study, results)
-        if is_up_to_date(study, results):
+        inputs = fingerprints.input_hashes(study, results)
+        if is_up_to_date(study, results, inputs):
             say(f"Nothing to do: {results.folder} is up to date.")
             return results
         _preflight(study)
         _announce_changes(study, results)
         work = _working_copy(results)
-        _run_stages(study, work, output)
+        _run_stages(study, work, output, inputs)
         _replace(output, work, study)
         shutil.rmtree(work.folder)
     return Run(results.folder)
 
 
-def is_up_to_date(study: Study, run: Run) -> bool:
+def is_up_to_date(study: Study, run: Run, inputs: Hashes) -> bool:
     """Does the folder hold a finished run of this study, just as it was written?"""
     copy = Output(run.folder, OWNER).owned().get("study.json", "")
     whole = run.manifest["finished"] and run.intact({"study.json": copy})
-    return whole and all(fingerprints.is_current(stage, study, run) for stage in stages.STAGES)
+    return whole and all(fingerprints.is_current(s, study, run, inputs) for s in stages.STAGES)
 
 
 def write_report(stage: Stage, run: Run, fingerprint: str | None = None) -> None:
@@ -93,20 +95,21 @@ def write_report(stage: Stage, run: Run, fingerprint: str | None = None) -> None
     draft.commit(record={"fingerprint": fingerprint})
 
 
-def _run_stages(study: Study, work: Run, output: Output) -> None:
-    facts = {"inputs": fingerprints.input_hashes(study, work), "settings": study.stored(work.place)}
+def _run_stages(study: Study, work: Run, output: Output, inputs: Hashes) -> None:
+    facts = {"inputs": inputs, "settings": study.stored(work.place)}
     amend(work, **facts, libraries=fingerprints.library_versions())
     with ExitStack() as resources:
         kernel = None
         for stage in stages.STAGES:
-            if fingerprints.is_current(stage, study, work):
+            if fingerprints.is_current(stage, study, work, inputs):
                 continue
             if not fingerprints.applies(stage, study, work):
                 records = work.manifest["stages"]
                 amend(work, stages={name: records[name] for name in records if name != stage.name})
                 continue
             say(f"[{stage.name}]")
-            started, fingerprint = time.monotonic(), fingerprints.fingerprint(stage, study, work)
+            started = time.monotonic()
+            fingerprint = fingerprints.fingerprint(stage, study, work, inputs)
             if stage.module:
                 write_report(stage, work, fingerprint)
             elif study.quick:
@@ -117,7 +120,8 @@ def _run_stages(study: Study, work: Run, output: Output) -> None:
                 kernel = kernel or resources.enter_context(Kernel())
                 _run_notebook(stage, study, work, kernel, fingerprint)
             output.must_own(work.files())
-            say(f"[{stage.name}] done in {time.monotonic() - started:.0f} s")
+            if (seconds := time.monotonic() - started) >= SLOW:
+                say(f"[{stage.name}] done in {seconds:.0f} s")
 
 
 def _run_notebook(stage: Stage, study: Study, work: Run, kernel: Kernel, fingerprint: str) -> None:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from brittlemap.core import sources
 from brittlemap.core.draft import Draft
+from brittlemap.core.files import sha256
 from brittlemap.modes.map import ModeMap
 from brittlemap.modes.members import holds_table
 from brittlemap.modes.sentences import in_fixed_order
@@ -11,6 +12,8 @@ from brittlemap.report.table import write_csv
 from brittlemap.traces.published import published_accuracy
 
 REJECTED = ["file", "line", "reason", "kind", "model", "trace_id", "answer", "gold"]
+# The map last saved here, by its file's hash. It remembers where its traces lie.
+_fitted: dict[str, ModeMap] = {}
 
 
 class StageRun(Draft):
@@ -40,7 +43,10 @@ class StageRun(Draft):
         self.save("sentence_modes", holds_table(placement.holds))
         self.save("members", modes.apply(traces))
         self.note("modes", unplaced=placement.unplaced)
+        _fitted.clear()
+        _fitted[sha256(self.path("map/map.json"))] = modes
 
     def load_modes(self) -> ModeMap:
         """The folder's map."""
-        return ModeMap.load(self.path("map/map.json").parent)
+        stored = self.path("map/map.json")
+        return _fitted.pop(sha256(stored), None) or ModeMap.load(stored.parent)
