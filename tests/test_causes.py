@@ -191,3 +191,28 @@ def test_causes_in_a_log_with_verdicts(response, cause):
 def test_a_right_answer_without_the_form_asked_for_is_a_fault_of_format(demand, kept):
     assert logged_cause(f"<think>{kept}</think>{WORK}So 43 are left.", demand) == "format"
     assert logged_cause(f"{WORK}\n{kept}", demand) == "grade"
+
+
+def test_a_short_reply_that_stops_inside_its_code_is_unfinished():
+    assert cause_of(response="Here it is:\n```python\nimport math\n")[0] == "unfinished"
+
+
+def test_cuts_are_found_although_a_right_reply_was_cut_too():
+    cut = WORK + "That leaves the"
+    traces = pd.DataFrame({"response": [cut] * 3 + [DONE] * 3, "correct": [False] * 2 + [True] * 4})
+    assert with_causes(traces.assign(model="m"))["cause"][:2].tolist() == ["unfinished"] * 2
+
+
+@pytest.mark.parametrize(
+    ("demand", "response", "fault"),
+    [
+        ("Use ** instead of ^.", "Answer: x^2", "^ in place of **"),
+        ("Write powers with `**`.", "It is x^2", "^ in place of **"),
+        ("Use <answer> tags.", "<think><answer>x**2</answer></think>x**2", "no <answer> tag"),
+        ("Use <answer> tags.", "[THINK]<answer>x**2</answer>[/THINK]x**2", "no <answer> tag"),
+    ],
+)
+def test_a_right_answer_in_a_forbidden_form_is_a_verified_fault_of_format(demand, response, fault):
+    row = {"question": f"What is x*x? {demand}", "response": response, "gold": "x**2"}
+    trace = bm.load_traces(pd.DataFrame([row | {"correct": False}]), references=False).iloc[0]
+    assert trace[["cause", "cause_detail", "our_correct"]].tolist() == ["format", fault, True]

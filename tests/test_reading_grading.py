@@ -202,8 +202,12 @@ DOUBTFUL = [
     ("The answer is nearly 18.", "18"),
     ("So she has almost 18 left.", "18"),
     ("Answer: close to 18", "18"),
-    ("The answer is <b>42</b>.", "42"),
-    ("Answer: <i>yes</i>", "yes"),
+    ("Die Antwort lautet 3 Millionen.", "3000000"),
+    ("정답은 3만 원입니다.", "30000"),
+    ("Ответ: за 3 дня он продал 24 банки.", "24"),
+    ("答えは24ではありません。", "24"),
+    ("SELECT a FROM t WHERE b <> 1", "SELECT a FROM t WHERE b != 1"),
+    ("SELECT a FROM t WHERE b = 'Cat'", "SELECT a FROM t WHERE b = 'cat'"),
     ("答案是3万件。", "3"),
     ("一共生产了3万件。", "30000"),
     ("答案是七。", "7"),
@@ -224,6 +228,19 @@ PLAINLY_WRONG = [
     ("Answer: 18+", "18"),
     ("The answer is <b>41</b>.", "42"),
     ("答案是4万件。", "30000"),
+    ("The answer is 2<sup>3</sup>.", "23"),
+    ("The answer is <s>42</s> 41.", "42"),
+    ("Answer: <i>x</i>", "<b>x</b>"),
+    ("Die Antwort ist 24 oder 25.", "25"),
+    ("Die Antwort lautet 3 Millionen.", "3"),
+    ("So she earns $3K.", "3"),
+    ("Die Antwort ist nicht 24.", "24"),
+    ("The answer is 6!", "6", "What is 7!/7?"),
+    ("The answer is $5!$", "5"),
+    ("SELECT a FROM t WHERE b = 1", "SELECT a FROM t WHERE b != 1"),
+    ("SELECT a - b FROM t", "SELECT a, b FROM t"),
+    ("if (!done) stop()", "if (done) stop()"),
+    ("Answer: 3, 1, 2", "1, 2, 3", "List 3, 1 and 2 from smallest to largest."),
     ("日本的首都是大阪。", "东京"),
     ("Answer: Bergen", "Oslo"),
     ("Answer: Bergen has been the capital for ages.", "Oslo"),
@@ -238,6 +255,26 @@ PLAINLY_WRONG = [
     (r"\boxed{1 - \sqrt{5})/4}", "7"),
     (r"\boxed{3, p \land q, 5}", r"q \land p, 2"),
 ]
+RIGHT = [
+    ("<p>6 * 7 = 42.</p><p>The answer is <b>42</b>.</p>", "42"),
+    ("It is not <s>41</s>, as 6 * 7 = 42. The answer is 42.", "42"),
+    ("Answer: <i>yes</i>", "yes"),
+    ("So the answer is 12!", "12"),
+    ("¡La respuesta es **70000**!", "70000"),
+    ("The answer is 5!", "120"),
+    ("The answer is three quarters.", "3 quarters"),
+    ("The answer is 300 K.", "300"),
+    ("よって、答えは「Answer: 16」となります。", "16"),
+    ("Ответ: 20 г.", "20"),
+    ("Ответ: Пётр продал 24 банки.", "24"),
+    ("La réponse est 42.\n\nQuestion : Et ensuite ?\nRéponse : 7", "42"),
+    ("Die Antwort lautet 42.\n\nFrage: Und dann?\nAntwort: Die Antwort lautet 7.", "42"),
+    ("select COUNT(*) from pet;", "SELECT count(*) FROM pet"),
+]
+
+
+def test_markup_punctuation_and_language_do_not_hide_a_right_answer():
+    assert statuses(RIGHT) == dict.fromkeys(RIGHT, "correct")
 
 
 def test_what_cannot_be_told_is_unknown():

@@ -57,6 +57,8 @@ def test_sentences_end_where_a_reader_would_end_them(sentences):
         (r"So \[x = 2.\]Then $y = 1.$Done now.", [r"So \[x = 2.\]", "Then $y = 1.$", "Done now."]),
         ("一共三个。剩下两个。", ["一共三个。", "剩下两个。"]),
         (" \n1.\n- \n**\n", []),
+        ("- 5 + 3 = -2\n- 5 + 3 = 8\n- 5 + 3 = 9", ["- 5 + 3 = -2", "5 + 3 = 8", "5 + 3 = 9"]),
+        ("# of calls to f(**a) and g(1, **b)", ["# of calls to f(**a) and g(1, **b)"]),
     ],
 )
 def test_layout_and_markers(text, sentences):

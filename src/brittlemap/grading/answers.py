@@ -18,12 +18,14 @@ from brittlemap.grading.results import (
     spelt_fraction,
     spelt_result,
 )
+from brittlemap.text.mathematics import without_html
 from brittlemap.text.numbers import NUMBER, plain_numbers, read_quantity
 from brittlemap.text.sentences import split_sentences
 
 _FORMULA = re.compile(r"\$\$([^$]+)\$\$|\$([^$]+)\$(?!\d)|\\\((.{1,500}?)\\\)|\\\[(.{1,900}?)\\\]")
 _SYMBOLIC = re.compile(r"\\[a-zA-Z]|[\^√π∞{±]|\bsqrt|\bpi\b|\d[a-fi-jn-rt-z]\b")
 _PROSE = re.compile(r"(?<![\\a-zA-Z{\d])(?!sqrt|a?sin|a?cos|a?tan|log|exp\b|and|frac)[a-zA-Z]{3,}")
+OTHER_SCRIPT = re.compile(r"[\u0400-\u1cff\u3040-\ud7af]{2}")  # Cyrillic to Korean; not Greek
 _EMPHASIS = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|in total|finally|in conclusion)\b,? ?", re.I)
 _ASIDE = re.compile(
@@ -59,6 +61,7 @@ def find_answer(text: str, question: str = "", kind: Kind | None = None) -> str:
 
     A text that ends by conceding another answer has hedged.
     """
+    text = text if kind in ("literal", "exact", "text") else without_html(text)
     answer = _given_last(text, question, kind)
     if kind in ("number", "option") and (other := _CONCEDES.search(text.strip()[-100:])):
         return _hedged(answer, f"or {other[1] or other[2]}", question, kind)
@@ -118,6 +121,9 @@ def stated_answer(text: str, question: str = "", kind: Kind | None = None) -> st
         return clock.time_in(text) or text
     if read_quantity(text):
         return in_asked_scale(text, question)
+    if kind == "number" and OTHER_SCRIPT.search(text) and not _is_symbolic(text):
+        is_clear = len(NUMBER.findall(plain_numbers(text.rpartition("=")[2]))) == 1
+        return result_in(text) if is_clear else text  # only English tells which is the result
     if not _PROSE.search(_FORMULA.sub("", text)) and not re.search(r"=.*\d,? or [\d.]+%\Z", text):
         return text
     if kind == "several":

@@ -79,7 +79,9 @@ def _cuts(failures: pd.DataFrame, correct_texts: pd.Series) -> np.ndarray:
 
     # A reply ended as it meant to if the log says why it ended, or if its answer is right.
     unsure = (failures["finish_reason"] == "") & ~failures["our_correct"].eq(True)
-    visible = has(Ending.BROKEN, 0) | unsure & (has(Ending.WORD, 0) | has(Ending.AMOUNT))
+    visible = unsure & (has(Ending.WORD, 0) | has(Ending.AMOUNT))
+    if (ends == Ending.BROKEN).mean() / 2 + RARELY >= habit[Ending.BROKEN] / max(n_correct, 1):
+        visible |= ends == Ending.BROKEN  # the limit may cut right replies too, after their answer
     if visible.sum() < max(CUTS, (unsure & has(Ending.VALUE)).sum() / 3):
         return np.where(visible, MID_SENTENCE, "")
     # The log has a limit, then, which other replies will have met where a cut does not show.

@@ -17,6 +17,10 @@ _FORMS = [
     ("[/answer]", r"\[/ANSWER\]", r"\[answer\]", "no [ANSWER] tag"),
     ("json", r"(?i)\b(?:in|as|following)(?: a| valid)* JSON\b", r"\{", "no JSON"),
 ]
+_STARS = re.compile(
+    r"\*\*[`'\" ,]+(?:instead of|rather than|(?:and )?not|for (?:all )?(?:expon|power))"
+    r"|(?:exponent|power)\w* (?:\w+ ){0,3}[`'\"]?\*\*(?!\w)|(?i:not|never) (?:use|write) \W?\^"
+)
 
 
 def format_fault(prompt: str, reply: Reply) -> str:
@@ -31,4 +35,4 @@ def format_fault(prompt: str, reply: Reply) -> str:
     for word, demand, form, fault in _FORMS:
         if word in lowered and re.search(demand, prompt) and not re.search(form, said):
             return fault
-    return ""
+    return "^ in place of **" if "^" in reply.conclusion and _STARS.search(prompt) else ""

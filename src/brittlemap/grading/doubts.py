@@ -6,9 +6,10 @@ answer that is readable and differs, that hedges, or that gives up, is wrong.
 
 import re
 
-from brittlemap.grading.answers import GIVES_UP
+from brittlemap.grading.answers import GIVES_UP, OTHER_SCRIPT
 from brittlemap.grading.kinds import Kind, literal, text
 from brittlemap.grading.results import NEARLY
+from brittlemap.text.numbers import OTHER_SCALE
 
 _QUALIFIER = re.compile(rf"</?[a-z]{{1,6}} ?/?>|\b(?:{NEARLY}) ", re.I)
 _THREE_WORDS = re.compile(r"(?<!\S)[^\W\dA-Z_]+ [^\W\dA-Z_]+ [^\W\dA-Z_]+\b")
@@ -24,7 +25,9 @@ def unqualified(answer: str) -> str:
 def cannot_compare(answer: str, gold: str, question: str, kind: Kind) -> bool:
     if GIVES_UP.search(answer):
         return False
-    if kind == "text" and (literal.is_code(gold) or _is_prose(gold, question)):
+    if kind == "text" and (
+        literal.is_code(gold) or text.SQL.match(gold) or _is_prose(gold, question)
+    ):
         return not _fills_in_otherwise(answer, gold, question)
     if text.HEDGE.search(answer):
         return False
@@ -61,8 +64,14 @@ def _mentions(answer: str, gold: str) -> bool:
 
 
 def _is_in_other_numerals(answer: str, gold: str) -> bool:
-    """Numerals such as 七 and 万 are not read, but any digits beside them must be the gold's."""
-    if not any(sign.isnumeric() and sign.isalpha() for sign in answer + gold):
+    """七, `3 Millionen` and prose in other scripts are not read. Any digits must be the gold's."""
+    both = f"{answer} {gold}"
+    if OTHER_SCRIPT.search(answer) and gold in re.findall(
+        r"-?\d+(?:\.\d+)?", answer.replace(",", ".")
+    ):
+        return True
+    is_scaled = "000" in both and re.search(rf"\d ?{OTHER_SCALE}", both)
+    if not is_scaled and not any(sign.isnumeric() and sign.isalpha() for sign in both):
         return False
     if not (re.search(r"\d", answer) and re.search(r"\d", gold)):
         return True

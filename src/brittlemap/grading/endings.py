@@ -18,7 +18,7 @@ _RESULT = re.compile(r"[=≈] ?\S+(?: [a-z]+){0,3}$")
 _BROKEN = re.compile(
     r"(?:[,，:;=+×÷^\\(\[{]|[\w)] [-*/]|\\(?!pi|infty|circ)[a-z]{2,}"
     r"|\s(?:[Tt]he|an|of|to|and|or|is|are|[Ww]e|that|with|by|[Ff]or|as|if|be|from|into|which"
-    r"|So|Since|Therefore))$"
+    r"|then|than|but|because|So|Since|Therefore))$"
 )
 
 
@@ -46,7 +46,7 @@ def ending(said: str, marked: Marked | None) -> Ending:
         return Ending.ANSWER if announces else Ending.SENTENCE
     line = tail.rpartition("\n")[2]
     is_broken = _BROKEN.search(tail[-20:]) or _HEADING.fullmatch(line) or _is_open(said, line)
-    if is_broken and (len(said) > TERSE or re.match(r"(?:[A-Za-z']+ ){3}", said)):
+    if is_broken and (len(said) > TERSE or re.match(r"(?:[A-Za-z']+ ){3}|(?s:.*)```\w", said)):
         return Ending.BROKEN
     if announces and not re.search(r"[a-z\d][.!?]\s", rest):
         return Ending.ANSWER

@@ -17,6 +17,7 @@ _LIMITS = "length max_tokens max_output_tokens model_length max_length limit"
 _FILTERS = "content_filter refusal safety recitation prohibited_content blocklist"
 # The status of a reply that the server stopped, by its finish reason.
 _STOPPED = dict.fromkeys(_LIMITS.split(), "truncated") | dict.fromkeys(_FILTERS.split(), "refused")
+_FACTORIAL = re.compile(r"[\d)]! ?[-+/×=$\\]|factorial|Answer: ?\d+!")
 _ASKS_FOR_LIST = re.compile(r"\b(?:list|array|sort|order|split|returns?|output|all)\b", re.I)
 
 
@@ -74,6 +75,8 @@ class Gold:
         answer = reply.answer(self.question, self.kind)
         if reply.is_cut_off:
             return answer
+        if answer.endswith("!") and self.kind == "number" and reply.mark not in ("box", "json"):
+            return self._unexclaimed(answer, reply)
         if self.aliases and not isinstance(literal.read(answer), list):
             return Gold(self.aliases, self.question)._answer_in(reply)
         if self.kind == "exact" and not answer:
@@ -85,6 +88,15 @@ class Gold:
         # It may conclude with the option's text or value.
         words, value = reply.answer(self.question, "text"), reply.answer(self.question)
         return self._by_letter(words) or self._by_letter(value) or answer or value
+
+    def _unexclaimed(self, answer: str, reply: Reply) -> str:
+        """`12!` ends a sentence, unless there is talk of factorials or the gold is that one."""
+        is_factorial = re.search(r"[\dn)]!|factorial", self.question) or _FACTORIAL.search(
+            reply.said
+        )
+        if is_factorial or (len(answer) < 4 and same_answer(answer, self.answers[0])):
+            return answer
+        return stated_answer(answer.rstrip("!"), self.question, self.kind)
 
     def _is_complete(self, reply: Reply) -> bool:
         """Whether no more of the answer can follow. A letter is all that one token can say."""

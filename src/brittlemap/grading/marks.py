@@ -16,6 +16,10 @@ _TAGGED = re.compile(
     rf"[<\[](answer|final_answer)[>\]]((?:(?![<\[]\1[>\]]).){{0,{LONGEST}}}?)[<\[]/\1[>\]]",
     re.S | re.I,
 )
+_IN_OTHER_LANGUAGES = r"""
+    \b(?:antwort|respuesta|réponse|resposta|risposta|antwoord|jawaban|jibu|ответ|उत्तर)
+    (?:\ (?:final|correct)[ae]?)?[*_]{0,2}\s?(?:(?:ist|lautet|es|est|é|è|is|ni)\b\ ?:?|:)
+  | (?:答案|答え|正解|정답|답)[*_]{0,2}\ ?(?:[是为為は은]\ ?[:：]?|[:：])"""
 ANNOUNCEMENT = re.compile(
     r"""(?: \banswer(?:\ to\ [\w ]{1,30}?)?[*_]{0,2}\ ?
             (?:(?:is|(?:would|should|must|will)\ be)\b(?!\ not\b|n't)
@@ -23,19 +27,18 @@ ANNOUNCEMENT = re.compile(
               |[-–](?=\ \(?(?-i:[A-Z])\b))
           | \b(?:correct|right|best)\ (?:option|choice)(?:\ is\b:?|:)
           | \b(?:answers|(?:correct|right)\ (?:options|choices))(?:\ are\b:?|:)
-          | \b(?:antwort|respuesta|réponse|resposta|risposta|antwoord|jawaban|jibu|ответ|उत्तर)
-            (?:\ (?:final|correct)[ae]?)?[*_]{0,2}\s?(?:(?:ist|lautet|es|est|é|è|is|ni)\b\ ?:?|:)
-          | (?:答案|答え|正解|정답|답)[*_]{0,2}\ ?(?:[是为為は은]\ ?[:：]?|[:：])
-          | ^[\#*\ ]{1,8}(?:final\ )?answer[*\ ]{0,3}$
+          | """
+    + _IN_OTHER_LANGUAGES
+    + r"""| ^[\#*\ ]{1,8}(?:final\ )?answer[*\ ]{0,3}$
           | \#{4}(?=\ ?(?:-?\$?\d[\d,./]*+[^\n.:]{0,15}|[A-J])\s*+$) )
         (?:[*_]{1,2}(?=\s))?\s*+""",
     re.I | re.X | re.M,
 )
 # Any mark, even one that is still open.
 ANSWERED = re.compile(
-    r"^#### ?\S+$|\\boxed(?!\{\})|</answer>|\b(?:final |the )answer is"
-    r"|^\W{0,3}(?:answer|A):[^\n]{1,30}$|答案[是为:：]",
-    re.M | re.I,
+    r"^\#{4}\ ?\S+$|\\boxed(?!\{\})|</answer>|\b(?:final|the)\ answer\ is"
+    rf"|^\W{{0,3}}(?:answer|A):[^\n]{{1,30}}$|(?:{_IN_OTHER_LANGUAGES})(?=[^\n]{{1,40}}$)",
+    re.M | re.I | re.X,
 )
 _TAG = re.compile(r"</?(?i:answer|final_answer|solution|output)>|\[/?(?:ANSWER|THOUGHT)\]")
 _BARE_ANSWER = re.compile(

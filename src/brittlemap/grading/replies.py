@@ -77,6 +77,11 @@ class Reply:
         return self._marked.mark if self._marked else None
 
     @property
+    def conclusion(self) -> str:
+        """What it marks as its answer, or else its last line."""
+        return self._marked.content if self._marked else self.said.strip().rpartition("\n")[2]
+
+    @property
     def is_closed(self) -> bool:
         """Whether its answer stands in a finished JSON value, box, tag or turn."""
         return self.is_over or self.mark in ("json", "box", "tag")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from brittlemap.text.numbers import (
     CARDINALS,
     NUMBER,
+    OTHER_SCALE,
     PARTS,
     SCALES,
     SPELT,
@@ -32,7 +33,7 @@ _LISTED = re.compile(
     rf"(?:(?:,? (?:or|and|to) |, ){_ITEM})+(?: [a-z]+)?\.?\Z"
 )
 _ALTERNATIVE = re.compile(
-    r"( [a-z]+)?[,;]? \(?(?:or|(?:or |but |though )?(?:maybe|possibly|perhaps)"
+    r"( [a-z]+)?[,;]? \(?(?:or|oder|ou|o|(?:or |but |though )?(?:maybe|possibly|perhaps)"
     r"|(?:or|but|though|although) it (?:could|might|may)(?: also)? be),? "
     r"| if [^\d.]{1,80}(?:\b(?:otherwise|else),?|,) |,? unless [^\d.]{1,80}\b(?:case|then),? "
 )
@@ -42,7 +43,10 @@ _FRACTION = re.compile(
     rf"(?: (?:of )?an? (?!dozen|{'|'.join(SCALES)})\w+)?"
 )
 NEARLY = "nearly|almost|close to"
-_DENIAL = re.compile(rf"\b(?:not|{NEARLY}|(?:more|less|fewer) than|just (?:und|ov)er) \Z", re.I)
+_DENIAL = re.compile(
+    rf"(?i)\b(?:not|{NEARLY}|(?:more|less|fewer) than|just (?:und|ov)er) \Z"
+    r"|\b(?:nicht|pas|no es|не|минус) \Z|(?:不是|负|(?<!百)分之)\Z"
+)
 
 _MEASURE = (
     r"(?:h|hr|hour|min|minute|second|day|week|month|year|f[eo]{2}t|ft|inche?|pound|ounce)s?\b"
@@ -50,8 +54,8 @@ _MEASURE = (
 # What makes another value of the number before it.
 _ALTERED = re.compile(
     rf"(?: [a-z]+)? (?:and an? (?:half|third|quarter)|or (?:more|less|fewer))\b"
-    rf"| (?:dozen|halves|thirds|fourths|fifths|squared|cubed)\b|[十百千万萬亿億]"
-    rf"| {_MEASURE},? (?:and )?[1-9]\d? {_MEASURE}"
+    rf"| (?:dozen|halves|thirds|fourths|fifths|squared|cubed)\b| ?{OTHER_SCALE}"
+    rf"| ?で[はも][なあ]|以[上下]| {_MEASURE},? (?:and )?[1-9]\d? {_MEASURE}"
 )
 
 

@@ -27,13 +27,17 @@ _END = re.compile(
 _PROMPT = re.compile(r"(?:<\|im_start\|>(?:system|user)\b.*?)?<\|im_start\|>assistant\s", re.S)
 _TOKEN = re.compile(r"<(?:[|｜][\w▁]{1,30}[|｜]|bos|(?<![\s\S]<)s)>")
 _LAST_TAG = re.compile(r"<answer>(?:(?!<answer>).)*</answer>\s*\Z", re.S | re.I)
-_SPEAKERS = "uman User user USER Q Problem Exercise Instruction INST 问题 AI"  # quicker to see
+_QUESTION = (
+    "Question Problem Q Instruction Exercise Frage Aufgabe Pregunta Pergunta Problema Problème "
+    "Domanda Vraag Pertanyaan Swali Вопрос Задача 问题 問題 题目 質問 질문 문제 प्रश्न প্রশ্ন โจทย์ سؤال"
+)
+_SPEAKERS = f"uman User user USER INST AI {_QUESTION}"  # quicker to see
 _NEXT_TURN = re.compile(
     r"""(?:^[#*< ]{0,6}|(?<=[>.}$]))
         (?P<person>(?:Human|User|USER|human>|user>)\*{0,2}:|^user$|You\ are\ an\ AI\ assistant)
       | (?:^[#* ]{0,6}|(?<=</answer>)|(?<=\.\ ))
-        (?:(?:Question|Problem|Q|Instruction|Exercise|问题)(?:\ \d{1,3})?\*{0,2}(?:[:：]|$)
-          | \[(?:Question|Problem|INST)\])""",
+        (?:\[(?:Question|Problem|INST)\] |"""
+    rf"""(?:{_QUESTION.replace(" ", "|")})(?:\ ?\d{{1,3}})?\*{{0,2}}(?:\ ?[:：]|$))""",
     re.M | re.X,
 )
 _IN_JSON = re.compile(r'\s*(?:```json\s*)?\{\s*"[^}]*')
@@ -75,6 +79,7 @@ def own_turn(text: str) -> tuple[str, bool]:
     if "...done thinking." in text:  # Ollama's terminal
         text = text.removeprefix("Thinking...").replace("...done thinking.", "</think>")
     text = text.replace("assistantfinal", "</think>")
+    text = re.sub(r"<s>(?<=[^>\n]<s>)([^<\n]{1,80})</s>", r"<del>\1</del>", text)  # no end token
     own = next((part for part in _END.split(text) if part.strip()), "")
     closed = _CLOSES.search(own)
     if any(map(own.__contains__, _SPEAKERS.split())) and (closed or not _OPENS.search(own)):

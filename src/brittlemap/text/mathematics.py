@@ -4,6 +4,7 @@ Grading, the analyst and the modes all read through `plain`, so a model's typese
 of their results.
 """
 
+import html
 import re
 from collections.abc import Callable, Iterable, Iterator
 
@@ -19,6 +20,7 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("−–", "-")
     | dict.fromkeys("\xa0\u2009\u202f", " ")
     | dict.fromkeys("’‘", "'")
+    | dict.fromkeys("「」『』«»", " ")
     | {"⁄": "/"}
 )
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
@@ -54,6 +56,13 @@ _RAISED_WORDS = [
     (r"\b([kcm]?m|ft|in|inches|feet|meters|units?) ?\^(?:[23]\b|\{[23]\})", r"\1"),
     (r"(?<=\d)\^\{? ?(st|nd|rd|th)\b(?: ?\})?", r"\1"),
 ]
+_HTML = [
+    (r"<(del|strike)>.{0,300}?</\1>", ""),
+    (r"<sup>(.{1,99}?)</sup>", r"^{\1}"),
+    (r"<sub>(.{1,99}?)</sub>", r"_{\1}"),
+    *[(r"<(b|i|u|em|strong|span|code|mark|font)(?: \w+=[^<>]*)?>(.{0,999}?)</\1>", r"\2")] * 2,
+    (r"</?(?:p|br|div|li|ul|ol|h\d)(?: \w+=[^<>]*| ?/)?>", "\n"),
+]
 
 
 def plain(text: str) -> str:
@@ -77,6 +86,11 @@ def plain(text: str) -> str:
     if "  " in text or not text.isprintable():
         text = re.sub(r"[ \t\r]{2,}|[\t\r]", " ", text)
     return text.strip()
+
+
+def without_html(text: str) -> str:
+    """As a browser would show it, less what is struck out. `a<b>c` has no pair, and stays."""
+    return html.unescape(rewritten(text, _HTML)) if re.search(r"</|<br|&#?\w+;", text) else text
 
 
 def rewritten(text: str, rules: Iterable[Rule]) -> str:

@@ -19,6 +19,13 @@ PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 
 PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
 MULTIPLES = {"twice": 2, "double": 2, "doubled": 2, "pair": 2, "couple": 2, "dozen": 12}
 MULTIPLES |= {"thrice": 3, "triple": 3, "tripled": 3, "quadruple": 4, "quadrupled": 4}
+# Scales whose value is not read: abbreviations, and those of other languages.
+OTHER_SCALE = (
+    r"(?i:[十百千万萬亿億兆만억천]|(?:k|bn|mn|mil|mila|mille|mio|mrd|lakhs?|crores?|ribu|juta)\b"
+    r"|[mb]il+i?[oóõãh]\w+(?<!illion)(?<!illions)\b|mill?iard|tausend|duizend|тыс|млн|млрд|милли[оа]"
+    r"|हज़ार|हजार|लाख|करोड़|ألف|آلاف|مليون)"
+)
+SCALE = re.compile(rf"(?i:dozen|{'|'.join(SCALES)})|{OTHER_SCALE}")
 _WORD = "|".join(sorted([*CARDINALS, *SCALES], key=len, reverse=True))
 SPELT = re.compile(
     rf"\b(?:(?:minus|negative) )?(?:{'|'.join(CARDINALS)})\b"
@@ -48,10 +55,10 @@ _LEAD = re.compile(
 # After a number, these are part of an expression or a second answer, not a unit.
 _NOT_UNIT = re.compile(
     r"\b(?:pi|sqrt|root|sin|cos|tan|log|ln|squared|cubed|factorial|halves|half|or|maybe)\b"
-    r"|^(?:[xyz]{2,3}|abc?|ac|bc|mn|pq|(?:third|fourth|fifth|tenth|hundredth)s?)\b"
+    r"|^(?:[xyz]{2,3}|abc?|ac|bc|mn|pq|(?:third|fourth|fifth|tenth|hundredth)s?)\b|で[はも][なあ]|以[上下]"
 )
 _UNIT = re.compile(
-    r"(?:[°$€£¢]\s?[CF]?|[mghsLlKCFNJWV]\b|(?=[^\W\d_]{2}|[\u3040-\ud7af]|[ap]\.m|\([a-z]{2})|\Z)"
+    r"(?:[°$€£¢]\s?[CF]?|[mghsLlKCFNJWV]\b|(?=[^\W\d_]{2}|[\u0400-\u1cff\u3040-\ud7af]|[ap]\.m|\([a-z]{2})|\Z)"
     r"(?:[^\d\\^=+*<>√π÷±≤≥{}]|(?<=\b[a-z])\^\{?-?[123]\}?)*"
 )
 

@@ -2,6 +2,8 @@
 
 import re
 
+from brittlemap.text.sampling import sampled_equal
+
 # Every span is bounded and stops at the next opener, which keeps the search linear in time.
 _FORMULA = re.compile(
     r"""(?P<display>
@@ -18,9 +20,9 @@ _FORMULA = re.compile(
 _INLINE, _DISPLAY = "\x01", "\x02"  # what a formula is masked with
 _CLOSED_BY_STOP = re.compile(r"(?<!\\right)(?<!\.)\.\s{0,9}(?:\$\$?|\\[])]|\\end\{\w+\*?\})\Z")
 _FENCE = re.compile(r"```[\w+-]{0,20}")
-_BOLD = re.compile(r"\*\*(?<![\w*)]..)(?=\S)([^*\n]{1,300}+)\*\*")
+_BOLD = re.compile(r"\*\*(?<![\w*)]..)(?=\S)([^*\n]{1,300}+)(?!(?<=[\s(\[{,])..\w)\*\*")
 _MARKER = re.compile(
-    r"""(?:\s*+(?: [-*+•·▪◦‣–>](?=\s|$) | \#{1,6}(?=\s|$)
+    r"""(?:\s*+(?: [-*+•·▪◦‣–>](?=\s|$) | \#{1,6}(?=\s|$)(?!\ of\ )
                  | (?i:step)\s?\#?\d{1,4}(?:\s?[:)]|\.(?!\d)|\s[-–—](?=\s)|\s*+$)
                  | (?:\d{1,3}[.)]|\(\d{1,2}\))(?=\s++(?![-+*/×÷=]\s)|$) | \d{1,2}\.(?=[A-Z][a-z])
                  | \(?(?:[a-h]|i{2,3}|iv)\)(?=\s) ))++""",
@@ -57,11 +59,18 @@ def split_sentences(text: str) -> list[str]:
     sentences = []
     for start, end in _passages(masked):
         for left, right in _pieces(masked, start, end):
-            if marker := _MARKER.match(masked, left, right):
+            marker = _MARKER.match(masked, left, right)
+            if marker and not _is_signed(text[left:right]):
                 left = marker.end()
             if _CONTENT.search(text, left, right):
                 sentences.append(" ".join(text[left:right].split()))
     return sentences
+
+
+def _is_signed(sentence: str) -> bool:
+    """Whether a calculation holds only if its dash is a minus, as `- 5 + 3 = -2` does."""
+    found = re.match(r"\s*- ([\d(][^=]*)= ?(-?\d+(?:\.\d+)?)", sentence)
+    return bool(found and [sampled_equal(s + found[1], found[2]) for s in "- "] == [True, False])
 
 
 def _mask(formula: re.Match[str]) -> str:

@@ -6,8 +6,8 @@ from collections import Counter
 from brittlemap.grading import symbolic
 from brittlemap.grading.grades import Grade
 from brittlemap.grading.kinds import units
-from brittlemap.grading.sampling import sampled_equal
 from brittlemap.text.mathematics import Rule, outermost, rewritten
+from brittlemap.text.sampling import sampled_equal
 
 _SYMBOLS = {"π": r"\pi ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "÷": "/", "−": "-"}
 _SYMBOLS |= {"≤": r"\le ", "≥": r"\ge ", "∪": r"\cup ", "±": r"\pm ", "²": "^2", "³": "^3"}

@@ -7,7 +7,7 @@ from math import gcd
 
 from brittlemap.grading.grades import Grade
 from brittlemap.grading.kinds import formula, numeral, units
-from brittlemap.text.numbers import CARDINALS, NUMBER, Quantity, plain_numbers, read_quantity
+from brittlemap.text.numbers import CARDINALS, NUMBER, SCALE, Quantity, plain_numbers, read_quantity
 
 _VARIABLE = re.compile(r"(?<![A-Za-z\\{])[abnxyzS](?![A-Za-z])(?! \d)")
 _NOT_ONE_VALUE = re.compile(r"[,;<>]\s|\b(?:or|and)\b|[<>!]=|[≠≤≥±∞]|\d[,:]-?\d(?!\d\d)|nfinit")
@@ -17,7 +17,6 @@ _LOWEST_TERMS = re.compile(
 _PRECISION = re.compile(r"\bto (?:a maximum of )?(\w+) (significant|decimal)")
 _DOTS_THOUSANDS = re.compile(r"\b(?:wie ?viel|cuánt[oa]|quant[oaie]s?\b|hoeveel|berapa)", re.I)
 _UNKNOWN = re.compile(r"(?i:solve for|find|value of|what is) \$?([a-z])\$?(?:[.?:,]|\Z| if | in )")
-_SCALE = re.compile(r"\b(?:dozen|hundred|thousand|[mb]illion|trillion|[十百千万萬亿億])", re.I)
 
 
 def fits(gold: str) -> bool:
@@ -29,6 +28,8 @@ def same(answer: str, gold: str, question: str) -> Grade:
         return numeral.same(answer, gold, question)
     if not (wanted := read_quantity(gold)):
         return False
+    if wanted.unit == "quarters" and answer == f"{wanted.value}/4":  # as its words were read
+        return True
     if re.fullmatch(r"[01]+(?: [01]{4})+", answer) and numeral.asked_base(question) == 2:
         answer = answer.replace(" ", "")
     if re.fullmatch(r"-?\d+,\d\d?(?: [^\W\d]+| €)?|-?0,\d+", answer):
@@ -48,7 +49,8 @@ def same(answer: str, gold: str, question: str) -> Grade:
         return not has_variable and formula.fits(answer) and formula.same(answer, gold, question)
     if units.conflict(given.unit, wanted.unit) or units.differ_in_dimension(answer, gold):
         return False
-    if (scale := _SCALE.match(given.unit)) and scale[0].lower() not in f"{question} {gold}".lower():
+    scale = SCALE.match(given.unit) if given.unit != "K" or "$" in answer else None
+    if scale and not re.search(rf"(?i)(?<![a-z]){scale[0]}s?(?![a-z])", f"{question} {gold}"):
         return False
     if _is_reducible(answer) and not _is_reducible(gold) and _LOWEST_TERMS.search(question):
         return False

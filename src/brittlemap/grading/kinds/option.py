@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from string import ascii_uppercase
 
+from brittlemap.grading.kinds.text import ORDERED
 from brittlemap.grading.marks import bare
 from brittlemap.text.mathematics import plain
 
@@ -33,7 +34,6 @@ _NAMED = re.compile(
     r"|\b([A-Z])\)? is (?:the )?(?:correct|right|best)"
 )
 _DENIED = re.compile(r"\b(?:not|incorrect|wrong|ruled? out|eliminated?)\b|n't")
-_ORDERED = re.compile(r"\b(?:order|arrange|rank|sort|sequence)\b", re.I)
 _ALL = re.compile(r"\b(?:all|which|select|choose)\b", re.I)
 
 
@@ -117,5 +117,5 @@ def same(answer: str, gold: str, question: str) -> bool:
     if not given:
         return answer.strip("(). ").upper() == wanted
     chosen, right = given.split(", "), wanted.split(", ")
-    is_ordered = _ORDERED.search(question) or (right != sorted(right) and not _ALL.search(question))
+    is_ordered = ORDERED.search(question) or (right != sorted(right) and not _ALL.search(question))
     return chosen == right if is_ordered else set(chosen) == set(right)

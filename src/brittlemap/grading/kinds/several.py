@@ -5,16 +5,13 @@ from collections.abc import Callable
 
 from brittlemap.grading.grades import Grade, all_right, any_right
 from brittlemap.grading.kinds import formula, number
+from brittlemap.grading.kinds.text import ORDERED
 from brittlemap.grading.marks import bare
 from brittlemap.text.mathematics import outermost
 
 _MOST = 50
 _PART = re.compile(r"\\[,;]|[(\[{]|[)\]}]|(?:[,;] ?)?\b(?:and|or)\b|[,;]")
 _NAMED = re.compile(r"([A-Za-z])(?:_\{?\d\}?)? ?=")
-_ORDERED = re.compile(
-    r"\b(?:(?<!any )order(?:ed)?|sort|sequence|arrange|rank|respectively|ascending|descending)\b",
-    re.I,
-)
 
 
 def fits(gold: str) -> bool:
@@ -54,7 +51,7 @@ def same(answer: str, gold: str, question: str, equal: Callable[[str, str], Grad
 
     by_name = len(set(map(_name, wanted))) > 1
     in_order = all_right(map(pairs, given, wanted))
-    if in_order or (not all(map(_name, given)) if by_name else _ORDERED.search(question)):
+    if in_order or (not all(map(_name, given)) if by_name else ORDERED.search(question)):
         return in_order
     unmatched = []
     for item in wanted:

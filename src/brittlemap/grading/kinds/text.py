@@ -6,10 +6,17 @@ import unicodedata
 from brittlemap.grading.marks import bare
 from brittlemap.text.mathematics import plain
 
-_PIECE = re.compile(r"(?:(?<!\w)-)?\d+(?:[-.:]\d+)*|[^\W\d_]+|[^\w\s.,;:!?'\"“”。-]")
+_PIECE = re.compile(
+    r"(?:(?<!\w)-)?\d+(?:[-.:]\d+)*|[^\W\d_]+|[!:]=|(?<![\w-])[-!]+(?=[\w(])|[^\w\s.,;:!?'\"“”。-]"
+)
+ORDERED = re.compile(
+    r"(?i)\b(?:(?<!any )(?<!in (?=order to))order(?:ed)?|sort\w*|sequence|(?:re)?arrange|reverse"
+    r"|rank|respectively|(?:asc|desc)ending|alphabetical\w*|(?:\w+est|least|most) (?:to|first))\b"
+)
 _YES_NO = re.compile(
     r"\W{0,3}(yes|no|true|false)\W{0,2}?(?:[.,;:!)]|\s*\Z|\s[-–—]|\s+(?:because|since|as)\b)", re.I
 )
+SQL = re.compile(r"(?s)SELECT\s.*\sFROM\s|select\s.*\sfrom \w+(?: where | .*[=(]|;?\Z)")
 HEDGE = re.compile(r"\b(?:or|maybe|possibly|perhaps|either)\b", re.I)
 DENIAL = re.compile(r"\b(?:not|no|neither|never|none|nobody)\b|n't", re.I)
 _COMMENT = re.compile(
@@ -19,7 +26,7 @@ _COMMENT = re.compile(
 
 
 def key(text: str) -> str:
-    """Articles and punctuation between words do not count. Signs, as in `C++` or `) }`, do."""
+    """Articles and punctuation between words do not count. Signs, as in `C++` or `!=`, do."""
     if not re.search(r"[^\W_]", text):
         return "".join(text.split())
     pieces = _PIECE.findall(unicodedata.normalize("NFC", plain(text)).casefold())
@@ -30,6 +37,8 @@ def key(text: str) -> str:
 
 def same(answer: str, gold: str, question: str) -> bool:
     """The answer may give a reason after the gold's words, or be a sentence that names them."""
+    if SQL.match(gold):
+        return _query(answer) == _query(gold)
     wanted = key(gold)
     if key(answer) == wanted:
         return True
@@ -42,6 +51,12 @@ def same(answer: str, gold: str, question: str) -> bool:
         if key(bare(said[0])) == wanted or (is_asked and key(bare(subject)) == wanted):
             return True
     return key(bare(claim)) == wanted and not re.search(r"\. |\n", gold)
+
+
+def _query(sql: str) -> list[str]:
+    """Every sign counts, and so does case inside quotes."""
+    pieces = re.findall(r"'([^']*)'|\"([^\"]*)\"|(\w+|[!<>]=|\S)", bare(sql).rstrip("; "))
+    return [word.lower() or repr(single + double) for single, double, word in pieces]
 
 
 def same_exactly(answer: str, gold: str, question: str) -> bool:

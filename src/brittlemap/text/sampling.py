@@ -22,14 +22,14 @@ _GROUP = r" ?\{([^{}]*)\}"
 _TYPED = [  # LaTeX as Python, from the innermost braces outwards
     (rf"(?<!\d)(?<!\d )\\[dt]?frac{_GROUP}{_GROUP}", r"((\1)/(\2))"),  # not a mixed number
     (rf"(\^|\\sqrt){_GROUP}", r"\1(\2)"),
-    (r"\\(?:cdot|times)\b", "*"),
+    (r"\\(?:cdot|times)\b|×", "*"),
     (r"\\(?:left|right)(?=[()])", ""),
 ]
 _POINTS = 3
 _MOST_BITS = 100_000
 
 
-def sampled_equal(answer: str, gold: str, up_to_constant: bool) -> bool | None:
+def sampled_equal(answer: str, gold: str, up_to_constant: bool = False) -> bool | None:
     """None where it takes algebra: floating point can show only that two formulas differ."""
     try:
         given, wanted = _values(answer), _values(gold)
