@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import synthetic
 from scipy import linalg
-from test_modes import hashed, made
+from test_modes import made
 
 import brittlemap as bm
 from brittlemap.modes.answers import without_answer
@@ -31,7 +31,7 @@ def traces():
 
 @pytest.fixture(scope="module")
 def modes(traces):
-    return bm.find_modes(traces, embedder=hashed)
+    return bm.find_modes(traces)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def thinking():
         for rate in rates
     ]
     traces = made(steps, question=[f"Who of Ann, Bob, Cy and Di is {n}?" for n in range(120)])
-    return traces.assign(thinking_steps=3), bm.find_modes(traces, embedder=hashed)
+    return traces.assign(thinking_steps=3), bm.find_modes(traces)
 
 
 def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
@@ -74,23 +74,29 @@ def test_a_saved_map_gives_its_own_traces_the_same_modes_in_any_company(
 
 def test_neither_outcomes_nor_order_change_the_map(traces, modes):
     other = traces.assign(correct=~traces["correct"], status="wrong").sample(frac=1, random_state=0)
-    pd.testing.assert_frame_equal(bm.find_modes(other, embedder=hashed).table, modes.table)
+    pd.testing.assert_frame_equal(bm.find_modes(other).table, modes.table)
 
 
-def test_neither_the_seed_nor_noise_in_the_vectors_changes_a_mode_or_a_finding():
+def test_the_seed_changes_no_mode_and_no_finding_and_nothing_is_embedded(monkeypatch):
+    monkeypatch.setattr("brittlemap.embedding.vectors.LocalEmbedder", None)
     traces = bm.load_traces(FIXTURES.parents[1] / "data/demo/traces.jsonl")[::2]
+    first, other = (bm.find_modes(traces, seed=seed) for seed in (0, 1))
+    pd.testing.assert_frame_equal(other.table, first.table)
+    assert any(len(cue) > 3 for cue in first.readers["wording"].cues)
+    found = [bm.judge(traces, first, permutations=199, seed=x)["reported"] for x in (0, 1)]
+    assert found[0].any() and found[0].equals(found[1])
 
-    def noisy(texts):
-        vectors = bm.embed(texts)
-        return vectors + np.random.default_rng(0).normal(0, 1e-5, vectors.shape)
 
-    first, *others = (bm.find_modes(traces, **x) for x in ({}, {"seed": 1}, {"embedder": noisy}))
-    findings = bm.judge(traces, first, permutations=199).query("reported")
-    assert len(findings) and any(len(cue) > 3 for cue in first.readers["wording"].cues)
-    for other in others:
-        pd.testing.assert_frame_equal(other.table, first.table)
-        assert same(other.place(traces).holds, first.place(traces).holds)
-        assert bm.judge(traces, other, permutations=199).query("reported").equals(findings)
+def test_an_embedder_that_is_given_groups_the_words():
+    def alike(words):
+        return np.eye(len(words))[[words.index("buy" if x == "fetch" else x) for x in words]]
+
+    verbs = ["buy", "fetch", "drop", "bake", "lose", "count"]
+    traces = made([[f"They {verbs[n % 6]} it."] for n in range(60)])
+    grouped = "mentioning “buy” or “fetch”"
+    assert grouped not in set(bm.find_modes(traces, min_problems=5).table["label"])
+    found = bm.find_modes(traces, embedder=alike, min_problems=5, max_leaves=1)
+    assert grouped in set(found.table["label"])
 
 
 def test_rounding_in_the_linear_algebra_changes_no_mode(traces, modes, monkeypatch):
@@ -102,7 +108,7 @@ def test_rounding_in_the_linear_algebra_changes_no_mode(traces, modes, monkeypat
         return sizes, -axes
 
     monkeypatch.setattr(linalg, "eigh", rough)
-    pd.testing.assert_frame_equal(bm.find_modes(traces, embedder=hashed).table, modes.table)
+    pd.testing.assert_frame_equal(bm.find_modes(traces).table, modes.table)
 
 
 def unpacked(name, folder):
@@ -190,7 +196,7 @@ def test_a_damaged_or_newer_map_is_refused(modes, tmp_path, name, content, messa
 
 @pytest.mark.parametrize("steps", [[], [[]], [[], ["7"]], [["漢字。"], ["?"]]])
 def test_traces_with_next_to_nothing_still_give_a_map(steps, traces, tmp_path):
-    bm.find_modes(made(steps), embedder=hashed).save(tmp_path)
+    bm.find_modes(made(steps)).save(tmp_path)
     loaded = bm.ModeMap.load(tmp_path)
     assert loaded.place(traces[:3]).members.shape == (3, len(loaded.table))
 
@@ -201,9 +207,7 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
     problems = problems if with_references else problems.drop(columns="reference")
     seen = problems["group"].str.endswith(("bakery", "library"))
     fit, pool = problems[seen].reset_index(), problems[~seen]
-    found = bm.find_modes(
-        made([["No idea."]] * len(fit), **fit.filter(["question", "reference"])), embedder=hashed
-    )
+    found = bm.find_modes(made([["No idea."]] * len(fit), **fit.filter(["question", "reference"])))
     own, new = (found.place_problems(table).toarray() for table in (fit, pool))
     assert found.table["needs_reference"].any() == with_references
     assert not found.table["label"].str.contains("muffin|books|nora|tray", case=False).any()
@@ -218,13 +222,13 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
 
 def test_the_line_that_repeats_the_answer_is_no_step_of_a_solution():
     references = ["It is 1 + 1 = 2.\n" * (3 if n % 4 else 6) + "#### 2" for n in range(60)]
-    table = bm.find_modes(made([["So 2."]] * 60, reference=references), embedder=hashed).table
+    table = bm.find_modes(made([["So 2."]] * 60, reference=references)).table
     assert "problems that have 4 or more steps in the solution" in set(table["label"])
 
 
 def test_a_missing_reference_is_not_a_short_one(capsys):
     references = ["He has 2 + 3 = 5.\n" * (1 + n % 4) for n in range(100)]
-    found = bm.find_modes(made([["Five."]] * 100, reference=references), embedder=hashed)
+    found = bm.find_modes(made([["Five."]] * 100, reference=references))
     needing = np.flatnonzero(found.table["needs_reference"])
     assert "problems that have 3 or more steps in the solution" in set(
         found.table["label"][needing]
@@ -233,7 +237,7 @@ def test_a_missing_reference_is_not_a_short_one(capsys):
     assert (found.place_problems(pool)[:, needing].sum(axis=1) > 0).tolist() == [False, False, True]
     assert "no reference solution" in capsys.readouterr().err
     half = made([["Five."]] * 100, reference=references[:50] + [""] * 50)
-    assert not bm.find_modes(half, embedder=hashed).table["needs_reference"].any()
+    assert not bm.find_modes(half).table["needs_reference"].any()
 
 
 @pytest.mark.parametrize(
@@ -254,7 +258,7 @@ def test_no_mode_reads_the_outcome_off_the_final_answer(answer, written):
     steps = [["He shares 44 / 6 = " + end + " each.", f"The answer is {end}."] for end in ends]
     traces = made(steps, answer=np.where(right, "7", answer), correct=right)
     for frame, found in [(traces, False), (traces.drop(columns="answer"), True)]:
-        members = bm.find_modes(frame, embedder=hashed).place(frame).members.toarray()
+        members = bm.find_modes(frame).place(frame).members.toarray()
         assert (members[right].mean(axis=0) != members[~right].mean(axis=0)).any() == found
 
 
@@ -273,7 +277,7 @@ def test_hiding_the_answer_leaves_the_working():
 
 def test_a_new_map_knows_its_traces_in_the_order_given(thinking):
     traces = thinking[0].sample(frac=1, random_state=0)
-    found = bm.find_modes(traces, embedder=hashed)
+    found = bm.find_modes(traces)
     pd.testing.assert_frame_equal(found.table, thinking[1].table)
     known, anew = found.place(traces), bm.ModeMap(found.table, found.readers).place(traces)
     assert known.sentences.equals(anew.sentences) and (known.leaf == anew.leaf).all()
@@ -282,7 +286,7 @@ def test_a_new_map_knows_its_traces_in_the_order_given(thinking):
 
 def test_a_problem_that_is_written_in_two_ways_is_placed_by_each(traces):
     asked = traces["question"].where(traces["model"] == "alpha", "How many are there?")
-    found = bm.find_modes(traces := traces.assign(question=asked), embedder=hashed)
+    found = bm.find_modes(traces := traces.assign(question=asked))
     anew = bm.ModeMap(found.table, found.readers)
     assert "problem" in found.readers
     assert same(found.place(traces).members, anew.place(traces).members)

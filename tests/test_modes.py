@@ -28,7 +28,7 @@ def made(steps, **columns):
 def rows_by_label(texts, kind, min_problems=2, **columns):
     """The modes of one kind among traces of one sentence each, with the sentences of each."""
     traces = made([[text] for text in texts], **columns)
-    modes = bm.find_modes(traces, embedder=hashed, min_problems=min_problems)
+    modes = bm.find_modes(traces, min_problems=min_problems)
     holds, table = modes.place(traces).holds.toarray(), modes.table.query("kind == @kind")
     return {
         mode.label: np.flatnonzero(holds[:, mode.mode_id]).tolist() for mode in table.itertuples()
@@ -74,7 +74,7 @@ def test_the_story_goes_and_the_method_stays():
     things = ["plums", "kites"] * 40
     steps = [[f"So the remaining {x} of Zed are 9 - 2 = 7.", f"Zed has 9 {x}."] for x in things]
     traces = made(steps, question=[f"Zed has {n} {x}." for n, x in enumerate(things)])
-    leaf = bm.find_modes(traces, embedder=hashed).place(traces).leaf
+    leaf = bm.find_modes(traces).place(traces).leaf
     assert len(set(leaf[::2])) == len(set(leaf[1::2])) == 1 and leaf[0] != leaf[1]
 
 
@@ -87,14 +87,14 @@ def test_the_story_goes_and_the_method_stays():
 )
 def test_any_text_gives_a_tree_that_holds_every_sentence(texts):
     traces = made([[text] for text in texts], question=texts, reference=texts)
-    placed = bm.find_modes(traces, embedder=hashed).place(traces)
+    placed = bm.find_modes(traces).place(traces)
     assert placed.holds.toarray()[np.arange(len(placed.leaf)), placed.leaf].all()
 
 
 @pytest.fixture(scope="module")
 def grown():
     traces = bm.load_traces(pd.DataFrame(synthetic.traces(100, models=["m"])))
-    modes = bm.find_modes(traces, embedder=hashed)
+    modes = bm.find_modes(traces)
     return modes.table.query("kind != 'problem'"), modes.place(traces)
 
 
@@ -118,7 +118,7 @@ def test_leaves_are_operations_and_not_stories(grown, opening):
 def test_with_several_models_a_cue_spans_the_problems_on_which_they_agree():
     steps = [["1 + 1 = 2"]] * 5 + [["2 * 1 = 2"]] * 15
     traces = made(steps, model=list("ab" * 10), problem_id=np.repeat(list("pqrstuvwxy"), 2))
-    table = bm.find_modes(traces, embedder=hashed).table.set_index("label")
+    table = bm.find_modes(traces).table.set_index("label")
     assert table.loc["adding", ["n_sentences", "n_problems"]].tolist() == [5, 2]
 
 

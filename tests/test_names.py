@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from test_modes import hashed, made, rows_by_label
+from test_modes import made, rows_by_label
 
 import brittlemap as bm
 from brittlemap.modes.labels import label_clusters
@@ -31,7 +31,7 @@ def traces():
 
 def leaves(traces, **options):
     """The finest operation of each of STEPS."""
-    modes = bm.find_modes(traces, embedder=hashed, **options)
+    modes = bm.find_modes(traces, **options)
     assert modes.table["label"].is_unique
     return modes.table.loc[modes.place(traces).leaf[: len(STEPS)]].set_axis(list(STEPS))
 
@@ -132,7 +132,7 @@ ACTS = [
 
 def test_a_sentence_of_a_long_trace_has_one_act_at_most():
     traces = made([[text for text, _ in ACTS] * 3] * 4)
-    modes = bm.find_modes(traces, embedder=hashed)
+    modes = bm.find_modes(traces)
     acts = modes.table.query("kind == 'act' and is_leaf")
     held = modes.place(traces).holds[: len(ACTS), acts.index].toarray()
     found = [acts["label"][row].tolist() for row in held]

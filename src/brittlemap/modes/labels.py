@@ -16,10 +16,10 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
 
 from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.matrices import beside, incidence, rows_in
+from brittlemap.modes import space
 from brittlemap.modes.book import Definitions, definitions
 from brittlemap.modes.corpus import MATHEMATICAL, RARE_COUNT, Corpus, calculating
 from brittlemap.text.words import CONNECTIVES, FILLER
@@ -146,7 +146,8 @@ class Groups:
         """Sentences by the TF-IDF weights of their story-free tokens."""
         term, distinct = pd.factorize(self._spelling)
         merged = incidence(np.arange(len(term)), term, (len(term), len(distinct) + 1))
-        return sparse.csr_array(TfidfTransformer().fit_transform(self._held @ merged))
+        held = self._held @ merged
+        return space.unit(held * (space.rarity(held) + 1))
 
     @cached_property
     def _sizes(self) -> np.ndarray:

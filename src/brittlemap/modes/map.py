@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from brittlemap.core.columns import KEY
 from brittlemap.core.endpoint import Served
@@ -125,6 +126,7 @@ class ModeMap:
         return Located(holds, leaf, misfits)
 
 
+@threadpool_limits.wrap(1)  # the matrices are small, and several threads add up in varying order
 def find_modes(
     traces: pd.DataFrame,
     *,
@@ -136,12 +138,12 @@ def find_modes(
 ) -> ModeMap:
     """Fit a map to the traces and their problems. It sees no outcome, and no order of the rows.
 
-    The `embedder` finds near-synonyms, by default with the local model. A mode spans at least
-    `min_problems`, or a fifth of them if that is fewer. A `labeller` names the operations, from
-    sentences that the `seed` draws. Nothing else is random.
+    Words are grouped by the company that they keep, or by an `embedder`'s vectors. A mode spans at
+    least `min_problems`, or a fifth of them if that is fewer. A `labeller` names the operations,
+    from sentences that the `seed` draws. Nothing else is random.
     """
     traces = checked(traces, "question", "steps")
-    embed = partial(vectors.embed, embedder=vectors.as_embedder(embedder))
+    embed = partial(vectors.embed, embedder=vectors.as_embedder(embedder)) if embedder else None
     labeller = as_labeller(labeller)
     table = sentences(traces)
     corpus = corpus_of(traces, table)

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 
 from brittlemap.core.matrices import beside, incidence
 from brittlemap.embedding.vectors import Embedder
@@ -70,7 +69,7 @@ class Problems:
     cues: list[list[Any]]  # a family, and its cue
 
     @classmethod
-    def fit(cls, problems: Statements, embed: Embedder, min_problems: int) -> Self:
+    def fit(cls, problems: Statements, embed: Embedder | None, min_problems: int) -> Self:
         """Every cue of some distinct problems, by family and then simplest first."""
         question = problems.question.without_stray_symbols()
         # The things of a story are left out as names are.
@@ -168,10 +167,11 @@ def _of_no_story(tokens: Tokens) -> np.ndarray:
 
 def _frames(texts: list[str], frames: list[str]) -> sparse.csr_array:
     """Story-free sentences by frames."""
-    if not frames:
-        return incidence([], [], (len(texts), 0))
-    counter = CountVectorizer(analyzer=_frames_in, vocabulary=frames)
-    return sparse.csr_array(counter.transform(texts) > 0)
+    column = {frame: at for at, frame in enumerate(frames)}
+    pairs = [
+        (at, column[x]) for at, text in enumerate(texts) for x in _frames_in(text) if x in column
+    ]
+    return incidence(*np.reshape(pairs, (-1, 2)).T, (len(texts), len(frames)))
 
 
 @lru_cache(maxsize=1 << 14)

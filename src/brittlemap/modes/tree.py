@@ -41,7 +41,7 @@ Readers = dict[str, Any]  # the fitted kinds, and "share", in the order of their
 def sentence_modes(
     corpus: Corpus,
     written: list[str],
-    embed: Embedder,
+    embed: Embedder | None,
     labeller: Labeller | None,
     min_problems: int,
     max_leaves: int,
@@ -81,7 +81,7 @@ def sentence_modes(
 
 
 def problem_modes(
-    problems: Statements, embed: Embedder, min_problems: int, first: int
+    problems: Statements, embed: Embedder | None, min_problems: int, first: int
 ) -> tuple[pd.DataFrame, Readers, sparse.csc_array]:
     """A row for each mode of some distinct problems, numbered from `first`, and its problems."""
     reader = Problems.fit(problems, embed, min_problems)

@@ -1,4 +1,4 @@
-"""Modes of wording: words, groups of near-synonyms, and phrases."""
+"""Modes of wording: words, groups of related words, and phrases."""
 
 import re
 from collections import defaultdict
@@ -10,12 +10,13 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import snowballstemmer
 from scipy import sparse
 from scipy.cluster import hierarchy
+from snowballstemmer.english_stemmer import EnglishStemmer
 
 from brittlemap.core.matrices import incidence, pooled
 from brittlemap.embedding.vectors import Embedder
+from brittlemap.modes import space
 from brittlemap.modes.corpus import RARE_COUNT, RARE_SHARE, Corpus
 from brittlemap.modes.notation import OPERATORS
 from brittlemap.text.words import CONNECTIVES, FILLER, GRAMMAR, Tokens
@@ -23,7 +24,7 @@ from brittlemap.text.words import CONNECTIVES, FILLER, GRAMMAR, Tokens
 MAX_WORDS = 1500  # the most widely used ones
 MAX_GROUP = 6
 SHARED_USE = 0.4  # words whose uses overlap less (Bhattacharyya) count as less alike
-SIMILAR = 0.3  # the least mean cosine, after centring, between the two halves of a group
+SIMILAR = 0.4  # the least mean cosine, after centring, between the two halves of a group
 SPOKEN = OPERATORS | {"%": "percentage"}  # signs take part as words, so "%" can join "percent"
 _ENDING = re.compile(r"[eiy]?(?:s|d|ed|es|ings?|ly)?$")
 
@@ -41,7 +42,11 @@ class Wording:
 
     @classmethod
     def fit(
-        cls, corpus: Corpus, embed: Embedder, min_problems: int, leaf: np.ndarray | None = None
+        cls,
+        corpus: Corpus,
+        embed: Embedder | None,
+        min_problems: int,
+        leaf: np.ndarray | None = None,
     ) -> Self:
         """Every cue in the corpus, simplest first. `leaf` is each sentence's operation, and is
         missing for questions, which have neither operations nor habits."""
@@ -53,7 +58,9 @@ class Wording:
         spread = corpus.spread(holds)
         leaf = np.zeros(holds.shape[0], int) if leaf is None else leaf
         by_leaf = pooled(sparse.eye_array(len(leaf), dtype=bool), leaf).astype(float) @ holds
-        alike = _synonyms(embed([SPOKEN.get(word, word) for word in words]), by_leaf.toarray().T)
+        spoken = [SPOKEN.get(word, word) for word in words]
+        vectors = embed(spoken) if embed else _company(corpus.by_trace @ holds)
+        alike = _related(vectors, by_leaf.toarray().T)
 
         # A group of nothing but rare words from the questions is a topic, such as farm animals.
         usual = ~(corpus.is_rare & corpus.is_copied) & (corpus.usage[0] >= RARE_COUNT)
@@ -114,7 +121,7 @@ class Wording:
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    return snowballstemmer.stemmer("english").stemWord(word)
+    return EnglishStemmer().stemWord(word)
 
 
 def _keys(tokens: Tokens) -> list[str]:
@@ -161,17 +168,23 @@ def _spellings(
     return spellings, shown
 
 
-def _synonyms(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
+def _company(held: sparse.csr_array) -> np.ndarray:
+    """A vector for each word, from the traces that hold it: latent semantic analysis."""
+    axes, sizes = space.principal_axes(space.unit(held * space.rarity(held)))
+    return space.unit(axes * sizes)
+
+
+def _related(vectors: np.ndarray, uses: np.ndarray) -> list[list[int]]:
     """The small, tight branches of an average-linkage tree over the words.
 
-    Words must be alike in meaning and in the operations that use them (`uses`: words by leaves).
-    By meaning alone, "combining" like terms would join a "pair" of socks.
+    Words must be alike in their vectors and in the operations that use them (`uses`: words by
+    leaves). By vectors alone, "combining" like terms would join a "pair" of socks.
     """
     centred = vectors - vectors.mean(axis=0, dtype=float)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
     roots = np.sqrt(uses / np.maximum(uses.sum(axis=1, keepdims=True), 1))
     likeness = centred @ centred.T * np.minimum(roots @ roots.T / SHARED_USE, 1)
-    distances = np.maximum(1 - likeness, 0)[np.triu_indices(len(vectors), 1)]
+    distances = (1 - likeness[np.triu_indices(len(vectors), 1)]).round(space.DIGITS).clip(0)
     branches = [[word] for word in range(len(vectors))]
     groups = []
     for left, right, distance, size in hierarchy.linkage(distances, "average"):

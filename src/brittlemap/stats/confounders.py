@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, special, stats
+from scipy import linalg, sparse, special
 
 from brittlemap.core.matrices import averaging
 from brittlemap.stats.intervals import Z, clustered_ratio
@@ -41,7 +41,7 @@ def effects(
         variance = np.maximum(variance, residual.var() / size)  # that of independent rows
         parts.append(np.column_stack([failure @ mode / spread, left, variance**0.5, kept / spread]))
     table = pd.DataFrame(np.vstack(parts), columns=["total", "left", "error", "unpredicted"])
-    most = np.sign(table["total"]) * table["left"] + stats.norm.isf(ALPHA) * table["error"]
+    most = np.sign(table["total"]) * table["left"] - special.ndtri(ALPHA) * table["error"]
     return table.assign(explained=most < LEFT * table["total"].abs())
 
 
@@ -133,6 +133,6 @@ def within_problems(units: Units) -> pd.DataFrame:
         "within_high": (-table["left"] + Z * table["error"]).clip(-1, 1),
         "within_problems": (share > 0).sum(axis=0) - (share > 1 - 1e-9).sum(axis=0),
         "explained": table["explained"],
-        "p_clustered": 2 * stats.norm.sf((table["left"] / table["error"]).abs().fillna(0)),
+        "p_clustered": 2 * special.ndtr(-(table["left"] / table["error"]).abs().fillna(0)),
     }
     return pd.DataFrame(columns)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from brittlemap.stats.permutation import ALPHA, crossed, scores
 from brittlemap.stats.units import Units
@@ -42,7 +42,7 @@ def distinct(
     those before it, and not be their ancestor or descendant. Modes of the problem and of the trace
     answer different questions, so neither hides the other.
     """
-    bar = bar or stats.norm.isf(ALPHA / 2 / max(len(modes), 1) / len(units.views))
+    bar = bar or -special.ndtri(ALPHA / 2 / max(len(modes), 1) / len(units.views))
     strength = (np.abs(score) + modes["kind"].map(PREFERENCE).fillna(0).to_numpy()) * (score != 0)
     lines = {mode: _ancestors(mode, modes["parent_id"]) for mode in np.flatnonzero(score).tolist()}
 
