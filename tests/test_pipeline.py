@@ -21,6 +21,7 @@ from brittlemap.core.output import Output
 from brittlemap.pipeline import fingerprints, quick
 from brittlemap.pipeline.kernel import Kernel
 from brittlemap.pipeline.publishing import publish
+from brittlemap.report.summary import LISTS
 
 COLUMNS = {
     "traces": "trace_id problem_id model status correct cause",
@@ -385,7 +386,9 @@ def test_only_the_unnamed_study_falls_back_to_the_demo(small_run, tmp_path, monk
     assert main(["paper", "gsm8k"]) == 1
     assert "BRITTLEMAP_OFFLINE is set" in capsys.readouterr().err
     ran = []
-    monkeypatch.setattr(brittlemap, "run_study", lambda study, out: ran.append(study) or small_run)
+    monkeypatch.setattr(
+        brittlemap, "run_study", lambda study, *_, **__: ran.append(study) or small_run
+    )
     assert main(["paper", "--figures", str(tmp_path / "figures")]) == 0
     assert "Running the demo study instead" in capsys.readouterr().err
     assert [study.name for study in ran] == ["demo"]
@@ -409,19 +412,84 @@ def test_a_quick_run_gives_the_notebooks_tables(small_run, quick_run):
     assert {name for name in names if name not in quick_run} == only_full
     for name in names - only_full:
         full = small_run[name].drop(columns=["cluster_id", "x", "y"], errors="ignore")
-        if "table-" + name in {path.stem for path in small_run.folder.glob("notes/*")}:
-            full["source"] = quick_run[name]["source"]  # only the full run has an embedder
+        full = full.replace(small_run.credit(), quick_run.credit())  # it names no embedder
         pd.testing.assert_frame_equal(quick_run[name], full, obj=name, check_dtype=not full.empty)
     assert quick_run.read_json("summary.json") == small_run.read_json("summary.json")
     assert quick_run.cards == [card for card in small_run.cards if card.kind != "clusters"]
 
 
-def test_only_a_full_run_writes_latex_notebooks_and_empty_tables(small_run, quick_run):
+def test_only_a_full_run_writes_pdfs_latex_notebooks_and_empty_tables(small_run, quick_run):
     def written(run):
         paths = [run.folder / name for name in run.files()]
         tables = [pd.read_csv(path) for path in paths if path.suffix == ".csv"]
         tables += [pd.read_parquet(path) for path in paths if path.suffix == ".parquet"]
         return {path.suffix for path in paths} | {"empty" for table in tables if table.empty}
 
-    assert written(small_run) - written(quick_run) >= {".tex", ".ipynb", "empty"}
-    assert quick_run.has("figures/forest.png") and not quick_run.has("paper.pdf")
+    assert written(small_run) - written(quick_run) == {".pdf", ".tex", ".ipynb", "empty"}
+    assert quick_run.has("figures/forest.png")
+
+
+def test_the_account_is_printed_before_the_modes_are_sought_and_only_once(
+    tmp_path, monkeypatch, capsys
+):
+    early = []
+
+    def cluster(run):
+        early.append(capsys.readouterr().out)
+        quick.cluster(run)
+
+    monkeypatch.setitem(quick.STEPS, stages.CLUSTER, cluster)
+    log = write(tmp_path / "t.jsonl", synthetic.traces(12))
+    arguments = ["run", str(log), "--out", str(tmp_path / "run"), "--quick"]
+    assert main(arguments) == 0
+    late = capsys.readouterr().out
+    account = brittlemap.open_run(tmp_path / "run").cards[0]
+    assert account.kind == "account" and account.headline in early[0]
+    assert account.headline not in late
+    assert main(arguments) == 0
+    again = capsys.readouterr()
+    assert "Nothing to do" in again.err and again.out == early[0] + late
+
+
+def test_json_is_all_that_is_printed_and_its_keys_are_documented(tmp_path, capsys):
+    answers = {"a": [4, 4, 4], "b": [4, 5, 5], "c": [5, 5, 5], "=d": [5, 5, 5]}
+    rows = [
+        {"question": f"{name}: what is 2 + 2?", "response": f"2 + 2 = {n}. So {n}.", "gold": 4}
+        for name, given in answers.items()
+        for n in given
+    ]
+    log = write(tmp_path / "t.jsonl", rows)
+    assert main(["run", str(log), "--out", str(tmp_path / "run"), "--quick", "--json"]) == 0
+    printed = capsys.readouterr().out
+    assert printed == (tmp_path / "run" / "summary.json").read_text()
+    summary = json.loads(printed, parse_constant=pytest.fail)
+    (model,) = summary["models"]
+    assert (model["traces"], model["problems"], model["correct"]) == (12, 4, 4)
+    assert model["solved"] == {"always": 1, "sometimes": 1, "never": 2}
+    lost = sum(row["points"] for row in model["account"])
+    assert lost == pytest.approx(100 * (1 - model["accuracy"])) == pytest.approx(800 / 12)
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "outputs.md").read_text()))
+    assert {*summary, *model, *" ".join(LISTS.values()).split()} <= documented
+
+    problems = pd.read_csv(tmp_path / "run" / "problems.csv").sort_values("question")
+    assert problems[["samples", "correct", "solved"]].to_numpy().tolist() == [
+        [3, 0, "never"],
+        [3, 3, "always"],
+        [3, 1, "sometimes"],
+        [3, 0, "never"],
+    ]
+    assert problems["question"].iloc[0] == "'=d: what is 2 + 2?"
+
+
+def test_a_quick_folder_is_continued_by_hand_or_by_a_full_run(small_run, quick_run, tmp_path):
+    shutil.copytree(quick_run.folder, folder := tmp_path / "run")
+    with pytest.raises(BrittlemapError, match="quick run.*03_cluster first"):
+        brittlemap.start(out=folder, stage="04_analyze")
+    with Kernel() as kernel:
+        for stage in (stages.CLUSTER, stages.ANALYZE):
+            kernel.execute(stage.notebook, {"out": str(folder)})
+    run = brittlemap.open_run(folder)
+    assert run.has("paper.pdf") and run["table2"].equals(small_run["table2"])
+    inputs, full = quick_run.manifest["inputs"], quick_run.study.changed({"quick": False})
+    for study, is_current in ((quick_run.study, True), (full, False)):
+        assert fingerprints.is_current(stages.GENERATE, study, quick_run, inputs) == is_current

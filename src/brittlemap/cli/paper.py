@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -136,11 +137,20 @@ def _analyse(study: Study, options: argparse.Namespace) -> bm.Run | None:
         problems = bm.load_problems(study) if study.problems else None
         print(dry_run(problems, traces, **study.endpoints()))
         return None
-    results = bm.run_study(study, _folder(study, options))
+    opening = ""
+
+    def print_account(run: bm.Run) -> None:
+        from brittlemap.report.findings import overview
+
+        nonlocal opening
+        opening = as_text(list(overview.cards(run))) + "\n"
+        print(opening, end="", file=sys.stderr if options.json else sys.stdout, flush=True)
+
+    results = bm.run_study(study, _folder(study, options), on_account=print_account)
     if options.json:
         print(results.path("summary.json").read_text(encoding="utf-8"), end="")
     else:
-        print(as_text(results.cards), results.credit(), sep="\n")
+        print(f"{as_text(results.cards)}\n".removeprefix(opening) + results.credit())
     reports = "explorer.html" if study.quick else "explorer.html or paper.pdf"
     say(f"Results are in {results.folder}: open {reports}.")
     return results

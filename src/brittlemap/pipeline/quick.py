@@ -1,5 +1,7 @@
 """A quick run: the notebooks' calls without a kernel, their lessons or the paper's clusters."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 import brittlemap as bm
@@ -16,6 +18,11 @@ def generate(run: StageRun) -> None:
         run.save_traces(bm.load_traces(replies, columns={"response": "response"}))
     else:
         run.save_traces(bm.load_traces(run.study))
+
+
+def mistakes(run: StageRun) -> None:
+    traces = run["traces"]
+    run.save_mistakes(traces, bm.mistakes(traces, run.study.analyst))
 
 
 def diagnose(run: StageRun) -> None:
@@ -41,7 +48,8 @@ def cluster(run: StageRun) -> None:
 
 
 def analyze(run: StageRun) -> None:
-    traces, diagnoses, tables = run["traces"], run["diagnoses"], bm.tables
+    traces, found, diagnoses, tables = run["traces"], run["mistakes"], run["diagnoses"], bm.tables
+    tables.account(account := bm.lost_points(traces, found)).save(run)
     tables.accuracy(traces, run.notes("traces")["published_accuracy"], run["rejected"]).save(run)
     tables.causes(bm.causes(traces)).save(run)
     tables.by_skill(bm.by_skill(traces)).save(run)
@@ -49,11 +57,13 @@ def analyze(run: StageRun) -> None:
     table1 = tables.table1(diagnoses, traces, run.notes("analyst")["accuracy"]).save(run)
 
     settings = {"seed": run.study.seed, **run.study.verdicts.model_dump()}
-    judged = bm.judge(traces, run.load_modes(), diagnoses=diagnoses, **settings)
+    judged = bm.judge(traces, run.load_modes(), mistakes=found, diagnoses=diagnoses, **settings)
     table3 = tables.table3(judged).save(run)
     run.save("modes", judged)
     run.note("analysis", power=judged.attrs["power"])
 
+    if len(account):
+        bm.plots.account(account).save(run)
     if len(diagnoses):
         bm.plots.categories(table1.data).save(run)
     if len(table3.data):
@@ -110,6 +120,12 @@ STEPS = {
 }
 
 
-def run_stage(stage: Stage, study: Study, work: Run, fingerprint: str) -> None:
-    STEPS[stage](run := StageRun(work.folder, stage, study))
+def run_stage(
+    stage: Stage, study: Study, work: Run, fingerprint: str, on_account: Callable[[Run], None]
+) -> None:
+    run = StageRun(work.folder, stage, study)
+    if stage is stages.DIAGNOSE:  # the account does not wait for the diagnoses
+        mistakes(run)
+        on_account(run)
+    STEPS[stage](run)
     run.commit(record={"fingerprint": fingerprint})

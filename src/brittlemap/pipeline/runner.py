@@ -9,7 +9,7 @@ import importlib
 import os
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -62,8 +62,12 @@ def run_study(
     out: str | os.PathLike[str],
     *,
     settings: Mapping[str, object] | None = None,
+    on_account: Callable[[Run], None] = lambda _: None,
 ) -> Run:
-    """Run a built-in study, such as "demo", or a study file."""
+    """Run a built-in study, such as "demo", or a study file.
+
+    `on_account` is given the unfinished run when it has found its mistakes, before any mode.
+    """
     study, results = load_study(study, settings), Run(Path(out))
     (output := output_of(results)).must_own(KNOWN_FILES)
     with output:
@@ -76,7 +80,7 @@ def run_study(
         _preflight(study)
         _announce_changes(study, results)
         work = _working_copy(results)
-        _run_stages(study, work, output, inputs)
+        _run_stages(study, work, output, inputs, on_account)
         _replace(output, work, study)
         shutil.rmtree(work.folder)
     return Run(results.folder)
@@ -95,7 +99,9 @@ def write_report(stage: Stage, run: Run, fingerprint: str | None = None) -> None
     draft.commit(record={"fingerprint": fingerprint})
 
 
-def _run_stages(study: Study, work: Run, output: Output, inputs: Hashes) -> None:
+def _run_stages(
+    study: Study, work: Run, output: Output, inputs: Hashes, on_account: Callable[[Run], None]
+) -> None:
     facts = {"inputs": inputs, "settings": study.stored(work.place)}
     amend(work, **facts, libraries=fingerprints.library_versions())
     with ExitStack() as resources:
@@ -115,10 +121,12 @@ def _run_stages(study: Study, work: Run, output: Output, inputs: Hashes) -> None
             elif study.quick:
                 from brittlemap.pipeline import quick
 
-                quick.run_stage(stage, study, work, fingerprint)
+                quick.run_stage(stage, study, work, fingerprint, on_account)
             else:
                 kernel = kernel or resources.enter_context(Kernel())
                 _run_notebook(stage, study, work, kernel, fingerprint)
+                if stage is stages.DIAGNOSE:
+                    on_account(work)
             output.must_own(work.files())
             if (seconds := time.monotonic() - started) >= SLOW:
                 say(f"[{stage.name}] done in {seconds:.0f} s")

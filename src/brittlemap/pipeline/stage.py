@@ -1,15 +1,21 @@
 """A run folder as a stage's steps use it, in a notebook or in a quick run."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
+from brittlemap.account.points import failures, lost_points
 from brittlemap.core import sources
 from brittlemap.core.draft import Draft
 from brittlemap.core.files import sha256
-from brittlemap.modes.map import ModeMap
-from brittlemap.modes.members import holds_table
 from brittlemap.modes.sentences import in_fixed_order
 from brittlemap.report.table import write_csv
 from brittlemap.traces.published import published_accuracy
+
+if TYPE_CHECKING:
+    from brittlemap.modes.map import ModeMap
 
 REJECTED = ["file", "line", "reason", "kind", "model", "trace_id", "answer", "gold"]
 # The map last saved here, by its file's hash. It remembers where its traces lie.
@@ -34,8 +40,18 @@ class StageRun(Draft):
         )
         return ordered
 
+    def save_mistakes(self, traces: pd.DataFrame, found: pd.DataFrame) -> None:
+        """Keep the result of `mistakes`, every failure, and the account of each task."""
+        self.save("mistakes", found)
+        self.note("mistakes", kinds=found.attrs.get("kinds", []))
+        self.save("failures", failed := failures(traces, found))
+        write_csv(self, "failures", failed)
+        self.save("account_by_skill", lost_points(traces, found, by_skill=True))
+
     def save_modes(self, modes: ModeMap, traces: pd.DataFrame, sentences: pd.DataFrame) -> None:
         """Keep a map, and which of its modes hold each sentence and each trace."""
+        from brittlemap.modes.members import holds_table
+
         placement = modes.place(traces)
         self.save("map", modes)
         self.save("tree", modes.table)
@@ -48,5 +64,7 @@ class StageRun(Draft):
 
     def load_modes(self) -> ModeMap:
         """The folder's map."""
+        from brittlemap.modes.map import ModeMap
+
         stored = self.path("map/map.json")
         return _fitted.pop(sha256(stored), None) or ModeMap.load(stored.parent)

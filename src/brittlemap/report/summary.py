@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from brittlemap.account.points import lost_points
 from brittlemap.core.runs import Run
 from brittlemap.report.table import write_csv
 from brittlemap.stats.findings import findings
@@ -14,6 +15,7 @@ from brittlemap.tables import accuracy
 VERSION = 1  # raised when a key goes or changes its meaning
 GRADES = "model traces correct ungraded accuracy lowest highest"
 LISTS = {
+    "account": "mistake_id label source traces points basis remedy advice examples example_ids",
     "causes": "cause traces points",
     "skills": "skill problems correct_rate low high",
     "modes": "mode_id label kind verdict n_problems correct_rate low high baseline p_adjusted",
@@ -25,12 +27,14 @@ def write(run: Run) -> None:
     run.save("problems", problems := solved(traces))
     write_csv(run, "problems", problems)
     tables = {"causes": run["causes"], "skills": run["by_skill"], "modes": findings(run["modes"])}
+    tables["account"] = run["account"] if "account" in run else lost_points(traces)
     models = records(accuracy(traces, rejected=rejected).data[GRADES.split()])
     for model in models:
         its = problems["solved"][problems["model"] == model["model"]]
         model |= {"problems": len(its), "solved": {how: (its == how).sum() for how in SOLVED}}
-        for name, table in tables.items():
-            model[name] = records(table.loc[table["model"] == model["model"], LISTS[name].split()])
+        for name, keys in LISTS.items():
+            table = tables[name]
+            model[name] = records(table.loc[table["model"] == model["model"], keys.split()])
     summary = {"kind": "run", "version": VERSION, "rejected": len(rejected), "models": models}
     run.write_json("summary.json", summary)
 

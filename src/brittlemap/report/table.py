@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from brittlemap.core.phrasing import clipped as clipped
 from brittlemap.core.runs import Run
 from brittlemap.core.spreadsheet import csv_text
 from brittlemap.report.words import render
@@ -25,10 +27,11 @@ class Table:
     def save(self, run: Run, beside: "Table | None" = None) -> Self:
         """Write the table. The Markdown and LaTeX files go on with `beside`."""
         credit, record = run.credit(), self._record()
-        run.save(self.name, self.data.assign(source=credit))
-        if run.quick and self.data.empty:
+        data = self.data.assign(**{"credit" if "source" in self.data else "source": credit})
+        run.save(self.name, data)
+        if run.quick and data.empty:
             return self
-        write_csv(run, self.name, self.data.assign(source=credit))
+        write_csv(run, self.name, data)
         run.note(f"table-{self.name}", **record)
         parts = [record | {"notes": [*self.notes, credit]}]
         parts += [beside._record()] if beside else []
@@ -53,6 +56,8 @@ def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:
     """Six decimals, or six significant digits of a p-value."""
 
     def cell(column: str, value: object) -> object:
+        if isinstance(value, list | np.ndarray):
+            return " | ".join(map(str, value))
         if not isinstance(value, float):
             return None if pd.isna(value) else value
         # The last bits of a sum differ between processors. They go first, or they would break ties.
@@ -63,8 +68,3 @@ def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:
     rows = (map(cell, data.columns, row) for row in data.astype(object).to_numpy())
     if len(data) or not run.quick:
         run.write_text(f"{name}.csv", csv_text(list(data.columns), rows))
-
-
-def clipped(text: str, width: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= width else text[: width - 1].rstrip() + "…"
