@@ -11,7 +11,7 @@ import pandas as pd
 
 from brittlemap.account import chance
 from brittlemap.account.chance import Failure, Tally
-from brittlemap.account.relations import Context, read_answer, relations
+from brittlemap.account.relations import Context, by_how_much, read_answer, relations
 from brittlemap.grading.equality import answer_key
 from brittlemap.grading.kinds.option import written_options
 
@@ -51,15 +51,16 @@ def patterns(traces: pd.DataFrame, failed: pd.DataFrame) -> Iterator[Pattern]:
 def _relations(rows: pd.DataFrame) -> Iterator[tuple[str, dict[int, str], Tally]]:
     failures, shown = {}, dict[str, dict[int, str]]()
     for row in rows.itertuples():
-        if not _options(row):  # the number of an option is no quantity
+        if not options(row):  # the number of an option is no quantity
             context = Context(row.question, row.reference, row.steps)
             one = failures[row.Index] = Failure(*map(read_answer, (row.answer, row.gold)), context)
             for name in relations(one.answer, one.gold, context):
-                shown.setdefault(name, {})[row.Index] = beside_gold(row.answer, row.gold)
+                how_much = by_how_much(name, one.answer, one.gold)
+                shown.setdefault(name, {})[row.Index] = beside_gold(row.answer, row.gold) + how_much
     tested = rows.loc[list(failures)].drop_duplicates("problem_id").sort_values("problem_id")
     tallies = chance.tallies([failures[row] for row in tested.index[:TESTED]])
-    for name, tally in tallies.items():
-        yield name, shown.get(name, {}), tally
+    for name in sorted({*tallies, *shown}):
+        yield name, shown.get(name, {}), tallies.get(name, Tally(0, [[], []]))
 
 
 def _choices(everyone: pd.DataFrame, failed: pd.DataFrame) -> Iterator[Pattern]:
@@ -85,18 +86,18 @@ def _keys(row: Any) -> tuple[str, str]:
 
 def _meanings(row: Any) -> tuple[str, str]:
     """What the chosen and the right option say, without the names that each problem changes."""
-    options = _options(row)
-    story = row.question.partition(next(iter(options.values()), "\n"))[0]
+    texts = options(row)
+    story = row.question.partition(next(iter(texts.values()), "\n"))[0]
 
     def meaning(option: str) -> str:
-        text = options.get(option.strip("(). ").upper(), "").rstrip(". \r")
+        text = texts.get(option.strip("(). ").upper(), "").rstrip(". \r")
         return re.sub(r"\b[A-Z][a-z]+", lambda word: "…" if word[0] in story else word[0], text)
 
     chosen, right = meaning(row.answer), meaning(row.gold)
     return chosen or right, right
 
 
-def _options(row: Any) -> dict[str, str]:
+def options(row: Any) -> dict[str, str]:
     """The options of a problem whose gold is one of them."""
     if len(row.gold) > 3:
         return {}

@@ -48,7 +48,7 @@ class Tally:
         return self.hits / max(*map(sum, self.chances), 1e-9)
 
     def __add__(self, other: "Tally") -> "Tally":
-        pairs = zip(self.chances, other.chances, strict=True)
+        pairs = zip(self.chances, other.chances, strict=False)
         return Tally(self.hits + other.hits, [[*ours, *theirs] for ours, theirs in pairs])
 
 

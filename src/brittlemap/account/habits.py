@@ -7,50 +7,52 @@ from typing import Any
 
 import pandas as pd
 
-from brittlemap.account.answers import beside_gold
-from brittlemap.account.relations import read_answer, results
+from brittlemap.account.answers import beside_gold, options
 from brittlemap.core.frames import checked
 from brittlemap.core.phrasing import clipped
 from brittlemap.text.mathematics import plain
-from brittlemap.text.numbers import NUMBER, value_of
+from brittlemap.text.numbers import CARDINALS
 
 HABITS = ("no_working", "imagined_tool", "asserted", "bluff", "guess", "unreached")
 FEW_WORDS = 12  # that a bare answer may stand in
 CLOSING = 3  # the last steps, in which a result is asserted or guessed
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\w+")
 _CALCULATION = re.compile(r"[=≈≡]|\d\)? ?[-+*/×÷^x] ?\(?\$?\d|\b(?:plus|minus|times|because)\b")
-_TOOL = (
-    r"(?:calculator|computer(?! (?:sci|prog))|solver|software|wolfram|sympy|matlab|mathematica\b"
-    r"|(?:computational|graphing|numerical|programming|online|symbolic) (?:tool|method|lang|util))"
+_FIGURE = re.compile(r"\d{1,3}(?:\{?,\}?\d{3}(?!\d))+(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+")
+_FRACTION = re.compile(r"(\d+)(?: ?/ ?|\}\{)(\d+)")
+_SMALL = list(CARDINALS)
+_SUM = re.compile(r"\d\)? ?[-+*/×÷^] ?\(?\$?\d.*[=≈≡]|[=≈≡].*[=≈≡]|\d\)? ?[-+*×] ?\(?\$?\d")
+_CONCLUDES = re.compile(r"(?:[=≈]|\b(?:is|be)) \W{0,3}[\d,.]+(?: \w+)?\W*$")
+_TOOL = re.compile(
+    r"\b(?:using|use|requires?|with the (?:help|aid) of|via) (?:an? |the )?(?:\w+ ){0,2}?"
+    r"(calculator|computer(?! (?:sci|prog))|solver|software|wolfram|sympy|matlab|mathematica\b"
+    r"|(?:computational|graphing|numerical|programming|online|symbolic)(?= (?:tool|method|lang)))"
+    r"|(?:^|\b(?:after|by|we) )run(?:ning)? (?:this|the) (?:\w+ )?(code|program|script)"
+    r"|^(print)\("
 )
-_SAYINGS = {  # the words that a step must hold for it to be worth a look, and what it must say
-    "imagined_tool": (
-        ("calculator", "comput", "solver", "software", "wolfram", "sympy", "mat", "tool", "run"),
-        re.compile(
-            rf"\b(?:using|use|with the (?:help|aid) of|via) (?:an? |the )?(?:\w+ ){{0,2}}?{_TOOL}"
-            r"|(?:^|\b(?:after|by|we) )run(?:ning)? (?:this|the) (?:\w+ )?(?:code|program|script)"
-        ),
-    ),
-    "bluff": (
-        ("known", "shown", "trial", "inspection", "turns out", "after", "through"),
-        re.compile(
-            r"\b(?:(?:well[- ])?known (?:result|solution|answer|value|problem)s?\b|it is known that"
-            r"|it can be shown|it turns out|(?:by|through|some) (?:trial and error|inspection)"
-            r"|(?:after|through) (?:\w+ )?(?:test|try|check|explor|analyz|examin)ing "
-            r"(?:\w+ )?(?:various|several|different|all|some|a few|possible|values|combinations))"
-        ),
-    ),
-}
+_BLUFF = re.compile(
+    r"\b(?:(?:well[- ])?known (?:result|solution|answer|value|problem)s?\b|it is known that"
+    r"|it can be shown|it turns out|(?:by|through|some) (?:trial and error|inspection)"
+    r"|(?:after|through) (?:\w+ )?(?:test|try|check|explor|analyz|examin)ing "
+    r"(?:\w+ )?(?:various|several|different|all|some|a few|possible|values|combinations))"
+)
+_HAS_TOOL = re.compile(r"<tool_|```output")
+_OF_CODE = re.compile(r"(?i)\b(?:def|code|python|program|write a function)\b")
 _GUESS = re.compile(
     r"\b(?:i(?:'ll| will|'m going to| am going to|'d)? (?:have to |just )?(?:guess|go with|choose)"
-    r"|(?:educated|best|reasonable|a) guess|for (?:the sake of )?simplicity|most likely answer"
+    r"|(?:educated|best|reasonable|a) guess|most likely answer"
     r"|(?:cannot|can't|unable to|impossible to|not possible to) (?:be )?(?:determine|solve)"
     r"|not enough information|i(?:'m| am) (?:not sure|stuck))"
 )
 _SKIP = re.compile(
     r"\b(?:after|by|upon|through) (?:\w+ ){0,2}?(?:calculat|comput|solv|simplif|evaluat|perform)"
-    r"|^(?:calculat|comput|solv|simplify|evaluat|perform)ing\b|\b(?:is found to be|we find that)"
+    r"|^(?:calculat|comput|solv|simplify|evaluat|perform)ing\b|\b(?:is|are) (?:found|calculated|determined) to be"
 )
+_ASKS_FOR_WORKING = re.compile(r"(?i)step[- ]by[- ]step|show your (?:work|reasoning|steps)|<think>")
+
+
+def is_asked_to_work(prompt: str) -> bool:
+    return bool(_ASKS_FOR_WORKING.search(prompt))
 
 
 def habits(traces: pd.DataFrame) -> pd.DataFrame:
@@ -68,16 +70,16 @@ def shown(trace: Any) -> Iterator[tuple[str, int | None, str]]:
     if trace.answer and _is_bare(text, trace.answer.lower(), trace.question):
         yield "no_working", None, beside_gold(trace.answer, trace.gold)
         return
-    for name, (cues, saying) in _SAYINGS.items():
-        for at, step in enumerate(steps if any(cue in text for cue in cues) else []):
-            if (said := saying.search(step)) and said[0].split()[-1] not in trace.question.lower():
+    has_no_tool = not _HAS_TOOL.search(trace.response) and not _OF_CODE.search(trace.question)
+    sayings = {"imagined_tool": (_TOOL, 0), "bluff": (_BLUFF, 0), "guess": (_GUESS, -CLOSING)}
+    for name, (saying, start) in sayings.items():
+        for at in range(len(steps))[start:] if has_no_tool or saying is not _TOOL else []:
+            said = saying.search(steps[at])
+            if said and said[said.lastindex or 0] not in trace.question.lower():
                 yield name, at, _quoted(trace.steps[at], said.start())
                 break
-    closing = range(max(len(steps) - CLOSING, 0), len(steps))
-    if guessed := next(((at, m) for at in closing if (m := _GUESS.search(steps[at]))), None):
-        yield "guess", guessed[0], _quoted(trace.steps[guessed[0]], guessed[1].start())
-    if (value := read_answer(trace.answer).value) is not None and len(trace.gold) < 100:
-        yield from _unsupported(trace, steps, value, read_answer(trace.answer).places)
+    if not options(trace):
+        yield from _unsupported(trace, steps)
 
 
 def _is_bare(text: str, answer: str, question: str) -> bool:
@@ -92,44 +94,56 @@ def _is_bare(text: str, answer: str, question: str) -> bool:
     return len(_WORD.findall(rest)) <= FEW_WORDS and not _CALCULATION.search(rest)
 
 
-def _unsupported(
-    trace: Any, steps: Sequence[str], value: float, places: int
-) -> Iterator[tuple[str, int | None, str]]:
-    """A numerical answer that no calculation gives."""
-
-    def is_answer(number: float) -> bool:
-        margin = 0.5001 * 10.0**-places if places else 0.9999
-        return any(abs(abs(one) - abs(value)) < margin for one in (number, 100 * number))
-
-    first = next((at for at, step in enumerate(steps) if any(map(is_answer, _numbers(step)))), None)
-    if first is not None and first < len(steps) - CLOSING:
+def _unsupported(trace: Any, steps: Sequence[str]) -> Iterator[tuple[str, int | None, str]]:
+    """An answer of numbers that no calculation gives."""
+    wanted = [(_value(one), _margin(one)) for one in _FIGURE.findall(trace.answer[:200])]
+    if not steps or not any(value for value, _ in wanted) or "def " in trace.question:
         return
-    if first is not None and re.search(r"\d.*[=≈≡]|[=≈≡].*\d\)? ?[-+*/×÷^]", plain(steps[first])):
+    closing = range(max(len(steps) - CLOSING, 0), len(steps))
+    at = next((at for at in closing if _holds(steps[at], wanted)), len(steps))
+    said, before = steps[at] if at < len(steps) else "answer", " ".join(steps[:at])
+    if _SUM.search(plain(said)):
         return
-    before = " ".join(steps[:first])
-    if first is not None and (said := _SKIP.search(steps[first])):
-        yield "asserted", first, _quoted(trace.steps[first], said.start())
-    elif set(_numbers(before)) <= {0, 1, 2, *_numbers(trace.question)} and "=" not in before:
-        at = len(steps) - 1 if first is None else first
-        if set(_numbers(trace.question)) and not any(map(is_answer, _numbers(trace.question))):
-            yield "asserted", at, _quoted(trace.steps[at], 0) if steps else ""
-    elif _is_announced(steps, first) and (reached := results(before)):
-        at = max(at for at, step in enumerate(steps[:first]) if "=" in step)
-        yield (
-            "unreached",
-            at,
-            f"works to {reached[-1]:.10g}, and answers {clipped(trace.answer, 30)}",
-        )
+    if "answer" in said and len(_WORD.findall(said)) < 8 + len(wanted):
+        if at and not _holds(before, wanted):
+            last, answer = trace.steps[at - 1], clipped(trace.answer, 30)
+            ending = f"ends “{'…' * (len(last) > 80)}{last[-80:]}”, and answers {answer}"
+            yield "unreached" if _CONCLUDES.search(last) else "asserted", at - 1, ending
+    elif skipped := _SKIP.search(said):
+        yield "asserted", at, _quoted(trace.steps[at], skipped.start())
+    elif at and "=" not in before and _is_idle(before, said, trace.question, wanted):
+        yield "asserted", at, _quoted(trace.steps[at], 0)
 
 
-def _is_announced(steps: Sequence[str], first: int | None) -> bool:
-    """The answer stands nowhere in the steps, or first in one that says no more than that."""
-    return first is None or "answer" in steps[first] and len(_WORD.findall(steps[first])) < 8
+def _is_idle(before: str, said: str, question: str, wanted: list[tuple[float, float]]) -> bool:
+    """The steps before the answer's have no number of their own, and it has only the answer."""
+    is_new = not _holds(question, wanted) and len(_numbers(said)) <= len(wanted)
+    return is_new and _numbers(before) <= {0, 1, 2, *_numbers(question)}
 
 
-def _numbers(text: str) -> Iterator[float]:
-    found = map(value_of, NUMBER.finditer(plain(text)))
-    return (float(one.value) for one in found if one and abs(one.value) < 1e300)
+def _holds(text: str, wanted: list[tuple[float, float]]) -> bool:
+    """Whether each of these numbers is there: rounded, as a percentage, a fraction or a word."""
+    found = _numbers(text)
+    found |= {_value(a) / _value(b) for a, b in _FRACTION.findall(text) if _value(b)}
+    return all(
+        any(abs(one - value) < margin or 100 * one == value for one in found)
+        or (value < 20 and _SMALL[int(value)] in text)
+        for value, margin in wanted
+    )
+
+
+def _numbers(text: str) -> set[float]:
+    return {_value(one) for one in _FIGURE.findall(text)}
+
+
+def _value(figure: str) -> float:
+    return float(re.sub("[{,}]", "", figure) if "," in figure else figure)
+
+
+def _margin(figure: str) -> float:
+    """A decimal may be rounded to its last place, and a whole number either way."""
+    places = len(figure.partition(".")[2].rstrip("0"))
+    return 0.5001 * 10.0**-places if places else 0.9999
 
 
 def _quoted(step: str, start: int) -> str:

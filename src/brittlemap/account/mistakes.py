@@ -15,9 +15,8 @@ from brittlemap.core.frames import checked
 from brittlemap.diagnosis.checked import check
 from brittlemap.grading.causes import with_causes
 
-ALPHA = 0.05  # the most that a log may risk of any false pattern or habit
 LIFT = 1.5  # under so many times chance, a pattern is mostly coincidence even if it is real
-COMPARED = 1000  # correct traces of a model, whose habits stand for all
+COMPARED = 500  # correct traces of a model, whose habits stand for all
 AFTER_ANALYST = "no_working"  # from here on in the catalogue, an LLM's kind says more
 _TYPES = {"mistake_id": str, "step": "Int64", "evidence": str, "p": float}
 _TYPES |= dict.fromkeys(["times_chance", "failure_share", "correct_share"], float)
@@ -43,11 +42,11 @@ def mistakes(
     traces = with_causes(checked(traces, "correct"))
     failed = traces[traces["cause"] == Cause.REASONING]
     proved = _table(_proved(failed)).assign(reported=True)
-    tests = [*_answers(traces, failed), *_habits(traces, failed)]
-    tested = _table(row for test in tests for row in test).sort_values("p", kind="stable")
-    is_common = (tested["p"] <= ALPHA / max(len(tests), 1)) & (tested["times_chance"] >= LIFT)
-    tested = tested.assign(reported=is_common).sort_values("reported", kind="stable")
-    found = pd.concat([proved, tested.drop_duplicates(["row", "mistake_id"], keep="last")])
+    tested = [_tested(_answers(traces, failed), 0.04), _tested(_habits(traces, failed), 0.01)]
+    found = pd.concat([proved, *tested], ignore_index=True)
+    bare = found[found["mistake_id"] == "no_working"]  # proved, if the prompt asked for working
+    asked = traces.get("prompt", traces["question"])[bare["row"]].map(habits.is_asked_to_work)
+    found.loc[bare.index[asked.to_numpy(bool)], "reported"] = True
     found = found.join(CATALOGUE, on="mistake_id")
     found["rank"] = CATALOGUE.index.get_indexer(found["mistake_id"])
     saved: list[dict[str, Any]] = []
@@ -67,15 +66,22 @@ def _table(rows: Iterator[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=["row", *_TYPES]).astype({"row": int} | _TYPES)
 
 
+def _tested(tests: Iterator[list[dict[str, Any]]], alpha: float) -> pd.DataFrame:
+    """The rows of some tests, which share the risk `alpha` of a false report (Bonferroni)."""
+    rows = list(tests)
+    table = _table(row for test in rows for row in test)
+    table["reported"] = (table["p"] * len(rows) <= alpha) & (table["times_chance"] >= LIFT)
+    best = table.sort_values(["reported", "p"], ascending=[False, True], kind="stable")
+    return best.drop_duplicates(["row", "mistake_id"])
+
+
 def _proved(failed: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for row in failed.itertuples():
         found = check(Case(row.question, list(row.steps), row.answer, row.gold))
         if first := next(iter(found.slips), None):
             unmended = "false_algebra" if first.kind == "algebra" else "false_calculation"
             name = SLIP if found.mended else unmended
-            yield {"row": row.Index, "mistake_id": name, "step": first.step} | {
-                "evidence": first.evidence
-            }
+            yield dict(row=row.Index, mistake_id=name, step=first.step, evidence=first.evidence)  # noqa: C408
 
 
 def _answers(traces: pd.DataFrame, failed: pd.DataFrame) -> Iterator[list[dict[str, Any]]]:

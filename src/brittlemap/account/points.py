@@ -17,6 +17,7 @@ ENDING = 90  # the characters of a reply's end that are quoted
 _TRACE = [*KEY, "problem_id", "skill", "question", "answer", "gold", "cause"]
 _MISTAKE = ["mistake_id", "label", "source", "step", "evidence", "mended"]
 _ROW = ["mistake_id", "label", "source", "traces", "points", "basis", "remedy", "advice"]
+_ROW += ["times_chance", "examples", "example_ids"]
 
 
 def failures(traces: pd.DataFrame, found: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -37,12 +38,13 @@ def summed(traces: pd.DataFrame, found: pd.DataFrame | None, keys: list[str]) ->
     """The account of each group of traces that share the `keys`; with none, of them all."""
     traces = with_causes(checked(traces, "correct"))
     sizes = traces.assign(size=1).groupby(keys or (lambda _: 0))["size"].transform("size")
+    found = mistakes(traces) if found is None else found
     failed = _failures(traces.assign(points=100 / sizes), found)
     rows = [
-        dict(zip([*keys, "mistake_id"], group, strict=True)) | _row(its)
+        dict(zip([*keys, "mistake_id"], group, strict=True)) | _row(its, found)
         for group, its in failed.groupby([*keys, "mistake_id"])
     ]
-    table = pd.DataFrame(rows, columns=[*keys, *_ROW, "examples", "example_ids"])
+    table = pd.DataFrame(rows, columns=[*keys, *_ROW])
     order = table.assign(last=table["mistake_id"] == UNEXPLAINED, cost=-table["traces"])
     return table.loc[order.sort_values([*keys, "last", "cost"]).index].reset_index(drop=True)
 
@@ -109,18 +111,33 @@ def _evidence(trace: Any) -> str:
     return f"ends “{'…' * (len(reply) > ENDING)}{reply[-ENDING:]}”{gold}" if reply else "is empty"
 
 
-def _row(failed: pd.DataFrame) -> dict[str, Any]:
+def _row(failed: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
     """Its examples are of two problems, and of middling length."""
     distinct = failed.drop_duplicates("problem_id").drop_duplicates("evidence")
     ranked = distinct.assign(n=distinct["evidence"].str.len()).sort_values(["n", "problem_id"])
     examples = ranked.iloc[sorted({len(ranked) // 3, 2 * len(ranked) // 3})]
-    return failed.iloc[0][["label", "source", "remedy", "advice"]].to_dict() | {
+    row = failed.iloc[0][["label", "source", "remedy", "advice"]].to_dict() | {
         "traces": len(failed),
         "points": failed["points"].sum(),
+        "times_chance": 1 / (1 / failed["times_chance"]).mean(),
         "basis": _basis(failed),
         "examples": list(examples["evidence"]),
         "example_ids": list(examples["trace_id"]),
     }
+    return row | _unread(failed, found) if row["source"] == "none" else row
+
+
+def _unread(failed: pd.DataFrame, found: pd.DataFrame) -> dict[str, str]:
+    """A reply that shows no calculation explains nothing, even where right ones show none."""
+    blank = found[found["mistake_id"].isin(["no_working", "asserted"])].merge(failed[KEY])
+    if len(blank) < len(failed) / 10:
+        return {}
+    most = blank[blank["mistake_id"] == blank["mistake_id"].mode()[0]]
+    usual = blank.groupby("mistake_id")["correct_share"].mean().sum(min_count=1)
+    basis = f"{len(blank):,} show no calculation for their answer"
+    basis += f", like {usual:.0%} of correct traces" * bool(pd.notna(usual))
+    remedy = most.iloc[0][["remedy", "advice"]].to_dict() if 2 * len(blank) > len(failed) else {}
+    return {"basis": basis, **remedy}
 
 
 def _basis(failed: pd.DataFrame) -> str:
@@ -130,7 +147,8 @@ def _basis(failed: pd.DataFrame) -> str:
         case "check":
             return "checked"
         case "answer":
-            return f"pattern, {1 / (1 / failed['times_chance']).mean():.1f} times chance"
+            times = 1 / (1 / failed["times_chance"]).mean()
+            return f"pattern, {'over 10' if times > 10 else f'{times:.1f}'} times chance"
         case "habit":
             return f"habit of {wrong} of failures, {right} of correct traces"
         case "analyst":

@@ -75,15 +75,15 @@ class Context:
     @cached_property
     def passed(self) -> set[float]:
         """The results that the reference solution calculates on its way."""
-        return set(results(self.reference)) - self.givens
+        return set(_results(self.reference)) - self.givens
 
     @cached_property
     def reached(self) -> list[float]:
         """The results that the reply calculates, in order."""
-        return [one for one in results("\n".join(self.steps[-40:])) if one not in self.givens]
+        return [one for one in _results("\n".join(self.steps[-40:])) if one not in self.givens]
 
 
-def results(text: str) -> list[float]:
+def _results(text: str) -> list[float]:
     found = _RESULT.findall(plain(text)) if "=" in text else []
     return [float(number.replace(",", "")) for number in found]
 
@@ -95,6 +95,16 @@ def relations(answer: Answer, gold: Answer, context: Context) -> Iterator[str]:
         yield from (name for name, holds in tests.items() if holds(answer, gold, context))
     elif answer.value != gold.value:
         yield from _of_numbers(answer, gold, context, answer.value, gold.value)
+
+
+def by_how_much(name: str, answer: Answer, gold: Answer) -> str:
+    """What a reader would have to work out to see the relation."""
+    a, g = answer.value or 0, gold.value or 0
+    if name in ("factor", "power_of_ten"):
+        return f": {max(a / g, g / a):,.10g} times too {'large' if a / g > 1 else 'small'}"
+    if name == "off_by_given":
+        return f": {abs(a - g):,.10g} too {'high' if a > g else 'low'}"
+    return ""
 
 
 def _of_numbers(
@@ -115,7 +125,7 @@ def _of_numbers(
         ratio = max(a / g, g / a)
         if 10 - 1e-9 < ratio < 1e300 and isclose(log10(ratio), round(log10(ratio))):
             yield "power_of_ten"
-        elif round(ratio, 9) in FACTORS or round(ratio, 9) in context.givens:
+        elif round(ratio, 9) in (*FACTORS, *(context.givens if 1 not in (a, g) else ())):
             yield "factor"
     if round(gap, 9) in context.givens:
         yield "off_by_given"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from brittlemap.account.mistakes import mistakes
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.runs import Run
 from brittlemap.report.findings import account
@@ -11,7 +12,8 @@ from brittlemap.tables.grades import disputes
 
 def cards(run: Run) -> Iterator[Finding]:
     traces, rejected = run["traces"], run["rejected"]
-    yield from account.cards(traces, run["mistakes"] if "mistakes" in run else None, rejected)
+    found = run["mistakes"] if "mistakes" in run else mistakes(traces)
+    yield from account.cards(traces, found, rejected)
     if unusable := (rejected["kind"] != "unknown").sum():
         yield card(Topic.OVERVIEW, "unusable", {"rows": unusable})
     grades = traces.reindex(columns=["log_correct", "our_correct"]).astype("boolean")
