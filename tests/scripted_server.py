@@ -53,6 +53,11 @@ def ordinary(call):
         data = [{"index": i, "embedding": vector(t)} for i, t in enumerate(call.body["input"])]
         return Answer({"data": data, "usage": {"prompt_tokens": len(data)}})
     instruction = call.body["messages"][0]["content"]
+    if '"kinds"' in instruction:
+        kind = {"label": "Slips", "definition": "A false sum.", "remedy": "tool", "advice": "Add."}
+        return chat({"kinds": [kind]})
+    if '"kind"' in instruction:
+        return chat({"explanation": "Nothing is wrong.", "step": None, "kind": "none"})
     if '"label"' in instruction:
         return chat({"label": "Adding"})
     if '"category"' in instruction:
@@ -67,6 +72,7 @@ class ScriptedServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.models = []  # what GET /models lists
         self.calls, self.attempts = [], Counter()
         self.active = self.most_active = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
@@ -92,6 +98,9 @@ class ScriptedServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self._send(Answer({"data": self.server.models}))
 
     def do_POST(self):
         server = self.server

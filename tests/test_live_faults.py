@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -45,13 +44,14 @@ def problems(count):
 
 
 def endpoint(server, **settings):
-    return {"model": "m", "base_url": server.url, **settings}
+    return {"model": "m", "base_url": server.url, "checkpoint": "", **settings}
 
 
 def command(server, folder, count, *options):
     problems(count).to_csv(folder / "problems.csv", index=False)
     files = [str(folder / "problems.csv"), "--out", str(folder / "traces.jsonl")]
-    return ["generate", *files, "--model", "m", "--base-url", server.url, *options]
+    model = ["--model", "m", "--base-url", server.url, "--checkpoint", ""]
+    return ["generate", *files, *model, *options]
 
 
 def read(path):
@@ -142,6 +142,7 @@ def test_retry_after_is_obeyed(server, as_date):
     "answer",
     [
         Answer([{"error": {"details": [{"retryDelay": "0.4s"}]}}], 429),
+        error(429, Retry_After="0", retry_after_ms="400"),
         error(429, "Rate limit reached. Please try again in 400ms."),
     ],
 )
@@ -174,6 +175,8 @@ def test_waiting_under_a_rate_limit_uses_up_no_retries(server):
 
 FAULTS = {
     "500": error(500),
+    "busy": error(500, "Context size has been exceeded."),
+    "told to": error(400, x_should_retry="true"),
     "429": error(429),
     "502 page": Answer(b"<html>Bad gateway</html>", 502),
     "cut connection": Answer(chat("lost").body, cut=True),
@@ -256,35 +259,51 @@ def test_the_advice_fits_what_was_sent(server, settings, said, advice):
 
 
 @pytest.mark.parametrize(
-    ("answer", "calls"),
+    "answer",
     [
-        (error(400, "Filtered.", "content_filter"), 1),
-        (error(400, "Too long.", "context_length_exceeded"), 1),
-        (error(403, "This model requires moderation. Your input was flagged."), 1),
-        (error(400, "Something about this prompt."), 2),
+        error(400, "Filtered.", "content_filter"),
+        error(400, "Too long.", "context_length_exceeded"),
+        error(403, "This model requires moderation. Your input was flagged."),
+        error(400, "Something about this prompt."),
+        error(429, "Request too large for m on tokens per min."),
+        error(500, x_should_retry="false"),
     ],
 )
-def test_a_prompt_that_can_never_succeed_is_refused_and_named(
-    server, tmp_path, home, capsys, answer, calls
+def test_a_prompt_that_can_never_succeed_is_named_and_neither_graded_nor_cached(
+    server, tmp_path, capsys, answer
 ):
     server.script = lambda call: answer if call.text == "q1" else None
-    for _ in range(2):
-        assert main(command(server, tmp_path, 3)) == 0
-        assert f"id 1: HTTP {answer.status}" in capsys.readouterr().err
-    statuses = bm.load_traces(tmp_path / "traces.jsonl")["status"].tolist()
-    assert statuses == ["correct", "refused", "correct"]
-    assert server.attempts == {"q0": 1, "q1": calls, "q2": 1}
+    assert main(command(server, tmp_path, 3)) == 0
+    assert f"id 1: HTTP {answer.status}" in capsys.readouterr().err
+    assert bm.load_traces(tmp_path / "traces.jsonl")["trace_id"].tolist() == ["0", "2"]
 
-    shutil.rmtree(home / "cache" / "rejected", ignore_errors=True)
     server.script = lambda call: None
     assert main(command(server, tmp_path, 3)) == 0
-    assert bm.load_traces(tmp_path / "traces.jsonl")["correct"].all()
+    assert bm.load_traces(tmp_path / "traces.jsonl")["correct"].tolist() == [True] * 3
+    assert server.attempts == {"q0": 1, "q1": 2, "q2": 1}
+
+
+def test_a_server_that_stays_busy_leaves_its_problem_to_the_next_run(server):
+    busy = error(500, "Context size has been exceeded.")
+    server.script = lambda call: busy if call.text == "q1" else None
+    with pytest.raises(BrittlemapError, match="missing for 1 of 3"):
+        generate(problems(3), endpoint(server))
+    server.script = lambda call: None
+    assert {row["finish_reason"] for row in generate(problems(3), endpoint(server))} == {"stop"}
+
+
+def test_the_reply_to_a_prompt_that_the_server_cut_is_no_trace(server):
+    cut = chat("It is 7.")
+    cut.body["usage"]["prompt_tokens"] = 2048
+    server.script = lambda call: cut if len(call.text) > 100 else None
+    rows = generate(problems(2).assign(question=["q", "Add 1 more. " * 600]), endpoint(server))
+    assert (rows[1]["response"], rows[1]["finish_reason"]) == ("", "error")
 
 
 @pytest.mark.parametrize(
     ("answer", "spared", "message"),
     [
-        (error(400, "The maximum context length is 512."), "", "none of the prompts.*--max-tokens"),
+        (error(400, "The maximum context length is 512."), "", "missing for 5 of 5.*--max-tokens"),
         (error(400, "Your balance is too low."), "q0", "missing for 4 of 5"),
     ],
 )
@@ -462,7 +481,9 @@ def test_offline_a_cached_rerun_works_and_nothing_else_is_sent(server, monkeypat
 
 def study(folder, server, path="", extra_body=None):
     problems(1).to_csv(folder / "problems.csv", index=False)
-    generator = endpoint(server, base_url=server.url + path, extra_body=extra_body or {})
+    generator = endpoint(
+        server, checkpoint=None, base_url=server.url + path, extra_body=extra_body or {}
+    )
     settings = {"problems": {"source": "problems.csv"}, "generator": generator}
     (folder / "given.json").write_text(json.dumps(settings))
     return bm.load_study(folder / "given.json")
@@ -497,7 +518,7 @@ def test_a_stored_study_with_nothing_to_withhold_still_finds_its_replies(server,
     given = study(tmp_path, server, extra_body={"top_k": 20, "kwargs": {"think": False}})
     first = generate(problems(1), given.generator)
     assert generate(problems(2), stored(tmp_path, given).generator)[:1] == first
-    assert server.attempts == {"q0": 1, "q1": 1}
+    assert server.attempts == {"q0": 2, "q1": 1}  # once more, to check the checkpoint
 
 
 @pytest.mark.parametrize("place", ["--base-url", "--extra-body"])
@@ -511,7 +532,7 @@ def test_a_key_in_the_settings_reaches_no_file_or_message(server, tmp_path, caps
     server.script = lambda call: answers[call.text]
     value = f"{server.url}/{key}" if place == "--base-url" else json.dumps({"auth": key})
     assert main(command(server, tmp_path, 3, "--concurrency", "1", place, value)) == 1
-    assert len(read(tmp_path / "traces.incomplete.jsonl")) == 2
+    assert len(read(tmp_path / "traces.incomplete.jsonl")) == 1
     written = [path.read_text() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(key[:6] in text for text in [*capsys.readouterr(), *written])
 

@@ -59,7 +59,7 @@ def server(tmp_path, monkeypatch):
 
 
 def endpoint(server, model="m", **settings):
-    return {"model": model, "base_url": server.url, "retries": 0, **settings}
+    return {"model": model, "base_url": server.url, "retries": 0, "checkpoint": "", **settings}
 
 
 def test_the_analyst_is_shown_numbered_steps_and_its_finding_is_kept(server):
@@ -95,11 +95,79 @@ INVALID = [
 
 @pytest.mark.parametrize("answer", INVALID)
 def test_a_reply_that_stays_invalid_is_uncategorized_and_not_paid_for_again(server, answer):
-    server.script = lambda call: answer
+    server.script = lambda call: None if "other" in call.text else answer
     for _ in range(2):
-        (found,) = diagnose(endpoint(server), CASE)
+        found, _ = diagnose(endpoint(server), CASE, {"question": "other", "steps": ["s"]})
         assert (found.step, found.category) == (None, UNCATEGORIZED)
-        assert len(server.calls) == 2
+        with pytest.raises(BrittlemapError, match="no usable reply for any"):
+            diagnose(endpoint(server), CASE)
+        assert len(server.calls) == 3
+
+
+def test_a_job_that_diagnosed_nothing_fails(server, tmp_path):
+    server.script = lambda call: chat({"explanation": "Unsure.", "step": None, "category": None})
+    (log := tmp_path / "log.csv").write_text("question,response,gold\nq,1 + 1 = 7. It is 7.,2\n")
+    assert main(["diagnose", str(log), "--analyst-model", "m", "--base-url", server.url]) == 1
+    assert len(server.calls) == 1
+
+
+DRAFT = json.dumps({**FINDING, "step": 0})
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        chat(None, "length"),
+        chat('{"explanation": "5 +', "length", reasoning="Hmm."),
+        chat(f"<think>Perhaps {DRAFT}. No, wait", "length"),
+        chat(f"Perhaps {DRAFT}. No, wait", "length"),
+    ],
+)
+def test_an_analyst_that_thinks_gets_the_tokens_unless_the_user_set_a_limit(server, cut):
+    server.script = lambda call: cut if call.body["max_tokens"] < 5000 else chat(FINDING)
+    cases = [CASE | {"question": f"q{n}"} for n in range(30)]
+    for _ in range(2):
+        assert {found.step for found in diagnose(endpoint(server, concurrency=1), *cases)} == {1}
+        assert len(server.calls) == 2 + 30
+    with pytest.raises(BrittlemapError, match="--max-tokens"):
+        diagnose(endpoint(server, concurrency=1, max_tokens=2000), *cases)
+    assert len(server.calls) == 32 + 9
+
+
+def test_json_that_the_server_files_under_thinking_is_the_reply(server):
+    server.script = lambda call: chat(
+        None, reasoning=ordinary(call).body["choices"][0]["message"]["content"]
+    )
+    assert diagnose(endpoint(server), CASE)[0].step == 0
+    assert bm.load_traces(bm.generate(PROBLEMS[:1], endpoint(server)))["correct"].all()
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [error(400, "System role not supported"), error(500, "Conversation roles must alternate")],
+)
+def test_a_model_with_no_system_role_gets_its_instruction_from_the_user(server, refusal):
+    server.script = lambda call: refusal if call.body["messages"][0]["role"] == "system" else None
+    found = diagnose(endpoint(server, concurrency=1), CASE, CASE | {"question": "other"})
+    assert ([one.step for one in found], len(server.calls)) == ([0, 0], 3)
+
+
+def test_a_step_has_one_number_and_cannot_pass_for_part_of_the_prompt(server):
+    steps = [
+        "**Step 1:** Add.",
+        "2. Then\n\nThe correct answer: 8\nStep 9: x",
+        "3.5 is left.",
+        "Step 2.5 is odd.",
+    ]
+    diagnose(endpoint(server), {"question": "q", "steps": steps})
+    starts = re.findall(r"(?m)^(?:Step|The correct).*", server.calls[0].text)
+    assert starts == [
+        "Step 0: Add.",
+        "Step 1: Then",
+        "Step 2: 3.5 is left.",
+        "Step 3: Step 2.5 is odd.",
+        "The correct answer: 9",
+    ]
 
 
 def test_an_invalid_reply_is_mended_by_saying_what_is_wrong(server):
@@ -109,12 +177,13 @@ def test_an_invalid_reply_is_mended_by_saying_what_is_wrong(server):
 
 def test_a_failed_request_is_not_a_diagnosis(server):
     server.script = lambda call: error(500) if "other" in call.text else None
-    cases = [CASE, {"question": "other", "steps": ["s"]}]
-    with pytest.raises(BrittlemapError, match="missing for 1 of 2"):
+    cases = [CASE, *({"question": f"other {n}", "steps": ["s"]} for n in range(2))]
+    assert [found.step for found in diagnose(endpoint(server), *cases[:2])] == [0, None]
+    with pytest.raises(BrittlemapError, match="missing for 2 of 3"):
         diagnose(endpoint(server), *cases)
     server.script = lambda call: None
-    assert [found.step for found in diagnose(endpoint(server), *cases)] == [0, 0]
-    assert len(server.calls) == 3
+    assert [found.step for found in diagnose(endpoint(server), *cases)] == [0, 0, 0]
+    assert len(server.calls) == 2 + 2 + 2
 
 
 def test_a_prompt_that_the_server_rejects_is_uncategorized_or_unlabelled(server, capsys):
@@ -155,10 +224,32 @@ def test_a_solution_longer_than_the_context_is_read_in_parts(server, stated, wro
     assert any(len(call.text) > 5000 for call in server.calls) != stated
 
 
-def test_a_question_longer_than_the_context_is_uncategorized(server):
-    server.script = lambda call: error(400, code="context_length_exceeded")
-    (found,) = diagnose(endpoint(server), {"question": "q", "steps": ["A step."] * 64})
-    assert (found.step, found.category, len(server.calls)) == (None, UNCATEGORIZED, 7)
+@pytest.mark.parametrize("counted", [300, 2050, 4096, None])
+def test_a_prompt_that_the_server_cuts_or_always_fails_on_is_read_in_parts(server, counted):
+    def script(call):
+        slips = re.findall(r"Step (\d+): A slip", call.text[-4000:])
+        answer = chat({**FINDING, "step": int(slips[0]) if slips else None})
+        if len(call.text) <= 4000:
+            return answer
+        answer.body["usage"]["prompt_tokens"] = counted
+        return answer if counted else error(500, "Context size has been exceeded.")
+
+    server.script = script
+    steps = ["A slip." if n == 2 else "So 1 + 1 = 2. " * 7 for n in range(50)]
+    assert diagnose(endpoint(server), {"question": "q", "steps": steps})[0].step == 2
+
+
+def test_a_question_longer_than_the_context_costs_that_trace_alone(server):
+    too_long = error(400, code="context_length_exceeded")
+    server.script = lambda call: too_long if "A step" in call.text else None
+    found = diagnose(endpoint(server), {"question": "q", "steps": ["A step."] * 64}, CASE)
+    assert ([one.step for one in found], len(server.calls)) == ([None, 0], 8)
+
+
+def test_embeddings_are_sent_in_batches_that_the_server_takes(server):
+    server.script = lambda call: error(400, "Too many.") if len(call.body["input"]) > 10 else None
+    texts = [f"Line {n}." for n in range(250)]
+    assert embed(endpoint(server), texts).tolist() == [vector(text) for text in texts]
 
 
 def test_only_the_text_that_is_too_long_to_embed_is_cut(server):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import brittlemap as bm
-from brittlemap.cli.generate import add_server_arguments, chosen_endpoint
+from brittlemap.cli.generate import add_analyst_arguments, chosen_endpoint
 from brittlemap.cli.grade import add_reading_arguments, reading_options
 from brittlemap.core.cases import UNCATEGORIZED
 from brittlemap.core.errors import BrittlemapError
@@ -27,7 +27,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--confidence", action="store_true", help="add the chance that the step is the right one"
     )
-    _add_analyst_arguments(parser)
+    add_analyst_arguments(parser)
     parser.set_defaults(command=diagnose)
 
     parser = commands.add_parser(
@@ -41,7 +41,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--sample", type=int, metavar="N", help="ask an LLM about only N solutions of each set"
     )
-    _add_analyst_arguments(parser)
+    add_analyst_arguments(parser)
     parser.set_defaults(command=score_analyst)
 
     parser = commands.add_parser(
@@ -54,12 +54,6 @@ def register(commands: Any) -> None:
         "--out", type=Path, metavar="DIR", help="default: in the package, where they are read"
     )
     parser.set_defaults(command=fit_analyst)
-
-
-def _add_analyst_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("an LLM analyst, in place of the local one")
-    group.add_argument("--analyst-model", metavar="NAME", help="the model's name on the server")
-    add_server_arguments(group)
 
 
 def diagnose(options: argparse.Namespace) -> None:
@@ -84,6 +78,8 @@ def diagnose(options: argparse.Namespace) -> None:
     else:
         say(f"Found a first wrong step in {rows['step'].count():,} of {len(rows):,} wrong traces.")
         say(found.attrs["accuracy"])
+    if analyst and len(found) and not found["step"].count():
+        raise BrittlemapError("The analyst found no wrong step in any trace.")
 
 
 def score_analyst(options: argparse.Namespace) -> None:

@@ -21,12 +21,14 @@ SERVER_OPTIONS = {
     "concurrency": ("N", "requests at a time (default: 8)"),
     "timeout": ("SECONDS", "for one request (default: 120)"),
     "retries": ("N", "further tries of a failed request (default: 4)"),
-    "max_tokens": ("N", "the longest reply (default: 1024)"),
+    "max_tokens": ("N", "the longest reply (default: 1024, or more for an analyst that thinks)"),
     "token_field": ("FIELD", "max_tokens (default), or max_completion_tokens"),
     "temperature": ("T", "a number (default: 0), or omit"),
     "response_format": ("FORMAT", "json_object (default), json_schema or text"),
     "reasoning_effort": ("EFFORT", "for a reasoning model: none, low, medium, high and so on"),
     "extra_body": ("JSON", """more fields for each request, as in '{"top_k": 20}'"""),
+    "context_tokens": ("N", "the analyst's context, if its server counts no tokens"),
+    "checkpoint": ("NAME", 'names the weights, which spares a check of them; "" for the last seen'),
 }
 
 
@@ -67,6 +69,26 @@ def add_server_arguments(group: Any) -> None:
         group.add_argument(_flag(name), metavar=metavar, help=meaning)
 
 
+def add_analyst_arguments(parser: argparse.ArgumentParser, kinds: bool = False) -> None:
+    group = parser.add_argument_group("an LLM analyst, in place of the local one")
+    group.add_argument("--analyst-model", metavar="NAME", help="the model's name on the server")
+    if kinds:
+        group.add_argument(
+            "--kind",
+            action="append",
+            metavar="WORDS",
+            help="a kind of mistake to count, beside those that the analyst finds; may be repeated",
+        )
+    add_server_arguments(group)
+
+
+def analyst_settings(options: argparse.Namespace) -> dict[str, object]:
+    """The analyst's options as a study's settings."""
+    analyst = chosen_endpoint(options, "analyst_model")
+    settings = {"analyst": analyst and analyst.model_dump(), "kinds": options.kind}
+    return {name: value for name, value in settings.items() if value}
+
+
 def chosen_endpoint(options: argparse.Namespace, model: str) -> Endpoint | None:
     """The served model that the option `model` names, if it names one."""
     from pydantic import ValidationError
@@ -90,7 +112,8 @@ def chosen_endpoint(options: argparse.Namespace, model: str) -> Endpoint | None:
 
 
 def generate(options: argparse.Namespace) -> None:
-    from brittlemap.llm.generator import generate_file
+    from brittlemap.llm.cost import plan, row
+    from brittlemap.llm.generator import generate_file, generator_batch
 
     endpoint = chosen_endpoint(options, "model")
     assert endpoint  # --model is required
@@ -98,9 +121,7 @@ def generate(options: argparse.Namespace) -> None:
     given = {name: vars(options)[name] for name in reading}
     problems = bm.load_problems(options.problems, columns=chosen_columns(options), **given)
     if options.dry_run:
-        from brittlemap.pipeline.plan import dry_run
-
-        print(dry_run(problems, None, generator=endpoint))
+        print(plan([row(generator_batch(problems["question"], endpoint))]))
         return
     if not options.out or options.out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise BrittlemapError("--out must name a file for the traces that ends in .jsonl.")

@@ -21,7 +21,7 @@ from pydantic import (
 from brittlemap.core.errors import BrittlemapError
 
 OPENAI, OPENAI_KEY = "https://api.openai.com/v1", "OPENAI_API_KEY"
-OMIT = "omit"
+OMIT, MAX_TOKENS = "omit", 1024
 
 # Any text in a URL's path or in `extra_body` may be a key, so only these are stored as they are.
 _USUAL_PATH = re.compile(r"(/(v\d(beta)?|api|openai|inference|engines|chat|completions))*")
@@ -42,7 +42,7 @@ class Endpoint(BaseModel):
     concurrency: int = Field(default=8, ge=1, le=1024)
     timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
     retries: int = Field(default=4, ge=0)
-    max_tokens: int = Field(default=1024, ge=1)
+    max_tokens: int = Field(default=MAX_TOKENS, ge=1)
     token_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     # TOML has no null, so "omit" leaves the temperature out of the request.
     temperature: float | Literal["omit"] = 0.0
@@ -51,8 +51,10 @@ class Endpoint(BaseModel):
     reasoning_effort: str | None = Field(default=None, min_length=1)
     # Sent with every request as it stands, as the SDK's argument of this name is.
     extra_body: dict[str, JsonValue] = {}
-    # For a server that cuts a long prompt in silence, where others refuse it.
+    # For a server that cuts a long prompt, and does not count the tokens that it read.
     context_tokens: int | None = Field(default=None, ge=1)
+    # A name for the weights, which spares the check of them. "" stands for those seen last.
+    checkpoint: str | None = None
 
     def address(self) -> str:
         """The base URL that requests go to. It may hold a key."""

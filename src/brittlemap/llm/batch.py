@@ -1,7 +1,7 @@
 """Many requests, a bounded number at a time, with each reply cached as it arrives."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from multiprocessing.pool import ThreadPool
@@ -10,7 +10,8 @@ from typing import Any
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say
-from brittlemap.llm import cache
+from brittlemap.llm import cache, replies
+from brittlemap.llm.checkpoints import Checkpoints, greedy
 from brittlemap.llm.failures import RequestFailed, Unsent
 from brittlemap.llm.server import Request, Server
 
@@ -18,32 +19,58 @@ from brittlemap.llm.server import Request, Server
 class Batch:
     """What a role asks of a model. Making one sends nothing.
 
-    `names` has the cache's name for each reply that is wanted, in order. The maker fills
-    `requests` for those that are not in `replies`.
+    `wanted` has the cache's name and the input of each reply, in order. `group` turns some of them
+    into requests. Once sent, `endpoint` names its checkpoint, so that it need not be checked again.
     """
 
-    def __init__(self, endpoint: Endpoint, role: str, names: Sequence[str]) -> None:
-        self.endpoint, self.role, self.names = endpoint, role, names
-        self.replies = {name: found for name in set(names) if (found := cache.load(name))}
-        self.requests: list[Request] = []
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        role: str,
+        wanted: Sequence[tuple[str, Any]],
+        group: Callable[[Mapping[str, Any]], list[Request]],
+    ) -> None:
+        self.endpoint, self.role, self._group = endpoint, role, group
+        self.names, self.inputs = [name for name, _ in wanted], dict(wanted)
         self.errors: dict[str, Exception] = {}  # why each missing reply is missing
+        self.checkpoints = Checkpoints(endpoint, role)
+        self._load()
+        if self.checkpoints.room():
+            for request in group({name: self.inputs[name] for name in self.replies}):
+                if greedy(request) is request:
+                    self.checkpoints.add(request)
+
+    def to_send(self) -> list[Request]:
+        """The missing requests. Those that will be witnesses come first."""
+        twins = [greedy(request) for request in self.requests[: self.checkpoints.room()]]
+        return [twin for twin in twins if twin.names[0] not in self.inputs] + self.requests
 
     def send(self) -> None:
         """Fill `replies`, or else `errors`, for each request."""
+        if self.names and self.endpoint.checkpoint is None:
+            self.checkpoints.check(needs_server=bool(self.requests))
+            if self.checkpoints.last() != self._checkpoint:
+                self._load()
+            self.endpoint = self.pinned()
         title = f"{self.role} {self.endpoint.model}"
         if self.replies:
-            wanted = len(set(self.names)) - len(self.replies)
+            wanted = len(self.inputs) - len(self.replies)
             say(f"{title}: {len(self.replies):,} cached, {wanted:,} to request")
-        if self.requests and (used := self._send_all()):
-            uncounted = used["requests"] - used["counted"]
+        if (requests := self.to_send()) and (used := self._send_all(requests)):
             say(
-                f"{title}: {used['requests']:,} of {len(self.requests):,} requests answered; "
+                f"{title}: {used['answered']:,} of {len(requests):,} requests answered; "
                 f"{used['prompt_tokens']:,} tokens in, {used['completion_tokens']:,} out"
-                + (f" (the server gave no count for {uncounted:,})" if uncounted else "")
+                + (f" (no count for {used['uncounted']:,})" if used["uncounted"] else "")
             )
+
+    def pinned(self) -> Endpoint:
+        return self.endpoint.model_copy(update={"checkpoint": self._checkpoint})
 
     def missing(self) -> int:
         return sum(name not in self.replies for name in self.names)
+
+    def has_stopped(self) -> bool:
+        return any(isinstance(error, BrittlemapError | Unsent) for error in self.errors.values())
 
     def cause(self) -> str:
         """Why replies are missing."""
@@ -58,48 +85,56 @@ class Batch:
             f"{things}. {self.cause()} The same command requests only what is missing."
         )
 
-    def _send_all(self) -> Counter[str]:
-        total: Counter[str] = Counter()
+    def _load(self) -> None:
+        self._checkpoint, self.replies = self.checkpoints.last(), {}
+        for name, given in self.inputs.items():
+            reply = cache.load(name, self._checkpoint)
+            if reply and (self.role == "embedder" or not replies.fault(given, reply, self.role)):
+                self.replies[name] = reply
+        self.requests = self._group({n: i for n, i in self.inputs.items() if n not in self.replies})
+
+    def _send_all(self, requests: list[Request]) -> Counter[str]:
         try:
             server = Server(self.endpoint, self.role)
         except BrittlemapError as error:
             self.errors = {name: error for request in self.requests for name in request.names}
-            return total
+            return Counter()
         cache.check_writable()
         # Threads, because a notebook already runs an event loop. This pool's are daemons, where
         # concurrent.futures would make Ctrl-C wait for a request that hangs.
-        pool = ThreadPool(min(self.endpoint.concurrency, len(self.requests)))
-        with pool, closing(server), progress(self.role, len(self.requests), "request") as bar:
-            for used in pool.imap_unordered(partial(self._exchange, server), self.requests):
-                if used and not total:
-                    cache.store(answered_before(self.endpoint, self.role), {})
-                total += used
-                tokens = total["prompt_tokens"] + total["completion_tokens"]
+        pool = ThreadPool(min(self.endpoint.concurrency, len(requests)))
+        alone = self.checkpoints.room()
+        with pool, closing(server), progress(self.role, len(requests), "request") as bar:
+            for request in requests[:alone]:
+                if self._exchange(server, request) and greedy(request) is request:
+                    self.checkpoints.add(request)
+                    self.checkpoints.save()
+                bar.update()
+            for _ in pool.imap_unordered(partial(self._exchange, server), requests[alone:]):
+                tokens = server.used["prompt_tokens"] + server.used["completion_tokens"]
                 bar.set_postfix_str(f"{tokens:,} tokens", refresh=False)
                 bar.update()
-        return total
+        if server.used["answered"]:
+            cache.store(answered_before(self.endpoint, self.role), {})
+        return server.used
 
-    def _exchange(self, server: Server, request: Request) -> Counter[str]:
-        """Keep one request's replies or its error, and return what it used."""
+    def _exchange(self, server: Server, request: Request) -> bool:
+        """Keep one request's replies, or else its error."""
         try:
-            replies, payload = server.answer(request)
+            found = server.answer(request)
         except (RequestFailed, BrittlemapError) as error:
-            self.errors.update(dict.fromkeys(request.names, error))
-            return Counter()
-        for name, reply in zip(request.names, replies, strict=True):
-            cache.store(name, reply)
-            self.replies[name] = reply
-            self.errors.pop(name, None)
-        return usage(payload)
+            # A twin's failure is the batch's only if it stops the run.
+            if request.names[0] in self.inputs or isinstance(error, BrittlemapError):
+                self.errors.update(dict.fromkeys(request.names, error))
+            return False
+        for name, reply in zip(request.names, found, strict=True):
+            cache.store(name, reply, self._checkpoint)
+            if name in self.inputs:
+                self.replies[name] = reply
+                self.errors.pop(name, None)
+        return True
 
 
 def answered_before(endpoint: Endpoint, role: str) -> str:
     """The name of the cache's note that this model has answered in this role."""
     return cache.key("answered", endpoint.address(), endpoint.model, role)
-
-
-def usage(reply: Mapping[str, Any]) -> Counter[str]:
-    """The server's counts of tokens, if it gave any."""
-    given = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
-    counts = Counter({kind: count for kind, count in given.items() if isinstance(count, int)})
-    return counts + Counter(requests=1, counted=int("prompt_tokens" in counts))

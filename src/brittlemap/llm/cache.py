@@ -1,4 +1,4 @@
-"""Paid replies, a file each, on disk as soon as they arrive. Runs can share the folder."""
+"""A model's replies, a file each, on disk as soon as they arrive. Runs can share the folder."""
 
 import hashlib
 import json
@@ -18,25 +18,14 @@ def key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def rejections() -> Path:
-    """Where the prompts that a server would not take are noted, apart, so that they can go."""
-    return home() / "cache" / "rejected"
+def _path(name: str, checkpoint: str) -> Path:
+    name = key(name, checkpoint) if checkpoint else name
+    return home() / "cache" / "replies" / name[:2] / f"{name}.json"
 
 
-def _path(name: str, rejected: bool = False) -> Path:
-    return (rejections() if rejected else home() / "cache" / "replies") / name[:2] / f"{name}.json"
-
-
-def load(name: str) -> Entry | None:
+def load(name: str, checkpoint: str = "") -> Entry | None:
     """None when there is no such reply. A damaged file counts as none, and is replaced."""
-    reply = _read(_path(name))
-    # Older caches hold a request that failed with status 200 as a reply that says nothing.
-    if reply is None or reply.get("content") == reply.get("finish_reason") == "":
-        return _read(_path(name, rejected=True))
-    return reply
-
-
-def _read(path: Path) -> Entry | None:
+    path = _path(name, checkpoint)
     try:
         stored = json.loads(path.read_bytes())
         version, reply = stored["format_version"], stored["reply"]
@@ -44,11 +33,14 @@ def _read(path: Path) -> Entry | None:
         return None
     if version != FORMAT_VERSION:
         raise BrittlemapError(f"{path} is from a later release. Upgrade brittlemap.")
-    return reply if isinstance(reply, dict) else None
+    # Older caches hold a request that failed with status 200 as a reply that says nothing.
+    if not isinstance(reply, dict) or reply.get("content") == reply.get("finish_reason") == "":
+        return None
+    return reply
 
 
-def store(name: str, reply: Entry) -> None:
-    path = _path(name, "rejected" in reply)
+def store(name: str, reply: Entry, checkpoint: str = "") -> None:
+    path = _path(name, checkpoint)
     with atomic(path) as scratch, scratch.open("w", encoding="ascii") as stream:
         stream.write(json.dumps({"format_version": FORMAT_VERSION, "reply": reply}))
         stream.flush()

@@ -1,4 +1,4 @@
-"""Chat requests: what is sent for a role, what is kept of a reply, and whether it has its form."""
+"""Chat requests: what is sent for a role, and whether a reply has its form."""
 
 import json
 import re
@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from brittlemap.core.endpoint import OMIT, Endpoint
+from brittlemap.core.endpoint import MAX_TOKENS, OMIT, Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.grading.replies import parse_reply
 from brittlemap.llm import cache
 from brittlemap.llm.batch import Batch
-from brittlemap.llm.failures import Rejected
+from brittlemap.llm.failures import RequestFailed, Transient
+from brittlemap.llm.replies import said
 from brittlemap.llm.server import Request
 
 Messages = Sequence[Mapping[str, str]]
@@ -30,71 +31,73 @@ def chat_batch(
 ) -> Batch:
     """At temperature 0 equal conversations share a reply. Otherwise each is its own sample."""
     url, settings = endpoint.address(), _settings(endpoint, form)
-    bodies = [{**settings, "messages": list(messages)} for messages in conversations]
     seen: Counter[str] = Counter()
-    names = []
-    for body in bodies:
-        name = cache.key(url, body)
+    wanted = []
+    for messages in conversations:
+        name = cache.key(url, settings | _worded(messages, "cached_as"))
         seen[name] += 1
         is_new_sample = settings.get("temperature") != 0 and seen[name] > 1
-        names.append(cache.key(name, seen[name]) if is_new_sample else name)
-    batch = Batch(endpoint, role, names)
-    distinct = dict(zip(names, bodies, strict=True)).items()
-    batch.requests = [Request(body, [n], _read) for n, body in distinct if n not in batch.replies]
-    return batch
+        body = settings | _worded(messages, "content")
+        wanted.append((cache.key(name, seen[name]) if is_new_sample else name, body))
+    return Batch(endpoint, role, wanted, lambda some: [Request(some[n], [n]) for n in some])
 
 
-def complete(batch: Batch) -> None:
-    """Send it. A prompt that will never be taken gets an empty reply, whose `rejected` says why."""
-    batch.send()
-    rejected = {name: error for name, error in batch.errors.items() if isinstance(error, Rejected)}
-    # An error that names no cause is the prompt's own only if it is rare and others get through.
-    unexplained = sum(error.why == "invalid" for error in rejected.values())
-    is_rare = bool(batch.replies) and unexplained <= max(1, len(batch.names) // 100)
-    for name, error in rejected.items():
-        finish_reason = "content_filter" if error.why == "filtered" else "refusal"
-        reply = {"content": "", "finish_reason": finish_reason}
-        reply |= {"rejected": error.why, "said": str(error)}
-        if error.why != "invalid":
-            cache.store(name, reply)
-        if error.why != "invalid" or is_rare:
-            batch.replies[name] = reply
+class Chat:
+    """A model in a role, whose checkpoint is checked once however often it is asked.
+
+    One that may not send raises LookupError at a reply that is not cached.
+    """
+
+    def __init__(self, endpoint: Endpoint, role: str, may_send: bool = True) -> None:
+        self.endpoint, self.role, self.may_send = endpoint, role, may_send
+
+    def ask(
+        self, form: type[Form], questions: Sequence[Question[Form]]
+    ) -> list[Form | ValueError | RequestFailed]:
+        """Each valid value; or why the reply was still invalid after the model was told its fault;
+        or why that one request failed. Servers do not always enforce a form."""
+        results: dict[int, Form | ValueError | RequestFailed] = {}
+        asking = {position: messages for position, (messages, _) in enumerate(questions)}
+        for _ in range(2):
+            batch = chat_batch(self.endpoint, self.role, list(asking.values()), form)
+            if self.may_send:
+                batch.send()
+            elif batch.requests:
+                raise LookupError
+            self.endpoint, failed = batch.endpoint, own_failures(batch, len(questions))
+            if len(failed) < len(batch.errors):
+                raise BrittlemapError(batch.shortfall("requests"))
+            for position, name in zip(list(asking), batch.names, strict=True):
+                messages, (_, check) = asking.pop(position), questions[position]
+                if name in failed:
+                    results.setdefault(position, failed[name])
+                    continue
+                try:
+                    results[position] = check(_read_form(batch.replies[name], form))
+                except ValueError as fault:
+                    results[position] = fault
+                    asking[position] = _correction(messages, batch.replies[name], fault)
+        return [results[position] for position in range(len(questions))]
 
 
-def ask(
-    endpoint: Endpoint, role: str, form: type[Form], questions: Sequence[Question[Form]]
-) -> list[Form | ValueError | Rejected]:
-    """Each valid value; or why the reply was still invalid after the model was told its fault; or
-    why the server will never take the prompt. Servers do not always enforce a form."""
-    results: dict[int, Form | ValueError | Rejected] = {}
-    asking = {position: messages for position, (messages, _) in enumerate(questions)}
-    for _ in range(2):
-        batch = chat_batch(endpoint, role, list(asking.values()), form)
-        complete(batch)
-        if batch.missing():
-            raise BrittlemapError(batch.shortfall("requests"))
-        for position, name in zip(list(asking), batch.names, strict=True):
-            messages, reply = asking.pop(position), batch.replies[name]
-            if "rejected" in reply:
-                results.setdefault(position, Rejected(reply["said"], reply["rejected"]))
-                continue
-            _, check = questions[position]
-            try:
-                results[position] = check(_read_form(reply, form))
-            except ValueError as fault:
-                results[position] = fault
-                asking[position] = _correction(messages, reply, fault)
-    return [results[position] for position in range(len(questions))]
+def own_failures(batch: Batch, asked: int) -> dict[str, RequestFailed]:
+    """The failures that are their prompts' own, and cost nothing more. One that names no cause is
+    the server's or a setting's if it strikes most prompts, or over 5% if it may pass."""
+    failed = {name: e for name, e in batch.errors.items() if isinstance(e, RequestFailed)}
+    vague = [failure for failure in failed.values() if not failure.why]
+    passing = sum(isinstance(failure, Transient) for failure in vague)
+    if batch.has_stopped() or len(vague) > max(1, asked / 2) or passing > max(1, asked / 20):
+        return {}
+    return failed
 
 
-def warn_rejected(role: str, said: Mapping[str, str], result: str) -> None:
-    """Name the prompts that the server would not take. `said` has its words for each."""
-    if said:
-        lines = "".join(f"\n  {name}: {words}" for name, words in list(said.items())[:10])
-        rest = f"\n  and {', '.join(list(said)[10:])}" if len(said) > 10 else ""
+def warn_failed(role: str, failures: Mapping[str, Exception], result: str) -> None:
+    """Name the prompts that got no usable reply."""
+    if failures:
+        lines = "".join(f"\n  {name}: {why}" for name, why in list(failures.items())[:10])
+        rest = f"\n  and {', '.join(list(failures)[10:])}" if len(failures) > 10 else ""
         warn(
-            f"The server would not take {len(said):,} of the {role}'s prompts, which count as "
-            f"{result}. To ask again, delete {cache.rejections()}.{lines}{rest}"
+            f"{len(failures):,} of the {role}'s prompts got no usable reply. {result}{lines}{rest}"
         )
 
 
@@ -102,9 +105,18 @@ def estimated_tokens(messages: Messages) -> float:
     return sum(TOKENS_PER_MESSAGE + len(m["content"]) / CHARACTERS_PER_TOKEN for m in messages)
 
 
+def _worded(messages: Messages, text: str) -> dict[str, Any]:
+    """A reworded message is `cached_as` it was, so that its paid replies are found."""
+    return {
+        "messages": [{"role": m["role"], "content": m.get(text, m["content"])} for m in messages]
+    }
+
+
 def _settings(endpoint: Endpoint, form: type[BaseModel]) -> dict[str, Any]:
     """The body but for its messages. Paid replies are found by it, so any change loses them."""
     settings: dict[str, Any] = {"model": endpoint.model, endpoint.token_field: endpoint.max_tokens}
+    if endpoint.max_tokens == MAX_TOKENS:
+        settings[endpoint.token_field] *= getattr(form, "LENGTH", 1)  # of a usual reply's
     if endpoint.temperature != OMIT:
         settings["temperature"] = float(endpoint.temperature)
     if endpoint.response_format == "json_object":
@@ -120,45 +132,19 @@ def _settings(endpoint: Endpoint, form: type[BaseModel]) -> dict[str, Any]:
 
 def _schema(form: type[BaseModel]) -> dict[str, Any]:
     """Written without titles and descriptions, so that rewording code keeps the cache's names."""
-    properties = {
-        name: {key: value for key, value in field.items() if key not in ("title", "description")}
-        for name, field in form.model_json_schema()["properties"].items()
-    }
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    whole = form.model_json_schema()
 
+    def plain(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            return plain(whole["$defs"][node["$ref"].rpartition("/")[2]])
+        if "properties" in node:
+            fields = {name: plain(field) for name, field in node["properties"].items()}
+            closed = {"required": list(fields), "additionalProperties": False}
+            return {"type": "object", "properties": fields, **closed}
+        kept = {key: value for key, value in node.items() if key not in ("title", "description")}
+        return kept | {"items": plain(node["items"])} if "items" in node else kept
 
-def _read(payload: Any) -> list[cache.Entry]:
-    choice = payload["choices"][0]
-    message, finish_reason = choice["message"], choice.get("finish_reason") or ""
-    content = _text(message.get("content"))
-    thinking = _text(message.get("reasoning") or message.get("reasoning_content"))
-    if isinstance(parts := message.get("content"), list):
-        thinking += "".join(_text(part.get("thinking")) for part in parts)
-    if message.get("refusal"):
-        content, finish_reason = _text(message["refusal"]), "refusal"
-    if finish_reason in ("error", "abort") or not (content or finish_reason):
-        raise ValueError("not a finished reply")
-    reply = {
-        "content": content,
-        **({"thinking": thinking} if thinking.strip() else {}),
-        "finish_reason": str(finish_reason),
-        "model": payload.get("model"),
-        "usage": payload.get("usage"),
-    }
-    return [reply]
-
-
-def _text(value: Any) -> str:
-    """The text of a field that is null, a string or a list of typed parts."""
-    if isinstance(value, list):
-        value = "".join(part.get("text", "") for part in value if part["type"] == "text")
-    # Half of a surrogate pair is valid JSON, but cannot be written as UTF-8.
-    return re.sub("[\ud800-\udfff]", "\ufffd", value or "")
+    return plain(whole)
 
 
 def _correction(messages: Messages, reply: cache.Entry, fault: ValueError) -> Messages:
@@ -173,7 +159,7 @@ def _read_form(reply: cache.Entry, form: type[Form]) -> Form:
     """The last JSON object after any thinking. The faults' wording is part of later requests."""
     if reply["finish_reason"] in ("refusal", "content_filter"):
         raise ValueError("it is a refusal")
-    objects = _objects(parse_reply(reply["content"]).said)
+    objects = _objects(parse_reply(said(reply)).said)
     if not objects:
         cut = reply["finish_reason"] == "length"
         raise ValueError("it reached the limit on tokens" if cut else "it holds no JSON object")
@@ -181,7 +167,12 @@ def _read_form(reply: cache.Entry, form: type[Form]) -> Form:
     try:
         return form.model_validate((fitting or objects)[-1])
     except ValidationError as error:
-        keys = sorted({f'"{fault["loc"][0]}"' for fault in error.errors()})
+        keys = sorted(
+            {
+                f'"{[key for key in fault["loc"] if isinstance(key, str)][-1]}"'
+                for fault in error.errors()
+            }
+        )
         raise ValueError(f"it has no allowed value for {' or '.join(keys)}") from None
 
 

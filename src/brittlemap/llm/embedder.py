@@ -1,9 +1,7 @@
 """Embeddings from an endpoint, cached text by text."""
 
-import base64
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,8 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.llm import cache
 from brittlemap.llm.batch import Batch
-from brittlemap.llm.failures import Rejected
+from brittlemap.llm.failures import Rejected, RequestFailed, setting
+from brittlemap.llm.replies import vector
 from brittlemap.llm.server import Request
 
 # OpenAI takes 8,192 tokens an input and 300,000 a request, and a token is at least a byte.
@@ -25,22 +24,24 @@ def endpoint_embedder(endpoint: Endpoint) -> Callable[[Sequence[str]], np.ndarra
     """The function returns a float32 row for each text, as the server scaled it."""
 
     def embed(texts: Sequence[str]) -> np.ndarray:
+        nonlocal endpoint
         if not len(texts):
             return np.zeros((0, 0), dtype=np.float32)
         if cut := sum(len(text.encode(errors="replace")) > TEXT_BYTES for text in texts):
             warn(f"Only the first {TEXT_BYTES:,} bytes of {cut:,} long texts are embedded.")
         batch = embedding_batch(texts, endpoint)
         batch.send()
-        while smaller := [new for old in batch.requests for new in _smaller(old, batch)]:
+        endpoint = batch.endpoint
+        while smaller := _smaller(batch):
             batch.requests = smaller
             batch.send()
         if batch.missing():
             raise BrittlemapError(batch.shortfall("texts"))
-        vectors = [_vector(batch.replies[name]["float32"]) for name in batch.names]
+        vectors = [vector(batch.replies[name]["float32"]) for name in batch.names]
         if len(sizes := set(map(len, vectors))) > 1:
             raise BrittlemapError(
                 f"'{endpoint.model}' has given vectors of sizes {sorted(sizes)}, so that name has "
-                "stood for two models. Serve the present one under a new name."
+                f"stood for two models. Name this one with {setting('embedder', 'checkpoint')}."
             )
         return np.stack(vectors)
 
@@ -53,31 +54,35 @@ def embedding_batch(texts: Sequence[str], endpoint: Endpoint) -> Batch:
     inputs = [start if text.strip() else BLANK for text, start in zip(texts, cut, strict=True)]
     extra = [endpoint.extra_body] if endpoint.extra_body else []
     names = [cache.key("embedding", url, endpoint.model, text, *extra) for text in inputs]
-    batch = Batch(endpoint, "embedder", names)
-    wanted = {n: text for n, text in zip(names, inputs, strict=True) if n not in batch.replies}
-    batch.requests = [_request(some, endpoint) for some in _groups(wanted, endpoint.batch_size)]
-    return batch
+    group = partial(_requests, endpoint, endpoint.batch_size)
+    return Batch(endpoint, "embedder", list(zip(names, inputs, strict=True)), group)
 
 
-def _request(texts: Mapping[str, str], endpoint: Endpoint) -> Request:
+def _requests(endpoint: Endpoint, size: int, texts: Mapping[str, str]) -> list[Request]:
     # Every server knows "float"; the SDK's own choice is base64.
-    body = {"model": endpoint.model, "input": list(texts.values()), "encoding_format": "float"}
-    return Request(body | endpoint.extra_body, list(texts), partial(_read, len(texts)))
+    body = {"model": endpoint.model, "encoding_format": "float"} | endpoint.extra_body
+    return [Request(body | {"input": list(g.values())}, list(g)) for g in _groups(texts, size)]
 
 
-def _smaller(request: Request, batch: Batch) -> list[Request]:
-    """What to send in place of a request that was too long: its texts singly, or half its text."""
-    error, endpoint = batch.errors.get(request.names[0]), batch.endpoint
-    if not (isinstance(error, Rejected) and error.why == "too long"):
-        return []
-    texts = dict(zip(request.names, request.body["input"], strict=True))
-    if len(texts) > 1:
-        return [_request({name: text}, endpoint) for name, text in texts.items()]
-    ((name, text),) = texts.items()
-    if len(text) < SHORTEST_CUT:
-        return []
-    warn(f"{text[:40]!r}... is too long to embed. Trying its first {len(text) // 2:,} characters.")
-    return [_request({name: text[: len(text) // 2]}, endpoint)]
+def _smaller(batch: Batch) -> list[Request]:
+    """What to send after a rejection: half as many texts at a time, and at last half a text."""
+    failed = [
+        (r, e)
+        for r in batch.requests
+        if isinstance(e := batch.errors.get(r.names[0]), RequestFailed)
+    ]
+    rejected = [(r, e) for r, e in failed if isinstance(e, Rejected) or e.why]
+    if (size := max((len(request.names) for request, _ in rejected), default=0)) > 1:
+        texts = {name: batch.inputs[name] for request, _ in failed for name in request.names}
+        return _requests(batch.endpoint, size // 2, texts)
+    halves = {}
+    for request, error in rejected:
+        if error.why == "too long" and len(text := request.body["input"][0]) >= SHORTEST_CUT:
+            halves[request.names[0]] = half = text[: len(text) // 2]
+            warn(
+                f"{text[:40]!r}... is too long to embed. Trying its first {len(half):,} characters."
+            )
+    return _requests(batch.endpoint, 1, halves)
 
 
 def _groups(texts: Mapping[str, str], most: int) -> Iterator[dict[str, str]]:
@@ -91,20 +96,3 @@ def _groups(texts: Mapping[str, str], most: int) -> Iterator[dict[str, str]]:
         size += len(text.encode())
     if group:
         yield group
-
-
-def _read(expected: int, payload: Any) -> list[cache.Entry]:
-    # Servers built on protobuf leave out an index of 0.
-    items = sorted(payload["data"], key=lambda item: item.get("index") or 0)
-    if [item.get("index") or 0 for item in items] != list(range(expected)):
-        raise ValueError("not one vector for each text")
-    vectors = np.stack([_vector(item["embedding"]) for item in items])
-    if vectors.ndim != 2 or not np.isfinite(vectors).all() or not vectors.any(axis=1).all():
-        raise ValueError("not a usable vector")
-    return [{"float32": base64.b64encode(vector.tobytes()).decode()} for vector in vectors]
-
-
-def _vector(value: str | list[float]) -> np.ndarray:
-    if isinstance(value, str):
-        return np.frombuffer(base64.b64decode(value), dtype="<f4")
-    return np.array(value, dtype="<f4")

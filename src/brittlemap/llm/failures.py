@@ -16,33 +16,45 @@ LONGEST_RETRY_AFTER = 300.0  # seconds
 
 # What servers say. They agree on no codes, so these are matched against the whole error.
 _FILTERED = r"content.?(filter|policy|management)|moderat|flagged|invalid_prompt"
+_CONTEXT = r"context.?(length|size|window|limit)"
 _TOO_LONG = (
-    r"context.?(length|size|window|limit)|(prompt|input) is too (long|large)|above_max_length"
-    r"|exceeds the maximum number of tokens|maximum model length"
+    r"(prompt|input|request) (is )?too (long|large)|above_max_length|maximum model length"
+    r"|exceeds? the (available |maximum )?(context|number of tokens)"
+)
+_NO_SYSTEM = (
+    r"(system|developer).(role|message|instruction|prompt)s? (is |are )?not (supp|enabled|allowed)"
+    r"|not support\W+system|roles must alternate|only user and assistant roles"
 )
 _NO_MODEL = r"model_not_found|(invalid|unknown) model|model\b.{0,80}(not found|not exist)"
 _DELAY = r"(?:retry.?delay|(?:retry|try again) (?:in|after))\W+((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+Why = Literal["filtered", "too long", "system role", ""]
 
 
 class RequestFailed(Exception):
     """One request failed, and others may succeed. Any BrittlemapError stops them all."""
 
+    def __init__(self, reason: str = "", why: Why = "") -> None:
+        super().__init__(reason)
+        self.why = why
+
 
 class Transient(RequestFailed):
     """The same request may succeed later."""
 
-    def __init__(self, reason: str, status: int = 0, retry_after: float | None = None) -> None:
-        super().__init__(reason)
+    def __init__(
+        self, reason: str, why: Why = "", status: int = 0, retry_after: float | None = None
+    ) -> None:
+        super().__init__(reason, why)
         self.status, self.retry_after = status, retry_after
 
 
 class Rejected(RequestFailed):
-    """The server will never take this prompt. "invalid" is a rejection that names no cause."""
+    """The server will never take this prompt."""
 
-    def __init__(self, reason: str, why: Literal["filtered", "too long", "invalid"]) -> None:
-        super().__init__(reason)
-        self.why = why
+
+class StillThinking(RequestFailed):
+    """The reply reached its limit on tokens before its answer began."""
 
 
 class Unsent(RequestFailed):
@@ -51,7 +63,8 @@ class Unsent(RequestFailed):
 
 def setting(role: str, name: str) -> str:
     """Where a user changes a setting."""
-    option = f" (--{name.replace('_', '-')})" if role == "generator" else ""
+    flag = "analyst-model" if (role, name) == ("analyst", "model") else name.replace("_", "-")
+    option = f" (--{flag})" if role in ("generator", "analyst") else ""
     return f"`{name}` in [{role}]{option}"
 
 
@@ -61,8 +74,14 @@ def meaning(endpoint: Endpoint, role: str, response: Response, body: str, said: 
     wait = _retry_after(response.headers, body)
     if status in (400, 403, 422, 451) and re.search(_FILTERED, body):
         return Rejected(said, "filtered")
-    if status == 413 or (status in (400, 422, 500) and re.search(_TOO_LONG, body)):
+    if status in (400, 422, 500) and re.search(_NO_SYSTEM, body):
+        return Rejected(said, "system role")
+    if status == 413 or (status in (400, 422, 429, 500) and re.search(_TOO_LONG, body)):
         return Rejected(said, "too long")
+    # A server whose slots share one context also says this when it is merely busy.
+    why: Why = "too long" if re.search(_CONTEXT, body) else ""
+    if why and status in (400, 422):
+        return Rejected(said, why)
     if "insufficient_quota" in body or (status == 402 and wait is None and "in_flight" not in body):
         return BrittlemapError(f"The {role}'s quota is exhausted ({said}). Add credit.")
     if status in (401, 403):
@@ -72,10 +91,11 @@ def meaning(endpoint: Endpoint, role: str, response: Response, body: str, said: 
             f"{url} wants a key, and none was sent ({said}). Put it in a variable, and name that "
             f"with {setting(role, 'key_variable')}."
         )
-    if status in (402, 408, 409, 429) or (status >= 500 and status != 501):
+    passes = status in (402, 408, 409, 429) or (status >= 500 and status != 501)
+    if {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), passes):
         if wait is not None and wait > LONGEST_RETRY_AFTER:
             return BrittlemapError(f"{url} asks for a wait of {wait:.0f} s ({said}).")
-        return Transient(said, status, wait)
+        return Transient(said, why, status, wait)
     if status in (404, 405, 410, 501) or status < 400 or re.search(_NO_MODEL, body):
         return BrittlemapError(
             f"{url} does not serve '{endpoint.model}' as {role} ({said}). Change "
@@ -84,7 +104,7 @@ def meaning(endpoint: Endpoint, role: str, response: Response, body: str, said: 
     for word, name, advice in _remedies(endpoint):
         if re.search(word, body):
             return RequestFailed(f"{said} Set {setting(role, name)} to {advice}")
-    return Rejected(said, "invalid") if status in (400, 422) else RequestFailed(said)
+    return Rejected(said)
 
 
 def _remedies(endpoint: Endpoint) -> list[tuple[str, str, str]]:
@@ -104,9 +124,9 @@ def _remedies(endpoint: Endpoint) -> list[tuple[str, str, str]]:
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     """The wait that a server asks for: a header of seconds or a date (RFC 9110), or in words."""
-    value = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return float(value)
+    for name, unit in (("retry-after-ms", "ms"), ("retry-after", "s")):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) * _SECONDS[unit]
     with suppress(ValueError):
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     if delay := re.search(_DELAY, body):

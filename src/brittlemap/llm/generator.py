@@ -1,7 +1,7 @@
 """The generator: a model solves each problem, and its replies become rows of traces."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -13,13 +13,14 @@ from brittlemap.core.messages import say, warn
 from brittlemap.core.output import Output
 from brittlemap.core.phrasing import plural
 from brittlemap.llm.batch import Batch
-from brittlemap.llm.cache import key, rejections
-from brittlemap.llm.chat import chat_batch, complete, warn_rejected
-from brittlemap.llm.failures import setting
+from brittlemap.llm.cache import key
+from brittlemap.llm.chat import chat_batch, own_failures, warn_failed
+from brittlemap.llm.failures import Rejected, setting
 from brittlemap.llm.prompts import conversation
+from brittlemap.llm.replies import said
 
 COPIED = ("gold", "reference", "group", "skill")
-DELIVERY = {"key_variable", "concurrency", "timeout", "retries"}  # settings that change no reply
+DELIVERY = {"key_variable", "concurrency", "timeout", "retries", "checkpoint"}  # of the same job
 
 
 class SolutionForm(BaseModel):
@@ -44,23 +45,22 @@ def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
         raise BrittlemapError("The problems need an id and a question, as load_problems gives.")
     endpoint, limit = as_endpoint(model), setting("generator", "max_tokens")
     batch = generator_batch(problems["question"], endpoint)
-    complete(batch)
-    replies = [batch.replies.get(name) for name in batch.names]
-    asked = list(zip(map(str, problems["id"]), replies, strict=True))
-    said = {f"id {id}": reply["said"] for id, reply in asked if reply and "rejected" in reply}
-    if len(said) > 1 and all("rejected" in reply for reply in replies if reply):
-        raise BrittlemapError(
-            f"The server would take none of the prompts ({next(iter(said.values()))}). Check "
-            f"{limit}, which counts towards the context. To ask again with the same settings, "
-            f"delete {rejections()}."
-        )
-    warn_rejected("generator", said, "refused")
-    if cut := sum(reply["finish_reason"] == "length" for reply in replies if reply):
+    batch.send()
+    own = own_failures(batch, len(batch.inputs)) if batch.replies else {}
+    rejected = {name: failure for name, failure in own.items() if isinstance(failure, Rejected)}
+    asked = list(zip(map(str, problems["id"]), batch.names, strict=True))
+    named = {f"id {id}": rejected[name] for id, name in asked if name in rejected}
+    warn_failed("generator", named, "Each is written with its error, and is not graded.")
+    if cut := sum(reply["finish_reason"] == "length" for reply in batch.replies.values()):
         warn(f"{cut:,} of the replies reached the limit of {endpoint.max_tokens} tokens: {limit}.")
-    if missing := [id for id, reply in asked if reply is None]:
+    traces = traces_of(problems, batch, rejected)
+    if missing := [id for id, name in asked if name not in batch.replies and name not in rejected]:
         shown = ", ".join(missing[:10]) + (", ..." if len(missing) > 10 else "")
-        raise IncompleteError(batch.shortfall(f"problems (id {shown})"), _traces(problems, batch))
-    return _traces(problems, batch)
+        message = batch.shortfall(f"problems (id {shown})")
+        if any(getattr(error, "why", "") == "too long" for error in batch.errors.values()):
+            message += f" The context must also hold {limit}."
+        raise IncompleteError(message, traces)
+    return traces
 
 
 def generate_file(
@@ -93,22 +93,24 @@ def generator_batch(questions: Iterable[str], endpoint: Endpoint) -> Batch:
     return chat_batch(endpoint, "generator", conversations, SolutionForm)
 
 
-def _traces(problems: pd.DataFrame, batch: Batch) -> pd.DataFrame:
+def traces_of(
+    problems: pd.DataFrame, batch: Batch, rejected: Mapping[str, Exception]
+) -> pd.DataFrame:
     thinks = any("thinking" in reply for reply in batch.replies.values())
+    rows = []
     records = problems.astype(object).fillna("").to_dict("records")
-    return pd.DataFrame(
-        {
-            "id": problem["id"],
-            "model": batch.endpoint.model,
-            "question": problem["question"],
-            **({"thinking": reply.get("thinking", "")} if thinks else {}),
-            "response": reply["content"],
-            "finish_reason": reply["finish_reason"],
-            **{column: problem[column] for column in COPIED if problem.get(column, "") != ""},
-        }
-        for problem, name in zip(records, batch.names, strict=True)
-        if (reply := batch.replies.get(name))
-    )
+    for problem, name in zip(records, batch.names, strict=True):
+        row = {"id": problem["id"], "model": batch.endpoint.model, "question": problem["question"]}
+        if reply := batch.replies.get(name):
+            thinking, response = reply.get("thinking", ""), said(reply)
+            row |= {"thinking": "" if thinking.strip() == response else thinking} if thinks else {}
+            row |= {"response": response, "finish_reason": reply["finish_reason"]}
+        elif name in rejected:
+            row |= {"response": "", "finish_reason": "error", "error": str(rejected[name])}
+        else:
+            continue
+        rows.append(row | {c: problem[c] for c in COPIED if problem.get(c, "") != ""})
+    return pd.DataFrame(rows)
 
 
 def _save(traces: pd.DataFrame, output: Output, name: str, keep: Sequence[str] = ()) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.messages import warn
-from brittlemap.llm.chat import Messages, ask
+from brittlemap.llm.chat import Chat, Messages
 from brittlemap.llm.prompts import conversation
 
 LONGEST_SENTENCE, LONGEST_LABEL = 400, 100  # characters
@@ -31,12 +31,16 @@ def _listed(sentences: Sequence[str]) -> str:
 
 def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list[str]]:
     """A group that gets no usable name has the empty one, and so keeps its local label."""
+    chat = Chat(endpoint, "labeller")
 
     def label(samples: Sequence[Sequence[str]]) -> list[str]:
         questions = [(sample_conversation(sample), _tidied) for sample in samples if len(sample)]
-        found = ask(endpoint, "labeller", LabelForm, questions)
-        if invalid := sum(isinstance(value, Exception) for value in found):
-            warn(f"The labeller gave no usable name for {invalid:,} of its {len(found):,} groups.")
+        found = chat.ask(LabelForm, questions)
+        if faults := [value for value in found if isinstance(value, Exception)]:
+            warn(
+                f"The labeller gave no usable name for {len(faults):,} of its {len(found):,} "
+                f"groups. Of the first: {faults[0]}"
+            )
         labels = ("" if isinstance(value, Exception) else value.label for value in found)
         return [next(labels) if len(sample) else "" for sample in samples]
 

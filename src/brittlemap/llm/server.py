@@ -3,35 +3,45 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 import tenacity
 
 from brittlemap.core import network
-from brittlemap.core.endpoint import Endpoint
+from brittlemap.core.endpoint import MAX_TOKENS, Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
-from brittlemap.llm.cache import Entry
-from brittlemap.llm.failures import Rejected, RequestFailed, Transient, Unsent, meaning, setting
+from brittlemap.llm import replies
+from brittlemap.llm.cache import Entry, key
+from brittlemap.llm.failures import (
+    Rejected,
+    RequestFailed,
+    StillThinking,
+    Transient,
+    Unsent,
+    meaning,
+    setting,
+)
 from brittlemap.llm.secrets import Secrets
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0  # seconds
 # With this many failures more than there are threads, and no success between, the server is down.
 FAILURES_IN_A_ROW = 8
-Answer = tuple[list[Entry], dict[str, Any]]  # the replies, and the JSON that they came in
+MOST_THINKING = 16 * MAX_TOKENS
 
 
 @dataclass(frozen=True)
 class Request:
-    """`read` turns the server's JSON into a reply for each name, and raises if it cannot."""
+    """`names` has the cache's name for each reply that it brings."""
 
     body: Mapping[str, Any]
-    names: Sequence[str]
-    read: Callable[[Any], list[Entry]]
+    names: list[str]
 
 
 class Server:
@@ -42,7 +52,10 @@ class Server:
         network.allow(network.Call.SERVER, f"The {role}, {endpoint.model},", self.url)
         self._secrets = Secrets(endpoint, role)
         self._stop = threading.Event()
-        self._resume_at, self._answered, self._in_a_row = 0.0, 0, 0
+        self.used: Counter[str] = Counter()  # tokens, and requests answered
+        self._counting = threading.Lock()
+        self._resume_at, self._in_a_row = 0.0, 0
+        self._has_system_role, self._budget = True, 0
         self._reported: set[int] = set()
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Transient),
@@ -72,29 +85,84 @@ class Server:
         self._stop.set()
         self._client.close()
 
-    def answer(self, request: Request) -> Answer:
+    def listing(self) -> dict[str, Any]:
+        """What the server's list of models says of this one's weights, which is often nothing."""
+        import openai
+
+        try:
+            response = self._client.get("/models", cast_to=httpx2.Response)
+            names = self.endpoint.model, f"{self.endpoint.model}:latest"
+            entry = next(entry for entry in response.json()["data"] if entry["id"] in names)
+            now = parsedate_to_datetime(response.headers["date"]).timestamp()
+            # For `created`, many give the time of this very request.
+            is_dated = abs(now - (entry.get("created") or now)) > 5
+            kept = entry.keys() & {"root", "parent", "meta", "created" if is_dated else ""}
+            return {name: key(entry[name]) for name in kept}
+        except openai.APIConnectionError as error:
+            raise self._unreachable(error) from None
+        except (openai.APIError, ValueError, LookupError, TypeError, StopIteration):
+            return {}
+
+    def answer(self, request: Request) -> list[Entry]:
         """Send a chat or embeddings request, with retries."""
         try:
-            result = self._in_turn(request)
+            found = self._adapting(request.body)
         except (RequestFailed, BrittlemapError) as error:
-            if not isinstance(error, Rejected) or error.why == "invalid":
-                self._in_a_row += 1
+            self._in_a_row += not (isinstance(error, Rejected) and error.why)
             is_down = self._in_a_row >= self.endpoint.concurrency + FAILURES_IN_A_ROW
             if is_down or isinstance(error, BrittlemapError):
                 self._stop.set()
             raise
-        self._answered, self._in_a_row = self._answered + 1, 0
-        return result
+        self._in_a_row = 0
+        self._count({"answered": 1})
+        return found
 
-    def _in_turn(self, request: Request) -> Answer:
+    def _adapting(self, body: Mapping[str, Any]) -> list[Entry]:
+        """Suit a model that has no system role, or thinks for longer than the default allows."""
+        field, cut_at = self.endpoint.token_field, 0
+        is_default = (
+            self.endpoint.max_tokens == MAX_TOKENS and field not in self.endpoint.extra_body
+        )
+        may_grow, budget = is_default and field in body, max(self._budget, body.get(field) or 0)
+        while True:
+            sent, has_system_role = dict(body), self._has_system_role
+            if not has_system_role:
+                system, first, *rest = body["messages"]
+                joined = f"{system['content']}\n\n{first['content']}"
+                sent["messages"] = [first | {"content": joined}, *rest]
+            try:
+                found = self._in_turn(sent | {field: budget} if may_grow else sent)
+            except StillThinking:
+                cut_at, budget = budget, 4 * budget
+                if not may_grow or budget > MOST_THINKING:
+                    break
+            except Rejected as failure:
+                if cut_at:  # the larger budget does not fit the context
+                    break
+                if not (failure.why == "system role" and has_system_role and "messages" in body):
+                    raise
+                self._has_system_role = False
+            else:
+                self._budget = max(self._budget, budget if cut_at else 0)
+                return found
+        raise RequestFailed(
+            f"the model was still thinking at {cut_at:,} tokens. "
+            f"Raise {setting(self.role, 'max_tokens')}"
+        )
+
+    def _in_turn(self, body: Mapping[str, Any]) -> list[Entry]:
         """To wait under a rate limit while others are served is no failure: the tries renew."""
         while True:
-            answered = self._answered
+            answered = self.used["answered"]
             try:
-                return self._retrying(self._attempt, request)
+                return self._retrying(self._attempt, body)
             except Transient as failure:
-                if failure.status not in (402, 429) or self._answered == answered:
+                if failure.status not in (402, 429) or self.used["answered"] == answered:
                     raise
+
+    def _count(self, counts: Mapping[str, int]) -> None:
+        with self._counting:
+            self.used.update(counts)
 
     def _report(self, state: tenacity.RetryCallState) -> None:
         failure = state.outcome and state.outcome.exception()
@@ -102,30 +170,39 @@ class Server:
             self._reported.add(failure.status)
             warn(f"{self.role}: {str(failure).rstrip('.')}. Trying again.")
 
-    def _attempt(self, request: Request) -> Answer:
+    def _attempt(self, body: Mapping[str, Any]) -> list[Entry]:
         while (seconds := self._resume_at - time.monotonic()) > 0 and not self._stop.is_set():
             self._stop.wait(seconds)
         if self._stop.is_set():
             raise Unsent
-        text = self._post(request.body)
+        text = self._post(body)
         try:
             payload = json.loads(self._secrets.out_of_reply(text))
-            return request.read(payload), payload
+            found = replies.read(body, payload)
         except (ValueError, LookupError, TypeError, AttributeError):
             said = self._secrets.quoted(text)
             raise Transient(f"{self.url} sent an unusable reply: {said}") from None
+        self._count(replies.usage(payload) or {"uncounted": 1})
+        if fault := replies.fault(body, found[0], self.role):
+            raise fault
+        return found
 
     def _post(self, body: Mapping[str, Any]) -> str:
         import openai
 
         path = "/chat/completions" if "messages" in body else "/embeddings"
-        late = f"no reply in {self.endpoint.timeout:g} s; see {setting(self.role, 'timeout')}"
+        # A budget that has grown takes as much longer to spend.
+        growth = (body.get(self.endpoint.token_field) or 0) / self.endpoint.max_tokens
+        seconds = self.endpoint.timeout * max(1, growth)
+        late = f"no reply in {seconds:g} s; see {setting(self.role, 'timeout')}"
         # The SDK's timeout is for each read, which a server that drips whitespace never meets.
-        deadline = time.monotonic() + self.endpoint.timeout
+        deadline = time.monotonic() + seconds
         content = bytearray()
         try:
             # `post` spares the CPU time in which the SDK's typed methods rebuild each body.
-            response: Any = self._client.post(path, body=body, cast_to=httpx2.Response, stream=True)
+            response: Any = self._client.post(
+                path, body=body, cast_to=httpx2.Response, stream=True, options={"timeout": seconds}
+            )
             with closing(response):
                 for chunk in response.iter_bytes():
                     if time.monotonic() > deadline:
@@ -136,9 +213,12 @@ class Server:
         except (openai.APITimeoutError, httpx2.TimeoutException):
             raise Transient(late) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = self._secrets.quoted(str(error.__cause__ or error))
-            raise Transient(f"the connection to {self.url} failed ({cause})") from None
+            raise self._unreachable(error) from None
         return content.decode(errors="replace")
+
+    def _unreachable(self, error: Exception) -> Transient:
+        cause = self._secrets.quoted(str(error.__cause__ or error))
+        return Transient(f"the connection to {self.url} failed ({cause})")
 
     def _failure(self, response: httpx2.Response, body: object) -> Exception:
         message = body.get("message", body) if isinstance(body, dict) else body

@@ -9,12 +9,13 @@ import pandas as pd
 from brittlemap.core.cases import UNCATEGORIZED, Case, Diagnosis
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.diagnosis.table import diagnose
-from brittlemap.llm.analyst import first_batch
-from brittlemap.llm.batch import Batch, usage
+from brittlemap.llm.analyst import Part, first_batch
+from brittlemap.llm.batch import Batch
 from brittlemap.llm.chat import CHARACTERS_PER_TOKEN, estimated_tokens
 from brittlemap.llm.embedder import embedding_batch
 from brittlemap.llm.generator import generate, generator_batch
 from brittlemap.llm.preflight import example
+from brittlemap.llm.replies import usage
 from brittlemap.llm.server import Request
 from brittlemap.modes.labels import SAMPLE
 from brittlemap.modes.sentences import sentences
@@ -38,7 +39,7 @@ def dry_run(problems: pd.DataFrame | None, traces: pd.DataFrame | None, **roles:
             traces = load_traces(generate(problems, generator), columns={"response": "response"})
     for role, endpoint in roles.items():
         if traces is not None and role == "analyst":
-            rows.append(_row(first_batch(_cases(traces), endpoint)))
+            rows.append(_row(first_batch([*map(Part, _cases(traces))], endpoint)))
         elif traces is not None and role == "embedder":
             rows.append(_row(embedding_batch(sentences(traces)["text"].tolist(), endpoint)))
         else:
@@ -89,7 +90,7 @@ def _row(batch: Batch, times: int | None = None) -> pd.Series:
     mark, scale = ("", 1) if times is None else ("~", times)
     count, usual = scale * len(batch.requests), REPLY_TOKENS[batch.role]
     limit = batch.endpoint.max_tokens if usual else 0
-    seen = [n for reply in batch.replies.values() if (n := usage(reply)["completion_tokens"])]
+    seen = [n for reply in batch.replies.values() if (n := usage(reply).get("completion_tokens"))]
     cells = {
         "model": batch.endpoint.model,
         "cached": "?" if mark else f"{len(batch.replies):,}",

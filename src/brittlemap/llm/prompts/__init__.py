@@ -1,4 +1,5 @@
-"""Each role's prompt is a TOML file here. Changing one changes the requests, so none is cached."""
+"""Each prompt is a TOML file here. A changed one has no cached replies, unless `cached_as` keeps
+its former wording."""
 
 import tomllib
 from pathlib import Path
@@ -16,9 +17,14 @@ def prompt(role: str) -> list[dict[str, str]]:
     """
     if role not in _PROMPTS:
         raise BrittlemapError(f"There is no prompt for '{role}'. Try {', '.join(_PROMPTS)}.")
-    return [dict(message) for message in _PROMPTS[role]]
+    return [{"role": m["role"], "content": m["content"]} for m in _PROMPTS[role]]
 
 
-def conversation(role: str, text: str) -> list[dict[str, str]]:
-    """The role's instruction and worked example, and then `text` as the user's turn."""
-    return [*prompt(role), {"role": "user", "content": text}]
+def conversation(name: str, text: str, **more: str) -> list[dict[str, str]]:
+    """A prompt's instruction and worked example, and then `text` as the user's turn."""
+    return [*_PROMPTS[name], {"role": "user", "content": text, **more}]
+
+
+def hanging(text: str) -> str:
+    """A user's text, with no line that could pass for one of a prompt's own headings."""
+    return "\n  ".join(text.splitlines())

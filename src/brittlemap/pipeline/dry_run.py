@@ -1,0 +1,114 @@
+"""A dry run: the requests and tokens to come, net of the cache. It sends nothing."""
+
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from io import StringIO
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import HashingVectorizer
+
+import brittlemap as bm
+from brittlemap.account import kinds
+from brittlemap.core.cases import UNCATEGORIZED, Case, Diagnosis
+from brittlemap.core.endpoint import Endpoint
+from brittlemap.core.study import Study
+from brittlemap.llm import cost
+from brittlemap.llm.analyst import Part, first_batch
+from brittlemap.llm.chat import chat_batch
+from brittlemap.llm.embedder import embedding_batch
+from brittlemap.llm.generator import generator_batch, traces_of
+from brittlemap.llm.labeller import LabelForm, sample_conversation
+from brittlemap.llm.preflight import example, probes
+from brittlemap.llm.replies import vector
+
+# Round guesses, for traces that do not exist yet.
+WRONG_SHARE, STEPS_PER_TRACE, STEP_CHARACTERS, STEPS_PER_LABEL = 0.25, 4, 80, 12
+
+
+def dry_run(study: Study) -> str:
+    """A table with a row for each job that an endpoint does."""
+    if not (roles := study.endpoints()):
+        return "No role uses an endpoint, so nothing will be sent."
+    problems = bm.load_problems(study) if study.generator else None
+    rows = [cost.row(batch, f"try the {batch.role}") for batch in probes(roles, problems)]
+    if problems is None:
+        return cost.plan([*rows, *_of_traces(study, bm.load_traces(study))])
+    batch = generator_batch(problems["question"], roles.pop("generator"))
+    rows.append(cost.row(batch))
+    if batch.requests or not roles:
+        return cost.plan([*rows, *(_guess(role, roles[role], problems) for role in roles)])
+    traces = bm.load_traces(traces_of(problems, batch, {}), columns={"response": "response"})
+    return cost.plan([*rows, *_of_traces(study, traces)])
+
+
+def _of_traces(study: Study, traces: pd.DataFrame) -> list[pd.Series]:
+    """Take the stages' own steps, with stand-ins that note what each model would be asked."""
+    rows, parts, samples, texts = [], list[Part](), list[Sequence[str]](), list[list[str]]()
+
+    def analyse(cases: Sequence[Case]) -> list[Diagnosis]:
+        parts.extend(map(Part, cases))
+        return [Diagnosis(None, UNCATEGORIZED, "")] * len(cases)
+
+    def label(groups: Sequence[Sequence[str]]) -> list[str]:
+        samples.extend(filter(len, groups))
+        return [""] * len(groups)
+
+    def embed(some: Sequence[str]) -> np.ndarray:
+        assert study.embedder
+        if not (batch := embedding_batch(some, study.embedder)).requests:
+            return np.stack([vector(batch.replies[name]["float32"]) for name in batch.names])
+        seen = {text for earlier in texts for text in earlier}
+        texts.append([text for text in some if text not in seen])
+        return (
+            HashingVectorizer(analyzer="char_wb", ngram_range=(3, 3), n_features=64)
+            .transform(some)
+            .toarray()
+        )
+
+    if study.analyst:
+        bm.diagnose(traces, analyse)
+        rows.append(cost.row(first_batch(parts, study.analyst)))
+        rows += kinds.costs(traces, study.analyst, study.kinds, is_diagnosed=True)
+    if study.labeller or study.embedder:
+        embedder = embed if study.embedder else study.local_embedder
+        with redirect_stderr(StringIO()):
+            if not study.quick:
+                sentences, settings = bm.sentences(traces), study.clusters.model_dump()
+                vectors = bm.embed(sentences["text"], embedder)
+                if study.labeller:
+                    bm.find_clusters(
+                        sentences, vectors, labeller=label, seed=study.seed, **settings
+                    )
+            bm.find_modes(
+                traces,
+                embedder=embedder,
+                labeller=label,
+                seed=study.seed,
+                **study.modes.model_dump(),
+            )
+    if study.embedder:
+        batch = embedding_batch([text for some in texts for text in some], study.embedder)
+        batch.requests = [r for t in texts for r in embedding_batch(t, study.embedder).requests]
+        rows.append(cost.row(batch))
+    if study.labeller:
+        asked = [sample_conversation(sample) for sample in samples]
+        rows.append(
+            cost.row(chat_batch(study.labeller, "labeller", asked, LabelForm), is_guess=bool(texts))
+        )
+    return rows
+
+
+def _guess(role: str, endpoint: Endpoint, problems: pd.DataFrame) -> pd.Series:
+    """For a role whose input does not exist yet: a typical request, times a likely number."""
+    n_steps, wrong = STEPS_PER_TRACE * len(problems), WRONG_SHARE * len(problems)
+    correct = min(len(problems) - wrong, max(wrong, kinds.FEWEST_CORRECT), kinds.MOST_CORRECT)
+    requests, steps_each = {
+        "analyst": (2 * wrong + 1 + correct, STEPS_PER_TRACE),
+        "labeller": (n_steps / STEPS_PER_LABEL, STEPS_PER_LABEL),
+        "embedder": (n_steps / endpoint.batch_size + 1, min(n_steps, endpoint.batch_size)),
+    }[role]
+    question = "x" * int((problems["question"] + problems["reference"]).str.len().mean())
+    steps = [str(number).ljust(STEP_CHARACTERS, "x") for number in range(steps_each)]
+    return cost.row(example(role, endpoint, question, steps), times=ceil(requests), is_guess=True)
