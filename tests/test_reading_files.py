@@ -159,6 +159,7 @@ def test_the_table_has_its_columns_and_no_nulls():
         "log_correct": None,
         "our_correct": True,
         "format_fault": "",
+        "prompt": "What is 2 - 8?",
         "cause": "",
         "cause_detail": "",
     }
@@ -179,17 +180,19 @@ def test_bad_lines_are_reported_and_the_rest_is_read(save, capsys):
         "[1]",
         json.dumps(ROW | {"gold": None}),
         json.dumps(ROW | {"response": None, "error": "timeout"}),
-        json.dumps(ROW | {"correct": 0.5}),
+        json.dumps(ROW | {"correct": "maybe"}),
         '{"gold": 1, "gold": 2}',
         '{"a":' * 5000,
         json.dumps(ROW | {"gold": "(6)"}),
         json.dumps(ROW),
+        json.dumps(ROWS[0]),
+        json.dumps(ROWS[1])[:-9],
     ]
     path = save("\n".join(lines))
     traces, rejected = read([path])
-    reasons = {1: "not valid JSON", 4: "not a JSON object", 5: "no gold", 6: "timeout", 7: "0.5"}
-    reasons |= {8: "twice", 9: "nested", 10: "negative", 11: "duplicate"}
-    assert len(traces) == 1
+    reasons = {1: "not valid JSON", 4: "not a JSON object", 5: "no gold", 6: "timeout", 7: "maybe"}
+    reasons |= {8: "twice", 9: "nested", 10: "negative", 13: "ends inside", 11: "duplicate"}
+    assert len(traces) == 2 and [rejected[n].kind for n in (3, 8)] == ["failed", "cut"]
     assert [row.line for row in rejected] == list(reasons)
     assert all(reasons[row.line] in row.reason and row.file == path.name for row in rejected)
     assert "9 unusable rows" in capsys.readouterr().err
@@ -399,11 +402,9 @@ def test_public_logs(public, name, n_traces, n_correct):
 def test_clear_needs_no_flags(public):
     path = public("IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv")
     traces = table([path])
-    assert traces.attrs["rejected"] == [
-        {"file": path.name, "line": 2, "reason": "no gold answer"}
-        | {"kind": "unusable", "model": ""}
-    ]
-    assert len(traces) == 1318 and traces.reference.all() and traces.correct.mean() > 0.85
+    left_out = [(row["line"], row["kind"]) for row in traces.attrs["rejected"]]
+    assert left_out == [(2, "unusable"), (6304, "failed")]
+    assert len(traces) == 1317 and traces.reference.all() and traces.correct.mean() > 0.85
 
 
 def test_grade_command(save, capsys):

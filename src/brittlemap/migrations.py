@@ -133,16 +133,23 @@ def _judged(stored: pd.DataFrame, version: int, permutations: int) -> pd.DataFra
 
 
 def _with_present_ids(run: Run, name: str, stored: pd.DataFrame) -> pd.DataFrame:
-    """An id was the hash of a question after a repair of mojibake that corrupted valid text."""
+    """A question was the whole prompt, and its id was hashed after a faulty repair of mojibake."""
     import pandas as pd
 
+    from brittlemap.core.columns import KEY
+    from brittlemap.text.questions import own_text
+    from brittlemap.traces.chats import question_text
     from brittlemap.traces.identity import with_problem_ids
 
     if name == "traces":
-        return with_problem_ids(stored)
-    old = pd.read_parquet(run.path("traces.parquet"), columns=["problem_id", "group", "question"])
-    new = dict(zip(old["problem_id"], with_problem_ids(old)["problem_id"], strict=True))
-    return stored.assign(problem_id=stored["problem_id"].map(new).fillna(stored["problem_id"]))
+        own = {prompt: own_text(question_text(prompt)) for prompt in set(stored["question"])}
+        traces = stored.assign(prompt=stored["question"], question=stored["question"].map(own))
+        return with_problem_ids(traces)
+    old = pd.read_parquet(run.path("traces.parquet"))
+    key = KEY if set(KEY) <= set(stored) else ["problem_id"]
+    new = old[key].assign(new=with_problem_ids(old)["problem_id"]).drop_duplicates(key)
+    ids = stored[key].merge(new, how="left")["new"].set_axis(stored.index)
+    return stored.assign(problem_id=ids.fillna(stored["problem_id"]))
 
 
 def notes(run: Run, name: str, stored: dict[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="CSV, TSV, JSON, JSON Lines, Parquet, or an evaluation tool's log",
+        help="a table (CSV, Excel, JSON, Parquet or a saved dataset), or an evaluation tool's log",
     )
     parser.add_argument(
         "--disputes",
@@ -56,6 +56,12 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         help="compare all answers as: number, formula, option, time, literal, text or exact",
     )
     parser.add_argument(
+        "--pass-mark",
+        type=float,
+        metavar="SCORE",
+        help="the least of the log's own scores that counts as right, if they are not 0 and 1",
+    )
+    parser.add_argument(
         "--strict", action="store_true", help="stop at an unusable row instead of leaving it out"
     )
 
@@ -72,18 +78,20 @@ def chosen_columns(options: argparse.Namespace) -> dict[str, str]:
 
 def reading_options(options: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `load_traces`."""
-    given = {name: vars(options)[name] for name in ("model", "strict", "encoding", "answer_kind")}
-    return given | {"columns": chosen_columns(options)}
+    names = ("model", "strict", "encoding", "answer_kind", "pass_mark")
+    return {name: vars(options)[name] for name in names} | {"columns": chosen_columns(options)}
 
 
 def grade(options: argparse.Namespace) -> None:
     import pandas as pd
 
+    from brittlemap.core.phrasing import plural
     from brittlemap.traces.load import load_traces
     from brittlemap.traces.telling import fails_for_form, grades_differ
 
     traces = load_traces(options.files, references=False, **reading_options(options))
-    apart = [row for row in traces.attrs["rejected"] if row["kind"] == "unknown"]
+    rejected = traces.attrs["rejected"]
+    apart = [row for row in rejected if row["kind"] == "unknown"]
     ungraded = pd.DataFrame(apart, columns=["position", "model", *_HEADER])
     ungraded = ungraded.set_index("position").assign(status="unknown")
     table = pd.concat([ungraded, traces[ungraded.columns]]).sort_index(kind="stable")
@@ -101,8 +109,13 @@ def grade(options: argparse.Namespace) -> None:
             f"  {trace.trace_id}: {trace.answer!r:.42} for {trace.gold!r:.42} is "
             f"{'right' if trace.log_correct else 'wrong'} by the log, and not by us"
         )
+    left_out = Counter(
+        (row["model"], row["kind"] == "failed") for row in rejected if row["kind"] != "unknown"
+    )
     for model, statuses in table.groupby("model", sort=False)["status"]:
-        say(f"{model}: {_score(Counter(statuses))}")
+        counts = {"failed request": left_out[model, True], "unusable row": left_out[model, False]}
+        also = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+        say(f"{model}: {_score(Counter(statuses))}" + f". Left out: {also}" * bool(also))
 
 
 def _score(counts: Counter[str]) -> str:

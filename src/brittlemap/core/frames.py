@@ -31,6 +31,7 @@ def checked(traces: Any, *needed: str) -> pd.DataFrame:
     row = table.index.to_series().astype(str)
     defaults = dict.fromkeys(_TEXTS, "") | {"model": UNNAMED, "trace_id": row}
     table = table.assign(**{name: _filled(table, name, value) for name, value in defaults.items()})
+    table["prompt"] = _filled(table, "prompt", table["question"])
     table["problem_id"], table["group"] = _problems(table, _filled(table, "question", row))
     table["thinking_steps"] = table.reindex(columns=["thinking_steps"]).fillna(0).astype(int)
     if "steps" not in table:

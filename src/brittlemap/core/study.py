@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from operator import attrgetter
@@ -23,6 +24,10 @@ ROLES = ("generator", "analyst", "labeller", "embedder")
 PATHS = (
     *("traces.files", "traces.published", "problems.source"),
     *("repair.recording", "repair.pool", "repair.model", "local_embedder"),
+)
+_BACKSLASH = (
+    " Between double quotes a backslash starts an escape. Write a Windows path with forward "
+    'slashes, as in "C:/logs/run.csv".'
 )
 
 
@@ -46,6 +51,7 @@ class Traces(Section):
     strict: bool = False
     encoding: str | None = None
     answer_kind: str | None = None
+    pass_mark: float | None = None
     published: str | None = None
 
 
@@ -75,6 +81,7 @@ class Study(Section):
     seed: int = Field(default=0, ge=0, lt=2**31)
     validation: bool = False
     quick: bool = False
+    kinds: list[str] = []  # the user's own kinds of mistake, for the LLM analyst
     local_embedder: str = "Xenova/all-MiniLM-L6-v2"
     problems: Problems | None = None
     traces: Traces | None = None
@@ -94,6 +101,8 @@ class Study(Section):
             raise ValueError("give recorded [traces] or a [generator], not both")
         if not self.traces and not (self.generator and self.problems):
             raise ValueError("give recorded [traces], or [problems] and a [generator]")
+        if self.kinds and not self.analyst:
+            raise ValueError("kinds are sorted by an LLM: give an [analyst], or --analyst-model")
         return self
 
     def changed(self, overrides: Mapping[str, object]) -> "Study":
@@ -158,7 +167,8 @@ def load_study(study: str | Path | Study, overrides: Mapping[str, object] | None
         settings = json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
         settings = migrations.study_file(path, settings)
     except ValueError as error:
-        raise BrittlemapError(f"{path} is not a valid study file: {error}") from error
+        advice = _BACKSLASH * bool(re.search(r"hex value|Unescaped '\\'|Invalid \\", str(error)))
+        raise BrittlemapError(f"{path} is not a valid study file: {error}.{advice}") from error
     return _found(
         _checked({"name": path.stem, **settings}, overrides or {}, str(path)), path.parent
     )
@@ -184,7 +194,7 @@ def shareable(name: str, folder: Path) -> str:
 
 def _found(study: Study, folder: Path) -> Study:
     for name in [*study.traces.files, study.traces.published] if study.traces else []:
-        if name and name not in sources.pins() and not (folder / Path(name).expanduser()).is_file():
+        if name and name not in sources.pins() and not (folder / Path(name).expanduser()).exists():
             raise BrittlemapError(f"There is no file {folder / Path(name).expanduser()}.")
     return study.beside(folder)
 

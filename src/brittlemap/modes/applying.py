@@ -33,7 +33,8 @@ JOB, PIECES, SUMMARY, REJECTED = "apply.json", "pieces", "modes.csv", "rejected.
 CONNECT_SECONDS = 20
 Location = str | os.PathLike[str]
 # From these a trace's model and id are worked out, once all the pieces are there.
-_KEYS = ["given_model", "given_id", "problem_id", "skill", "file", "line", "digest", "rank"]
+_GIVEN = {"given_model": "model", "given_id": "trace_id", "given_problem": "problem_id"}
+_KEYS = [*_GIVEN, "gold_key", "skill", "file", "line", "digest", "rank"]
 _REJECTED = ["file", "line", "reason"]
 _ALL = -1  # stands for a mode that holds every trace
 _ROOM = 2**32  # more than the traces of any piece
@@ -42,7 +43,7 @@ _SCHEMA = pa.schema(
     | {"correct": pa.bool_(), "file": pa.string(), "piece": pa.int64(), "sentences": pa.int64()}
     | {"mode_ids": pa.list_(pa.int32())}
     | dict.fromkeys(["line", "digest", "rank"], pa.int64())
-    | dict.fromkeys(["given_model", "given_id", "skill"], pa.string())
+    | dict.fromkeys([*_GIVEN, "gold_key", "skill"], pa.string())
 )
 
 
@@ -68,6 +69,7 @@ def apply_map(
     strict: bool = False,
     encoding: str | None = None,
     answer_kind: str | None = None,
+    pass_mark: float | None = None,
 ) -> pd.DataFrame:
     """Write each trace's modes to Parquet files in `out`/pieces, and give a row for each model and
     mode: its traces, their share, and how many are correct. `modes` is a map or its folder, or a
@@ -76,14 +78,14 @@ def apply_map(
     A piece that is already there is not placed again, so the same call resumes. With `scheduler`,
     the address of a Dask scheduler, its workers place the pieces. The rest is as in `load_traces`.
     """
-    flags = Flags(columns or {}, model, strict, encoding, answer_kind)
+    flags = Flags(columns or {}, model, strict, encoding, answer_kind, pass_mark)
     if not isinstance(modes, ModeMap):
         if (Path(modes).expanduser() / "manifest.json").is_file():
             flags = flags.after(open_run(Path(modes)))
         modes = ModeMap.load(Path(modes))
     named = [logs] if isinstance(logs, str | os.PathLike) else logs
     paths = list({(path := Path(name).expanduser()).resolve(): path for name in named}.values())
-    if not paths or (missing := next((path for path in paths if not path.is_file()), None)):
+    if not paths or (missing := next((path for path in paths if not path.exists()), None)):
         raise BrittlemapError(f"{missing} is not a file." if paths else "Name at least one log.")
     readings: list[Reading] = []
     sources: dict[str, int] = {}  # each piece's log
@@ -170,7 +172,7 @@ def _placed(modes: ModeMap, piece: Piece) -> pd.DataFrame:
     """A row for each trace of a piece."""
     traces, left_out = piece.reading.grade(piece.records, piece.strict)
     traces = with_content(traces)
-    table = traces.assign(given_model=traces["model"], given_id=traces["trace_id"])
+    table = traces.assign(**{given: traces[name] for given, name in _GIVEN.items()})
     table = table.assign(piece=piece.number, sentences=0, mode_ids=None)[_SCHEMA.names]
     lacking = unplaced = 0
     if len(traces):
@@ -221,6 +223,13 @@ def _on_dask(
             raise BrittlemapError(
                 f"The cluster gave up on a piece ({error}). The same command resumes the work."
             ) from error
+        except RuntimeError as error:
+            if "deserialization" not in str(error):  # Dask gives this failure no class
+                raise
+            raise BrittlemapError(
+                "The Dask scheduler could not load the work. It needs brittlemap too, in the same "
+                "version as here and on the workers."
+            ) from error
 
 
 def _named(
@@ -231,7 +240,7 @@ def _named(
     for number, (name, source) in enumerate(sources.items()):
         part = _stored(output.folder / name, _KEYS)
         left_out += part.attrs.pop("left_out")
-        part = part.rename(columns={"given_model": "model", "given_id": "trace_id"})
+        part = part.rename(columns=_GIVEN)
         # The index and the rank count on from piece to piece.
         part = part.set_axis(part.index + number * _ROOM)
         parts.append(part.assign(source=source, rank=part["rank"] + number * _ROOM))
@@ -241,7 +250,7 @@ def _named(
         notes, stored.attrs = stored.attrs, {}
         stored.index += number * _ROOM
         notes["left_out"] += [copies[row] for row in stored.index if row in copies]
-        names = keys.loc[number * _ROOM : (number + 1) * _ROOM - 1, ["model", "trace_id"]]
+        names = keys.loc[number * _ROOM : (number + 1) * _ROOM - 1, list(_GIVEN.values())]
         piece = stored.loc[names.index].assign(**names)
         piece.attrs = notes
         if not piece.equals(stored):

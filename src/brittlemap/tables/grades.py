@@ -8,6 +8,7 @@ from brittlemap.report.table import Table, clipped
 from brittlemap.report.words import paragraphs
 
 STATUSES = ["correct", "wrong", "no_answer", "truncated", "refused"]
+_APART = {"failed": "Failed requests", "unusable": "Unusable rows", "ungraded": "Not graded"}
 
 
 def accuracy(
@@ -15,17 +16,25 @@ def accuracy(
     published: dict[str, float] | None = None,
     rejected: pd.DataFrame | None = None,
 ) -> Table:
-    """Each model's traces by status, and its replies that could not be graded.
+    """Each model's traces by status, and its rows that are left out of `accuracy`.
 
-    Those are among the `rejected` rows, which the result of `load_traces` brings with it. They are
-    left out of `accuracy`; `lowest` counts them all as wrong, and `highest` as right.
+    Those are the `rejected` rows, which the result of `load_traces` brings with it: `failed`
+    requests, `unusable` rows and `ungraded` replies. `lowest` counts the last as wrong, and
+    `highest` as right.
     """
     rows = traces.attrs.get("rejected") if rejected is None else rejected
     left_out = pd.DataFrame(rows, columns=["model", "kind"])
-    ungraded = left_out["model"][left_out["kind"] == "unknown"].value_counts().rename("ungraded")
+    kinds = left_out["kind"].replace({"unknown": "ungraded", "cut": "unusable"})
+    apart = pd.crosstab(left_out["model"], kinds).reindex(columns=list(_APART), fill_value=0)
+    ungraded = apart["ungraded"].sum()
     data = pd.crosstab(traces["model"], traces["status"]).reindex(columns=STATUSES, fill_value=0)
     data.insert(0, "traces", data.sum(axis=1))
-    data = data.join(ungraded, how="outer").fillna(0).astype(int).rename_axis("model")
+    data = (
+        data.join(apart.drop("", errors="ignore"), how="outer")
+        .fillna(0)
+        .astype(int)
+        .rename_axis("model")
+    )
     replies = data["traces"] + data["ungraded"]
     data = data.assign(
         accuracy=data["correct"] / data["traces"],
@@ -38,12 +47,15 @@ def accuracy(
     shown = pd.DataFrame(counts).map("{:,}".format)
     shown.insert(0, "Model", data["model"])
     shown["Accuracy"] = data["accuracy"].apply(percent, digits=2)
-    if len(ungraded):
-        shown["Not graded"] = data["ungraded"].map("{:,}".format)
+    for name in (name for name in _APART if data[name].any()):
+        shown[_APART[name]] = data[name].map("{:,}".format)
+    if ungraded:
         shown["Range"] = [f"{row.lowest:.1%} to {row.highest:.1%}" for row in data.itertuples()]
     if published:
         shown["Published"] = data["published_accuracy"].apply(percent, digits=2)
-    notes = paragraphs("tables/grades", "accuracy", ungraded=ungraded.sum(), published=published)
+    notes = paragraphs(
+        "tables/grades", "accuracy", ungraded=ungraded, data=data, published=published
+    )
     return Table("accuracy", "Accuracy", data, shown, notes)
 
 

@@ -3,13 +3,14 @@
 import json
 import math
 import re
-from contextlib import suppress
 from typing import Any
 
 from brittlemap.traces import limits
 
-_TRUE = "true t 1 yes y correct right pass passed wahr vrai verdadero vero ja oui ✓ ✔ ✅"
-_FALSE = "false f 0 no n incorrect wrong fail failed falsch faux falso nein non ✗ ✘ ❌"
+_TRUE = "true t 1 yes y correct right pass passed success wahr vrai verdadero vero ja oui ✓ ✔ ✅"
+_FALSE = (
+    "false f 0 no n incorrect wrong fail failed failure timeout falsch faux falso nein non ✗ ✘ ❌"
+)
 _TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _MISSING = {"", "nan", "null", "n/a", "#n/a", "na", "<na>", "-", "\\n"}
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
@@ -40,7 +41,8 @@ def text(value: Any) -> str:
 
 def is_missing(cell: str) -> bool:
     """Whether a cell holds only a placeholder for a missing value."""
-    return cell.strip().lower() in _MISSING or bool(re.fullmatch(r"#[A-Z/0]+[!?]|#{3,}", cell))
+    is_blank = cell.strip().lower() in _MISSING and cell != "Na"
+    return is_blank or bool(re.fullmatch(r"#[A-Z/0]+[!?]|#{3,}", cell))
 
 
 def truth(value: Any) -> bool | None:
@@ -48,19 +50,9 @@ def truth(value: Any) -> bool | None:
     word = text(value).strip().lower()
     if is_missing(word) or word == "none":
         return None
-    if (verdict := _TRUTHS.get(re.sub(r"[.,]0+\Z", "", word))) is not None:
+    if (verdict := _TRUTHS.get(word)) is not None:
         return verdict
     raise UnusableRow(f"'correct' is {word[:40]!r}; it must be true or false, 1 or 0, yes or no")
-
-
-def passed(score: Any) -> bool | None:
-    """A log's score as a grade. Only full marks pass; a reward over 1 has no known top."""
-    try:
-        return truth(score)
-    except UnusableRow:
-        with suppress(TypeError, ValueError, OverflowError):
-            return False if float(score) < 1 else None
-    return None
 
 
 def as_list(value: Any) -> list[Any] | None:

@@ -6,28 +6,36 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from brittlemap.traces import limits
+from brittlemap.traces import limits, tools
 from brittlemap.traces.cells import UnusableRow, text
 from brittlemap.traces.paths import at, leaves
 
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant"}
+_ROLES |= dict.fromkeys(["function", "observation", "ipython", "environment"], "tool")
+FOLLOW_UP = "follow-up"  # the role of a user's turn that asks no new question
+FAILED = "error"  # the finish reason of a failed request, whose text is its error
 # What wraps a reply: OpenAI's Batch, chat and Responses; Anthropic's batches; Gemini; Bedrock;
 # vLLM; Ollama; Transformers.
 _WRAPPERS = "body result choices candidates message output outputs response generated_text"
 _REASONS = "finish_reason finishReason stop_reason stopReason done_reason incomplete_details.reason"
+_NOT_DONE = "queued|in_progress|cancell?ed|failed|errored|expired"
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking")
 _OBJECT = re.compile(r"""\[?\s*\{\s*["']""")
 _CHAT_FIELD = re.compile(r"""["'](?:role|from|choices|candidates)["']:""")
 _PRINTED = re.compile(r"(?:ChatCompletion|ModelResponse|Response|Message|RequestOutput)\(\w*id=")
 _REPLY_MARKS = "choices.0.message choices.0.text candidates.0.content body output.0.type"
-# A chat template's turns, with its special tokens or, as trainers decode it, without.
-_TURN = re.compile(
-    r"(?:^|<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>|<｜|(?=assistant\n*\Z))"
-    r"((?i:system|user|assistant)(?=｜>)|system|user|assistant|model)"
-    r"(?:｜>|(?:<\|end_header_id\|>)?(?:\n|\Z))",
-    re.M,
-)
-_END_OF_TURN = re.compile(r"<\|im_end\|>|<end_of_turn>|<\|eot_id\|>")
+# A chat template's marks for a turn, with its special tokens or, as trainers decode it, without.
+_TEMPLATE = [
+    (r"<[|｜]((?i:system|user|assistant))[|｜]>|(?:^|(?<=[.?!] ))(User|Assistant):", r"\n\1\2\n"),
+    (r"\[INST\]|<</SYS>>", "\nuser\n"),
+    (r"\[/INST\]", "\nassistant\n"),
+    (r"<[|｜](?!image|vision)[\w▁]{1,30}[|｜]>|</?s>|<bos>|<(?:start|end)_of_turn>", "\n"),
+    (r"(?<=\S)(?=(?:user|assistant)\n\n|assistant\n*\Z)", "\n"),
+]
+_TURN = re.compile(r"^(system|[Uu]ser|[Aa]ssistant|model)$", re.M)
+# Where the parts of a message hold a call to a tool, and its result.
+_CALLS = ("functionCall", "function_call", "toolUse", "executableCode")
+_RESULTS = ("functionResponse", "toolResult", "codeExecutionResult")
 
 
 class Said(NamedTuple):
@@ -47,30 +55,57 @@ def is_chat(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(map(_role, value))
 
 
+def as_chat(value: Any) -> Any:
+    """A chat that is written as JSON or in a template, as a list of messages. Else the value."""
+    written = value = _restored(value)
+    if not isinstance(value, str) or not re.search(r"[Uu]ser|\[INST\]", value):
+        return value
+    for mark, turn in _TEMPLATE:
+        written = re.sub(mark, turn, written, flags=re.M)
+    _, *parts = _TURN.split(written)
+    chat = [{"role": r, "content": c} for r, c in zip(parts[::2], parts[1::2], strict=True)]
+    roles = list(map(_role, chat))[-2:]
+    return chat if roles in (["user", "assistant"], ["system", "user"]) else value
+
+
+def asked(value: Any) -> list[str]:
+    """What the user said in each turn of a chat."""
+    turns = chat if is_chat(chat := as_chat(value)) else []
+    return [_message(turn).strip() for turn in turns if _role(turn) == "user"]
+
+
+def with_follow_ups(value: Any, count: int) -> Any:
+    """A chat in which so many of the user's last turns only carry on from the question."""
+    if not is_chat(chat := as_chat(value)):
+        return value
+    later = [n for n, turn in enumerate(chat) if _role(turn) == "user"][1:][-count:]
+    return [turn | {"role": FOLLOW_UP} if n in later else turn for n, turn in enumerate(chat)]
+
+
 def question_text(value: Any) -> str:
-    """Of a chat, the last thing that the user said: earlier turns are worked examples."""
-    value = _restored(value)
-    if is_chat(value):
-        asked = [message for message in value if _role(message) == "user"]
-        return _message(asked[-1]).strip() if asked else ""
+    """Of a chat, the last thing that the user asked: earlier turns are worked examples."""
+    if is_chat(value := as_chat(value)):
+        return "".join(asked(value)[-1:])
     if isinstance(value, list) and len(value) == 1:
         return question_text(value[0])
     if isinstance(value, dict | list):
         raise UnusableRow("the question is a list or an object, not text")
-    written = text(value)
-    _, *turns = _TURN.split(written) if "user" in written.lower() else [""]
-    if [role.lower() for role in turns[-4::2]] in (["user", "assistant"], ["user", "model"]):
-        written = _END_OF_TURN.sub("", turns[-3])
-    return written.strip()
+    return text(value).strip()
+
+
+def sent(value: Any, has_reply: bool = False) -> str:
+    """All the text of a prompt, without the reply that a whole chat ends in."""
+    if not is_chat(value := _restored(value)):
+        return "\n".join(text(part) for _, part in leaves(value)).strip()
+    asks = [n for n, turn in enumerate(value, 1) if _role(turn) in ("user", FOLLOW_UP)]
+    return "\n".join(map(_message, value[: max(asks, default=0) if has_reply else None])).strip()
 
 
 def replies(value: Any) -> list[Said]:
     """Each reply in a cell. A list holds repeated samples, if not a chat or a reply's parts."""
     value = _restored(value)
     if is_chat(value):
-        last = max((n for n, turn in enumerate(value) if _role(turn) == "user"), default=-1)
-        turns = [turn for turn in value[last + 1 :] if _role(turn) == "assistant"]
-        return [Said("\n".join(map(_message, turns)), _reason(turns[-1]))] if turns else []
+        return _reply_in(value)
     if isinstance(value, list):
         if value and all(isinstance(part, dict) and "type" in part for part in value):
             return [Said(_message({"content": value}))]
@@ -82,8 +117,9 @@ def replies(value: Any) -> list[Said]:
     names = {str(name).lower() for name in value}
     if names & {"answer", "final_answer"} and not names & {"text", "content", "choices"}:
         return [Said(text(value))]  # a reply that was asked for as JSON
-    if error := value.get("error"):
-        raise failed_request(error)
+    state = at(value, "result.type") or value.get("status")
+    if value.get("error") or re.fullmatch(_NOT_DONE, str(state)):
+        return [failed_request(value.get("error") or state)]
     if at(value, "promptFeedback.blockReason"):
         return [Said("", "content_filter")]
     reason = _reason(value)
@@ -104,9 +140,22 @@ def with_thinking(thinking: str, response: str) -> str:
     return f"<think>{thinking}</think>{response}" if is_apart else response
 
 
-def failed_request(error: Any) -> UnusableRow:
-    message = text(at(error, "message") or error).strip()
-    return UnusableRow(f"the request failed ({message[:100]}), and a failed request is not a trace")
+def failed_request(error: Any) -> Said:
+    return Said(text(at(error, "message") or error).strip(), FAILED)
+
+
+def _reply_in(chat: list[dict[str, Any]]) -> list[Said]:
+    """All that follows the question. In a chat that the model opens, the user only answers it."""
+    roles = list(map(_role, chat))
+    asks = [n for n, role in enumerate(roles, 1) if role == "user" and roles[0] != "assistant"]
+    said, reason = [], None
+    for turn, role in list(zip(chat, roles, strict=True))[max(asks, default=0) :]:
+        if role in ("assistant", "function_call"):
+            said.append(_message(turn) if role == "assistant" else tools.called(_message(turn)))
+            reason = _reason(turn)
+        elif said:
+            said.append(tools.returned(re.sub("</?tool_response>", "", _message(turn))))
+    return [] if reason is None else [Said("\n".join(said), reason)]
 
 
 def _restored(value: Any) -> Any:
@@ -124,6 +173,8 @@ def _restored(value: Any) -> Any:
 
 def _role(message: Any) -> str:
     role = str(message.get("role") or message.get("from") or "") if type(message) is dict else ""
+    if role == "user" and _message(message).startswith("<tool_response>"):
+        return "tool"
     return _ROLES.get(role.lower(), role.lower())
 
 
@@ -145,12 +196,20 @@ def _message(message: dict[str, Any]) -> str:
     for part in content if isinstance(content, list) else [content]:
         if not isinstance(part, dict):
             said.append(part)
+        elif re.search("tool_use$|_call$", str(part.get("type"))) or part.keys() & _CALLS:
+            said.append(tools.called(next(filter(None, map(part.get, _CALLS)), part)))
+        elif (
+            re.search("tool_result$|_call_output$", str(part.get("type"))) or part.keys() & _RESULTS
+        ):
+            said.append(tools.returned(words(part.get("content") or part.get("output"))))
         elif part.get("type") in ("reasoning", "thinking") or part.get("thought"):
             shown = [] if part.get("redacted") else ["reasoning", "thinking", "text", "content"]
             thoughts.append(next(filter(None, map(part.get, [*shown, "summary"])), ""))
         else:
             thoughts.append(at(part, "reasoningContent.reasoningText.text"))
             said.append(part.get("content") if part.get("type") == "message" else part.get("text"))
+    calls = message.get("tool_calls") or message.get("function_call") or []
+    said += map(tools.called, calls if isinstance(calls, list) else [calls])
     return with_thinking(words(thoughts), words(said))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces.paths import ABSENT, at, leaves
 from brittlemap.traces.rows import Rows
+from brittlemap.traces.scores import number
 
 # Our name, then the names that mean the same. A later group counts only without an earlier one.
 ALIASES = {
@@ -67,8 +68,13 @@ LIKELY = {
     "skill": "subject task task_name category topic data_source",
     "story": "body story passage context",
     "prompt": "system_prompt system prompt",
-    "log_correct": "acc accuracy exact_match score accuracy_reward",
 }
+# A log's verdict on the whole reply, and one of several functions that add up to its reward.
+WHOLE_SCORE = re.compile(
+    r"acc|accuracy|exact_match|success|resolved|(?:total_|final_)?(?:score|reward)s?"
+)
+_PART_SCORE = re.compile(r"(?=.*(?:reward|score))(?:.*_)?(?:acc|correct|judge|match).*")
+EXTRACTED = re.compile("extracted|parsed|pred")  # a harness's reading of the reply's answer
 KNOWN_NAMES = {name for groups in ALIASES.values() for group in groups for name in group.split()}
 _CHATS = ("messages", "conversations")  # they hold both the question and the response
 _REASONING = {*ALIASES["response"][-1].split(), *ALIASES["steps"]}
@@ -120,13 +126,29 @@ def likely_sources(rows: Rows, sources: Sources) -> Sources:
     free = {plain_name(name): name for name in rows.names if name not in used(sources)}
     likely: Sources = {}
     for ours, names in LIKELY.items():
-        if ours == "log_correct" and (not sources.get("gold") or "correct" in sources):
-            continue  # a score is only there to be compared with our grade
         found = [free[name] for name in names.split() if name in free]
         fitting = [name for name in found if _fits(ours, rows.values(name))]
         if fitting and ours not in sources:
             likely[ours] = fitting[:1]
+    if "gold" not in sources and sources.get("response") and sources.get("reference"):
+        solutions = rows.values(sources["reference"][0])
+        if solutions and all(len(str(solution).split()) < 6 for solution in solutions):
+            likely |= {"gold": sources["reference"], "reference": []}
     return likely
+
+
+def score_columns(rows: Rows, sources: Sources) -> list[str]:
+    """The free columns that hold scores, by their names and values."""
+    named = [n for n in rows.names if WHOLE_SCORE.fullmatch(plain_name(n))]
+    named += [name for name in rows.names if _PART_SCORE.fullmatch(plain_name(name))]
+    held = {name: [v for _, v in leaves(rows.values(name))] for name in named}
+    return [
+        name
+        for name, values in held.items()
+        if name not in used(sources)
+        and not any(isinstance(value, dict) for value in rows.values(name))
+        and all(number(v) is not None or str(v).lower() in ("true", "false", "nan") for v in values)
+    ]
 
 
 def used(sources: Sources) -> set[str]:
@@ -134,8 +156,6 @@ def used(sources: Sources) -> set[str]:
 
 
 def _fits(ours: str, values: list[Any]) -> bool:
-    if ours == "log_correct":
-        return are_grades([value for _, value in leaves(values)])
     longest = 80 if ours == "skill" else float("inf")
     return ours == "prompt" or all(isinstance(v, str) and len(v) <= longest for v in values)
 

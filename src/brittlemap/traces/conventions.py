@@ -1,6 +1,8 @@
 """Settle what no single row can tell, from all the rows of a file."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -12,14 +14,19 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.grading.equality import answer_key
 from brittlemap.grading.turns import closes_thinking
+from brittlemap.traces import chats, scores
 from brittlemap.traces.cells import UnusableRow, text
 from brittlemap.traces.choices import listed_options
 from brittlemap.traces.columns import Sources, pick
+from brittlemap.traces.outcomes import GRADES
 from brittlemap.traces.paths import leaves
 from brittlemap.traces.rows import Rows
 
-_EUROPEAN = re.compile(r"-?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+|\d+)(?:,\d+)?")
+_EUROPEAN = re.compile(
+    r"(-?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+|\d+)(?:,\d+)?)( ?(?:[%€]|[a-zA-Z]+))?"
+)
 _DECIMAL_COMMA = re.compile(r"[^,]*,(?:\d\d?|\d{4,})|-?0,\d+|.*\..*,.*|.*\..*\..*")
+_NOT_EUROPEAN = re.compile(r"\d[.,] ?\d|\\")
 
 
 @dataclass(frozen=True)
@@ -27,36 +34,48 @@ class Conventions:
     keeps_thinking: bool  # some reply has the end of a block of thinking
     decimal_comma: bool  # in the gold answers
     first_position: int | None  # 0 or 1, if the gold answers are positions among the choices
+    follow_ups: int  # how many of the user's turns come after the question
+    marks: dict[str, float | None]  # the least score that passes, for each column of grades
 
     def settled(self, row: dict[str, Any]) -> dict[str, Any]:
-        """The row with its gold answer as a letter, or with a decimal point."""
+        """The row with verdicts for scores, and its gold answer as a letter or with a point."""
+        row = row | {name: scores.passes(row.get(name), mark) for name, mark in self.marks.items()}
+        for name in ("question", "response") if self.follow_ups else ():
+            row[name] = chats.with_follow_ups(row.get(name), self.follow_ups)
         if self.first_position is None and not self.decimal_comma:
             return row
         gold, options = _gold(row)
         if gold and options and self.first_position is not None:
             return row | {"gold": ascii_uppercase[int(gold) - self.first_position]}
-        if gold and self.decimal_comma:
-            return row | {"gold": re.sub(r"[.\s]", "", gold).replace(",", ".")}
+        if self.decimal_comma and (found := _EUROPEAN.fullmatch(gold)):
+            number = re.sub(r"[.\s]", "", found[1]).replace(",", ".")
+            return row | {"gold": number + (found[2] or "")}
         return row
 
 
-def conventions_of(rows: Rows, sources: Sources) -> Conventions:
+def conventions_of(rows: Rows, sources: Sources, mark: float | None = None) -> Conventions:
+    """In a sheet, which people type, words may stand among gold answers with a decimal comma.
+    Problems without replies may leave open where positions start, as datasets count from 0."""
     thinks, are_european, comma = False, True, ""
     are_positions, are_options, starts = True, True, set()
+    seen = {name: set[float]() for name in GRADES if sources.get(name)}
     for line, fields, _ in rows:
         row = pick(fields, sources)
         said = (str(part) for _, part in leaves(row.get("response")))
         thinks = thinks or any(map(closes_thinking, said))
+        for name, values in seen.items():
+            values.update(scores.numbers(row.get(name)) if len(values) < 4 else ())
         gold, options = _gold(row)
-        are_european = are_european and (not gold or bool(_EUROPEAN.fullmatch(gold)))
-        if are_european and not comma and _DECIMAL_COMMA.fullmatch(gold):
+        if not (found := _EUROPEAN.fullmatch(gold)):
+            are_european &= not (_NOT_EUROPEAN.search(gold) if rows.is_sheet else gold)
+        elif not comma and _DECIMAL_COMMA.fullmatch(found[1]):
             comma = f"'{gold}' on line {line}"
         if gold and options and are_positions:
-            are_positions = bool(re.fullmatch(r"[0-9]|10", gold))
+            are_positions = bool(re.fullmatch(r"[0-9]|10", gold)) and int(gold) <= len(options)
             are_options = are_options and gold in options
             if are_positions and not 0 < int(gold) < len(options):
                 starts.add(min(int(gold), 1))
-    are_positions = are_positions and not are_options
+    are_positions = are_positions and not are_options and bool(starts or "question" in sources)
     if are_positions and len(starts) != 1:
         raise BrittlemapError(
             f"{rows.file}: the gold answers are positions among the choices, which could count "
@@ -67,7 +86,30 @@ def conventions_of(rows: Rows, sources: Sources) -> Conventions:
             f"{rows.file}: the gold answers were read with a decimal comma, because of {comma}. "
             "Write a list of answers with spaces: '2, 5'."
         )
-    return Conventions(thinks, has_comma, starts.pop() if are_positions else None)
+    marks = dict.fromkeys(seen, mark)
+    for name, values in seen.items():
+        if scores.are_verdicts(values) and (mark is None or _is_named_correct(sources[name])):
+            marks[name] = 1
+    first = starts.pop() if are_positions else None
+    return Conventions(thinks, has_comma, first, _follow_ups(rows, sources), marks)
+
+
+def _is_named_correct(columns: Iterable[str]) -> bool:
+    return all(column.lower().endswith("correct") for column in columns)
+
+
+def _follow_ups(rows: Rows, sources: Sources) -> int:
+    """A last turn that is nearly the same in all the chats cannot be what sets their problems."""
+    picked = [pick(row, sources) for row in rows.sample]
+    turns = set()
+    for row in picked:
+        with suppress(UnusableRow):
+            turns.update(enumerate(reversed(chats.asked(row.get("question")))))
+    variety = Counter(place for place, _ in turns)
+    if sources.get("gold") and len({str(row.get("gold")) for row in picked}) == 1:
+        return 0
+    most = max(variety.values(), default=0)
+    return min((place for place, n in variety.items() if n > max(1, most / 10)), default=0)
 
 
 def _gold(row: dict[str, Any]) -> tuple[str, list[str]]:

@@ -1,4 +1,4 @@
-"""CSV and TSV as spreadsheets and people save them."""
+"""Spreadsheets, and CSV and TSV as spreadsheets and people save them."""
 
 import csv
 import io
@@ -10,8 +10,10 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, tee, zip_longest
+from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.messages import say
 from brittlemap.traces.columns import KNOWN_NAMES, plain_name
 from brittlemap.traces.rows import Record, Rows
 
@@ -43,6 +45,33 @@ def delimited_rows(
 
     is_unquoted = delimiter == "\t" and _is_unquoted(islice(lines(), header_line, None), header)
     return replace(rows, kind="CSV", read=lambda: _records(body(), header, delimiter, rows.file))
+
+
+def sheet_rows(rows: Rows, sheets: dict[str, list[list[Any]]], expected: Collection[str]) -> Rows:
+    """The one sheet with known column names, read as its CSV would be. A line is a sheet's row."""
+    known = KNOWN_NAMES | set(map(plain_name, expected))
+    texts = {}
+    for name, cells in sheets.items():
+        out = io.StringIO()
+        # Line breaks inside a cell are set aside, so that the rows keep their numbers.
+        lines = ([_shown(cell).replace("\n", "\0") for cell in row] for row in cells)
+        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(lines)
+        texts |= {name: out.getvalue()} if cells else {}
+    headers = {name: _find_header(text[:1_000_000], known)[2] for name, text in texts.items()}
+    tables = [name for name in texts if len(known & set(map(plain_name, headers[name]))) > 2]
+    if len(tables := tables or list(texts)) != 1:
+        several = f"has several tables ({', '.join(tables)}). Save each sheet as a file of its own"
+        raise BrittlemapError(f"{rows.file} {several if tables else 'is empty'}.")
+    if len(texts) > 1:
+        say(f"{rows.file}: reading the sheet '{tables[0]}'.")
+    table = delimited_rows(rows, lambda: iter([texts[tables[0]]]), texts[tables[0]], expected)
+    table = table.adding(lambda row: {name: c.replace("\0", "\n") for name, c in row.items()})
+    return replace(table, kind="spreadsheet")
+
+
+def _shown(cell: Any) -> str:
+    """A number has the 15 digits that a spreadsheet shows."""
+    return f"{cell:.15g}".upper() if isinstance(cell, float) else re.sub(r"\r\n?", "\n", str(cell))
 
 
 def _records(rows: Cells, header: list[str], delimiter: str, file: str) -> Iterator[Record]:

@@ -20,7 +20,7 @@ from xopen import xopen
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import check_names
-from brittlemap.traces.delimited import delimited_rows
+from brittlemap.traces.delimited import delimited_rows, sheet_rows
 from brittlemap.traces.flags import Flags
 from brittlemap.traces.json_files import as_record, is_json, json_rows
 from brittlemap.traces.limits import TOO_DEEP, check_size, is_too_deep
@@ -34,13 +34,12 @@ else:  # Inspect compresses with Zstandard
 Input: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 CHUNK = 2**22  # bytes or characters that are taken at once
+SAVED = ("state.json", "dataset_dict.json")  # one of them marks a saved dataset
 _ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
-_SHEET = "is a spreadsheet. Save it as CSV in UTF-8"
 _UNREAD = {
-    rb"\xd0\xcf\x11\xe0": _SHEET,
     rb"\x80[\x04\x05]\x95": "is a pickle, which is never loaded. Save it as JSON Lines or Parquet",
     rb"%PDF": "is a PDF, not a table",
-    rb"ARROW1": "is an Arrow file. Save it as Parquet",
+    rb"ARROW1|\xff{4}": "is an Arrow file. Name its dataset's folder, or save it as Parquet",
     rb"version https://git-lfs": "is a Git LFS pointer. Get the file with `git lfs pull`",
 }
 _ROW_BY_ROW = re.compile(rb"PAR1|(?!PK|\W*\[|\W*\{\s*\n)[^\n]*\n")  # not one JSON document
@@ -61,12 +60,12 @@ def short_names(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
 
 
 def open_rows(source: Input, file: str, flags: Flags, *, is_streamed: bool = False) -> Rows:
-    """The rows of a DataFrame, or of a CSV, JSON or Parquet file, which may be compressed."""
+    """The rows of a DataFrame, a dataset's folder, or a file, which may be compressed."""
     if isinstance(source, pd.DataFrame):
         return _frame_rows(source, file)
     path = Path(source).expanduser()
     if path.is_dir():
-        raise BrittlemapError(f"{path} is a folder. Name the files in it, as in {path / '*.jsonl'}")
+        return dataset_rows(saved_dataset(path), file, is_streamed)
     with _explained(f"Cannot read {path}"):
         opened = partial(_unpacked, path, None if path.is_file() else _piped(path, file))
         excerpt = _excerpt(opened, file, is_streamed)
@@ -76,16 +75,53 @@ def open_rows(source: Input, file: str, flags: Flags, *, is_streamed: bool = Fal
     rows = Rows(file, "", list, path.absolute(), is_streamed=is_streamed)
     if excerpt.startswith(b"PAR1"):
         return replace(rows, kind="Parquet", read=partial(_parquet, opened, file, is_streamed))
-    if excerpt.startswith(b"PK\x03\x04"):
-        return replace(rows, kind="ZIP", whole=_inspect_log(opened, file))
+    expected = [*flags.earlier_columns.values(), *flags.columns.values()]
+    if excerpt.startswith(b"PK\x03\x04") and (log := _inspect_log(opened, file)):
+        return replace(rows, kind="ZIP", whole=log)
+    if excerpt.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return sheet_rows(rows, _sheets(opened, file), expected)
     rows = replace(rows, encoding=flags.encoding or _encoding(excerpt, flags))
     text = partial(_text, opened, file, rows.encoding)
     if not (head := next(filter(str.strip, text()), "")):
         raise BrittlemapError(f"{file} is empty.")
     if is_json(head):
         return json_rows(rows, text, head)
-    expected = [*flags.earlier_columns.values(), *flags.columns.values()]
     return delimited_rows(rows, text, head, expected)
+
+
+def saved_dataset(folder: Path, split: str | None = None) -> Any:
+    """What Hugging Face's `save_to_disk` wrote: the split that is named, or its only one."""
+    if not any((folder / name).is_file() for name in SAVED):
+        raise BrittlemapError(f"{folder} is a folder. Name its files, as in {folder / '*.jsonl'}")
+    import datasets
+
+    with _explained(f"Cannot read the dataset {folder}"):
+        saved = datasets.load_from_disk(str(folder.absolute()))
+    if not isinstance(saved, dict):
+        return saved
+    if (split := split or next(iter(saved), "") * (len(saved) == 1)) not in saved:
+        raise BrittlemapError(f"Choose a split: {', '.join(str(folder / name) for name in saved)}.")
+    return saved[split]
+
+
+def dataset_rows(dataset: Any, name: str, is_streamed: bool = True) -> Rows:
+    """Through Arrow, so that no picture is decoded."""
+
+    def read() -> Iterator[Record]:
+        batches = dataset.with_format("arrow").iter(batch_size=256)
+        return map(as_record, (row for batch in batches for row in batch.to_pylist()), count(1))
+
+    return Rows(name, "dataset", read, Path(name), is_streamed=is_streamed)
+
+
+def _sheets(opened: Opener, file: str) -> dict[str, list[list[Any]]]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with _explained(f"Cannot read the spreadsheet {file}"), opened() as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+        return {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
 
 
 def _frame_rows(frame: pd.DataFrame, name: str) -> Rows:
@@ -189,15 +225,16 @@ def _parquet(opened: Opener, file: str, is_streamed: bool) -> Iterator[Record]:
 
 
 def _inspect_log(opened: Opener, file: str) -> dict[str, Any]:
-    """An `.eval` archive in the shape of Inspect's JSON logs, without the samples' events."""
+    """An `.eval` archive in the shape of Inspect's JSON logs, without the samples' events.
+    Nothing, if the archive is a spreadsheet."""
     failure = f"{file} is a damaged or unfinished archive"
     with _explained(failure), opened() as stream, zipfile.ZipFile(stream) as archive:
         names = dict.fromkeys(archive.namelist())  # a sample that was run again is there twice
-        if "xl/workbook.xml" in names or "content.xml" in names:
-            raise BrittlemapError(f"{file} {_SHEET}.")
+        check_size(sum(member.file_size for member in archive.infolist()), file)
+        if names.keys() & {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}:
+            return {}
         if not (headers := [n for n in ("header.json", "_journal/start.json") if n in names]):
             raise BrittlemapError(f"{file} is a ZIP archive but no Inspect log. Unpack it.")
-        check_size(sum(member.file_size for member in archive.infolist()), file)
         members = (name for name in names if re.fullmatch(r"samples/.*\.json", name))
         samples = [_member(archive, name) for name in members]
         samples.sort(key=lambda s: (s.get("epoch", 1), str(s.get("id")).zfill(20)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
@@ -22,26 +23,31 @@ class Flags:
     strict: bool = False
     encoding: str | None = None
     answer_kind: str | None = None
+    pass_mark: float | None = None
     earlier_columns: Mapping[str, str] = field(default_factory=dict)
     earlier_encoding: str | None = None  # for a file that is not Unicode
+    earlier_pass_mark: float | None = None
 
     def __post_init__(self) -> None:
         self.columns, self.earlier_columns = _checked(self.columns), _checked(self.earlier_columns)
+        if self.pass_mark is not None and not isinstance(self.pass_mark, Real):
+            raise BrittlemapError(f"The pass mark is a number, not {self.pass_mark!r}.")
 
     def after(self, run: Run) -> Flags:
         """Read as the run's logs were read. A notebook may have chosen more than its study says."""
         study = run.study.traces
         named, kind = (dict(study.columns), study.answer_kind) if study else ({}, None)
-        encoding = None
+        encoding, mark = None, study.pass_mark if study else None
         for reading in run.notes("traces").get("reading", []):
             named |= reading.get("named", {})
             kind = reading.get("answer_kind") or kind
+            mark = mark if reading.get("pass_mark") is None else reading["pass_mark"]
             if not reading["encoding"].lower().startswith("utf"):
                 encoding = reading["encoding"]
         taken = set(self.columns.values()) - {""}
         earlier = {ours: theirs for ours, theirs in _checked(named).items() if theirs not in taken}
-        kind = self.answer_kind or kind
-        return replace(self, answer_kind=kind, earlier_columns=earlier, earlier_encoding=encoding)
+        flags = replace(self, answer_kind=self.answer_kind or kind, earlier_columns=earlier)
+        return replace(flags, earlier_encoding=encoding, earlier_pass_mark=mark)
 
     def found_in(self, rows: Rows) -> tuple[dict[str, str], Sources]:
         """The named columns that an input has: as they were named, and as it spells them.
@@ -58,7 +64,11 @@ class Flags:
         return named, sources
 
     def check_used(self, readings: Sequence[Mapping[str, Any]]) -> None:
-        """Stop at a named column that none of the inputs has."""
+        """Stop at a named column that none of the inputs has, and at a mark without scores."""
+        if self.pass_mark is not None and all(r["pass_mark"] is None for r in readings):
+            raise BrittlemapError(
+                "--pass-mark: no input has scores. Name their column with --column correct=NAME."
+            )
         for ours, theirs in self.columns.items():
             if not any(reading["named"].get(ours) == theirs for reading in readings):
                 raise BrittlemapError(

@@ -15,6 +15,7 @@ from brittlemap.traces.rows import Record, Rows
 
 _GAP = re.compile(r"(?:[\s,\x1e]|(?://|#)[^\n]*+)*+")  # with commas and comment lines
 _ROW_START = re.compile(r"^[ \t]*\{[ \t]*\"", re.M)
+_UNCLOSED = re.compile(r"\{.*(?<!\})\n*")
 _WRAPPERS = ("samples", "traces", "data", "rows", "records", "results", "items", "examples")
 _SHARED = ("model", "task", "system_prompt")  # what a wrapper says of all its rows
 
@@ -95,7 +96,8 @@ def _records(chunks: Iterator[str], is_list: bool, file: str) -> Iterator[Record
             if is_spread:
                 line += text.count("\n", start, getattr(error, "pos", start))
                 raise BrittlemapError(f"{file}, line {line}: {_fault(error)}.") from error
-            yield Record(line, {}, _fault(error))
+            is_cut = stop == len(text) and _UNCLOSED.fullmatch(text, start)
+            yield Record(line, {}, limits.CUT if is_cut else _fault(error))
             start = end
             continue
         start = offset + after if is_list or isinstance(value, dict) else max(offset + after, end)

@@ -1,10 +1,15 @@
-"""The rows that give no trace, as plain records: file, line, reason, kind and model."""
+"""The rows that give no trace, as plain records: file, line, reason, kind and model.
+
+The kinds: a "failed" request, a row inside which the file is "cut", any other "unusable" row, and a
+reply whose grade is "unknown".
+"""
 
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.core.phrasing import plural
+from brittlemap.traces.limits import CUT
 from brittlemap.traces.outcomes import Trace
 
 LeftOut = dict[str, Any]
@@ -12,33 +17,34 @@ _SHOWN = 5  # rows in a message
 _GRADE_THEM = "Name a column of verdicts with --column correct=NAME, or try --answer-kind."
 
 
-def unusable(file: str, line: int, reason: str, strict: bool) -> LeftOut:
+def unusable(file: str, line: int, reason: str, strict: bool, model: str = "") -> LeftOut:
     if strict:
         raise BrittlemapError(
             f"{file}, line {line}: {reason}. Mend the row, or leave out --strict to skip it."
         )
-    return {"file": file, "line": line, "reason": reason, "kind": "unusable", "model": ""}
+    kind = "cut" if reason == CUT else "unusable"
+    return {"file": file, "line": line, "reason": reason, "kind": kind, "model": model}
 
 
-def unknown(file: str, line: int, trace: Trace, position: int) -> LeftOut:
-    """A reply that neither we nor the log can grade. `position` traces come before it."""
+def ungraded(file: str, line: int, trace: Trace, position: int, strict: bool) -> LeftOut:
+    """A failed request, or a reply that nobody can grade. `position` traces come before it."""
     reason = f"cannot tell whether {trace.answer[:60]!r} is the gold answer {trace.gold[:60]!r}"
+    if has_failed := trace.status == "failed":
+        reason = f"the request failed ({' '.join(trace.response.split())[:100] or 'no response'})"
     kept = {name: vars(trace)[name] for name in ("model", "problem_id", "answer", "gold")}
-    kept |= {
-        "kind": "unknown",
-        "trace_id": trace.trace_id or trace.problem_id,
-        "position": position,
-    }
-    return unusable(file, line, reason, strict=False) | kept
+    kept |= {"kind": trace.status, "trace_id": trace.trace_id or trace.problem_id}
+    return unusable(file, line, reason, strict and has_failed) | kept | {"position": position}
 
 
-def of_kind(kind: str, rows: list[LeftOut]) -> list[LeftOut]:
-    return [row for row in rows if row["kind"] == kind]
+def of_kind(kinds: str, rows: list[LeftOut]) -> list[LeftOut]:
+    return [row for row in rows if row["kind"] in kinds.split()]
 
 
 def say_left_out(rows: list[LeftOut]) -> None:
-    if found := of_kind("unusable", rows):
+    if found := of_kind("unusable cut", rows):
         warn(f"Left out {plural(len(found), 'unusable row')} (rejected):{_listed(found)}")
+    if found := of_kind("failed", rows):
+        warn(f"Left out {plural(len(found), 'failed request')}:{_listed(found)}")
     if found := of_kind("unknown", rows):
         count = plural(len(found), "answer")
         warn(f"Left out {count} that could not be graded. {_GRADE_THEM}{_listed(found)}")

@@ -9,6 +9,7 @@ TEXT_CHARACTERS = 5_000_000  # one question, reply or gold answer
 NESTING = 100  # lists and objects inside one another
 
 TOO_DEEP = f"lists and objects are nested more than {NESTING} deep, which is the limit"
+CUT = "the file ends inside this row, which is not valid JSON"
 
 
 def check_size(size: int, file: str) -> None:

@@ -12,7 +12,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say
 from brittlemap.core.study import Study, locate
 from brittlemap.grading.causes import with_causes
-from brittlemap.text.questions import question_key
+from brittlemap.text.questions import own_text, problem_id
 from brittlemap.traces import telling
 from brittlemap.traces.files import Input, short_names
 from brittlemap.traces.flags import Flags
@@ -32,17 +32,20 @@ def load_traces(
     strict: bool = False,
     encoding: str | None = None,
     answer_kind: str | None = None,
+    pass_mark: float | None = None,
     references: bool = True,
 ) -> pd.DataFrame:
     """A graded row for each trace of some logs, DataFrames or recorded study, with the `cause` of
     each failure. `attrs` has how each file was read (`reading`), and the rows that were left out
-    (`rejected`): of the `kind` "unusable", or "unknown" if neither we nor the log can grade them.
+    (`rejected`): of the `kind` "failed" (a request), "cut" (by the file's end), "unusable", or
+    "unknown" if neither we nor the log can grade them.
 
     `columns` maps brittlemap's column names to yours, and `model` names the model of rows that
     name none. With `strict`, an unusable row is an error. `answer_kind` compares all answers as one
-    kind. With `references`, the worked solutions of GSM8K's questions are looked up.
+    kind. `pass_mark` is the least of the log's scores that counts as right. With `references`, the
+    worked solutions of GSM8K's questions are looked up.
     """
-    flags, problems = Flags(columns or {}, model, strict, encoding, answer_kind), None
+    flags, problems = Flags(columns or {}, model, strict, encoding, answer_kind, pass_mark), None
     if isinstance(source, Study):
         if not source.traces:
             raise BrittlemapError(f"The study '{source.name}' has no recorded [traces].")
@@ -109,8 +112,10 @@ def _named(source: Any) -> list[tuple[Input, str]]:
 
 def _for_problems(traces: pd.DataFrame, problems: pd.DataFrame) -> pd.DataFrame:
     """The traces of these problems, with the reference solutions that they lacked."""
-    references = problems.set_index(problems["question"].map(question_key))["reference"].to_dict()
-    known = traces["question"].map(question_key).map(references)
+    ids = problems["question"].map(own_text).map(problem_id)
+    known = (
+        traces["question"].map(problem_id).map(dict(zip(ids, problems["reference"], strict=True)))
+    )
     if known.isna().all():
         raise BrittlemapError("None of the study's [traces] answers one of its [problems].")
     if others := known.isna().sum():

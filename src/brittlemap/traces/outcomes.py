@@ -12,27 +12,42 @@ from brittlemap.grading.gold import Gold
 from brittlemap.grading.grades import Grade
 from brittlemap.grading.json_replies import as_text
 from brittlemap.grading.kinds.option import written_options
+from brittlemap.grading.marks import ANSWERED
 from brittlemap.grading.replies import Reply, parse_reply
 from brittlemap.grading.turns import continued
-from brittlemap.text.questions import problem_id
-from brittlemap.traces import cells, chats
+from brittlemap.text.questions import own_text, problem_id
+from brittlemap.traces import cells, chats, tools
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.choices import listed_options, with_options
-from brittlemap.traces.paths import leaves
+from brittlemap.traces.golds import NoGold, are_tests, check_gold, gold_answers
 
-_DATE = re.compile(r"\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|[A-Z][a-z]{2}-\d\d")
-_ACCOUNTING = re.compile(r"\(\$?(?:\d+|\d{1,3}(?:,\d{3})*\.\d+)\)|\$?\d[\d,.]*-")
-_PER_REPLY = ("thinking", "finish_reason", "answer", "correct", "log_correct")
+GRADES = ("correct", "log_correct")
+_PER_REPLY = ("thinking", "finish_reason", "answer", "extracted", *GRADES)
+_FAILED = (chats.FAILED, "abort", "aborted", "cancelled")  # finish reasons
+# An error that is logged as the reply opens as errors do, and speaks of the service.
+_AS_AN_ERROR = re.compile(
+    r"""[\W_]{0,4}(?: (?:[\w.]+[ _]){0,3}(?:error|exception|failed|timed\ out|timeout)(?![a-z])
+      | [\w.]*(?:error|exception|timeout)[:(] | traceback\ \( | rate\ limit | !doctype | html>
+      | (?:http\S*\ )?[45]\d\d\W+(?:too\ many|bad\ |service|gateway|unauth) )""",
+    re.I | re.X,
+)
+_OF_THE_SERVICE = re.compile(
+    r"""(?-i:\A[\W_]*(?:[A-Z]+[ _])?(?:ERROR|FAILED|TIMEOUT)[\W_]*\Z | API) | \brequests?\b
+      | rate.?limit | time[d ]*out | connection | overloaded | unavailable | gateway | quota
+      | (?:code|status|http|error)\W{1,3}[45]\d\d\b | server.?error | retries | unauthori | \bapi\b
+      | context.?(?:length|window) | litellm | openai | anthropic | out\ of\ memory""",
+    re.I | re.X,
+)
 
 
 @dataclass
 class Trace:
-    """A row of the trace table. One whose status is `unknown` is counted apart instead."""
+    """A row of the trace table. One whose status is `unknown` or `failed` is counted apart."""
 
     trace_id: str
     problem_id: str
     model: str
-    question: str
+    question: str  # the problem's own text
     response: str
     steps: list[str]
     answer: str
@@ -48,6 +63,7 @@ class Trace:
     log_correct: Grade = None  # the log's own grade
     our_correct: Grade = None  # None where we cannot tell, or words could be right
     format_fault: str = ""  # a form that the prompt demanded and the reply lacks
+    prompt: str = ""  # all that the model was sent, as far as the log has it
 
 
 def grade_row(
@@ -57,8 +73,11 @@ def grade_row(
 
     If the log keeps its model's thinking (`thinks`), a prompt may have opened the reply's.
     """
-    gold, identifier, reference = _gold(row, answer_kind)
-    prompt = "\n".join(str(text) for _, text in leaves([row.get("prompt"), row.get("question")]))
+    asked, question = whole_question(row), whole_question(row, own=True)
+    gold, reference = _gold(row, asked, answer_kind)
+    identifier = _problem_id(question)
+    sent = chats.sent(row["question"], has_reply=row["question"] == row.get("response"))
+    prompt = _joined([chats.sent(row.get("prompt")), sent, asked])
     replies = _replies(row)
     if not gold.known and len(replies) > 1 and row.get("log_correct") in (0, 1):
         raise UnusableRow(
@@ -69,23 +88,25 @@ def grade_row(
     for number, said in enumerate(replies):
         own = {name: _share(row, name, number, len(replies)) for name in _PER_REPLY if name in row}
         response = chats.with_thinking(chats.words(own.get("thinking")), said.text)
-        response = continued(prompt, response) if thinks else response
-        reply, steps = _read(response, row.get("steps"))
+        turns = tools.exchange(continued(sent, response) if thinks else response)
+        reply, steps = _read(turns, row.get("steps"))
         thoughts = takewhile(set(reply.thoughts).__contains__, steps[: len(reply.thoughts)])
         reason = _cell(own, "finish_reason") or said.finish_reason
-        given = cells.text(own.get("answer"))
-        answer, our_status = gold.judge(reply, reason, "" if cells.is_missing(given) else given)
         fault = _cell(row, "format_fault") or format_fault(prompt, reply)
-        ours, logged, verdict = _grades(own, gold, our_status, fault)
-        status = our_status if verdict is None else _overruled(our_status, verdict, bool(steps))
+        answer, status = _judged(gold, reply, reason, turns, own)
+        ours = logged = None
+        if status != "correct" and _has_failed(said.text, reason, gold, own):
+            status = "failed"
+        else:
+            status, ours, logged = _graded(own, gold, reply, status, fault, bool(steps))
         parts = [_cell(row, "id"), _cell(row, "epoch"), str(number + 1) if len(replies) > 1 else ""]
         traces.append(
             Trace(
                 trace_id="#".join(filter(None, parts)) if parts[0] else "",
                 problem_id=identifier,
                 model=_cell(row, "model"),
-                question=gold.question,
-                response=response,
+                question=question,
+                response=turns.whole,
                 steps=steps,
                 answer=answer if status in ("correct", "wrong", "unknown") else "",
                 gold=gold.answers[0] if gold.answers else "",
@@ -100,84 +121,123 @@ def grade_row(
                 log_correct=logged,
                 our_correct=ours,
                 format_fault=fault,
+                prompt=prompt,
             )
         )
     return traces
 
 
-def _grades(row: dict[str, Any], gold: Gold, status: str, fault: str) -> tuple[Grade, Grade, Grade]:
-    """Our grade, the log's, and the one that overrules our status, if any does.
+def _judged(
+    gold: Gold, reply: Reply, reason: str, turns: tools.Exchange, row: dict[str, Any]
+) -> tuple[str, str]:
+    """The answer and our status. What a harness `extracted` gives way to what the reply marks."""
+    given = _cell(row, "answer") or turns.submitted
+    if extracted := _cell(row, "extracted"):
+        answer, status = gold.judge(reply, reason)
+        given = "" if reply.mark and status in ("correct", "wrong") else extracted
+    if turns.is_waiting and gold.answers and not (given or reply.mark):
+        return "", "truncated"
+    answer, status = gold.judge(reply, reason, "" if cells.is_missing(given) else given)
+    # Where the file does not show what its commas mean, 7,5 may be 7.5.
+    is_decimal = any(re.sub(r"(?<=\d),(?=\d\d?\Z)", ".", g) == answer != g for g in gold.answers)
+    return answer, "unknown" if status == "wrong" and is_decimal else status
 
-    A `correct` cell always does. A harness's grade does where we cannot tell, and where it fails a
-    reply that lacks the form asked for.
+
+def _has_failed(said: str, reason: str, gold: Gold, row: dict[str, Any]) -> bool:
+    """An error can also be the answer, to a question about code."""
+    if reason.lower() in _FAILED:
+        return True
+    if len(said) > 5000 or not _AS_AN_ERROR.match(said) or not _OF_THE_SERVICE.search(said):
+        return False
+    is_asked_for = any(_AS_AN_ERROR.match(f"{answer}:") for answer in gold.answers)
+    return not (is_asked_for or ANSWERED.search(said) or True in map(row.get, GRADES))
+
+
+def _graded(
+    row: dict[str, Any], gold: Gold, reply: Reply, status: str, fault: str, has_steps: bool
+) -> tuple[str, Grade, Grade]:
+    """The status that counts, our grade, and the log's.
+
+    A `correct` cell always decides. A harness's grade does where we cannot tell, and where it
+    fails a reply that lacks the form asked for.
     """
-    is_sure = status == "correct" or (gold.known and status != "unknown")
     verdict = cells.truth(row.get("correct"))
-    logged = cells.passed(row["log_correct"]) if "log_correct" in row else verdict
-    if verdict is None and (status == "unknown" or not gold.known or (fault and logged is False)):
+    logged = cells.truth(row["log_correct"]) if "log_correct" in row else verdict
+    is_sure = gold.known and status != "unknown"
+    if logged and is_sure and status in ("wrong", "no_answer") and not reply.mark:
+        # We could only guess which of its values is its answer.
+        is_sure = not re.search(rf"(?<![\w.]){re.escape(gold.answers[0])}(?!\w|\.\d)", reply.said)
+    ours = status == "correct" if is_sure or status == "correct" else None
+    if verdict is None and (not is_sure or (fault and logged is False)):
         verdict = logged
     if verdict is None and not gold.answers:
-        raise UnusableRow(
-            "no gold answer" + (", and 'correct' is empty" if "correct" in row else "")
-        )
-    return status == "correct" if is_sure else None, logged, verdict
+        raise NoGold("no gold answer" + ", and no grade in the log" * bool(row.keys() & GRADES))
+    if verdict is None:  # words that differ from the gold's may be right, and the log is silent
+        is_unscored = "log_correct" in row and not is_sure and status == "wrong"
+        return "unknown" if is_unscored else status, ours, logged
+    # A task that is graded elsewhere, such as a proof, need not end in a short answer.
+    is_wrong = status in ("correct", "unknown") or (status == "no_answer" and has_steps)
+    return "correct" if verdict else "wrong" if is_wrong else status, ours, logged
+
+
+def _joined(texts: list[str]) -> str:
+    """The texts that no other holds."""
+    texts = list(dict.fromkeys(texts))
+    return "\n".join(text for text in texts if sum(text in other for other in texts) == 1)
 
 
 def _cell(row: dict[str, Any], name: str) -> str:
     return cells.text(row.get(name)).strip()
 
 
-def whole_question(row: dict[str, Any]) -> str:
-    """The question, after its story and before its options."""
+def whole_question(row: dict[str, Any], *, own: bool = False) -> str:
+    """The question, after its story and before its options. If `own`, without its instructions."""
     if not (question := chats.question_text(row.get("question"))):
         raise UnusableRow("no question")
+    question = _own_text(question) if own else question
     if isinstance(story := row.get("story"), str) and story.strip() not in question:
         question = f"{cells.text(story).strip()} {question}"
     return with_options(question, listed_options(row.get("choices")))
 
 
-def _gold(row: dict[str, Any], kind: str | None) -> tuple[Gold, str, str]:
-    """The row's gold answer, its problem's id, and its worked solution."""
-    question = whole_question(row)
-    values = value if isinstance(value := row.get("gold"), list) else [value]
-    if any(isinstance(value, dict) for value in values):
-        raise UnusableRow("the gold answer is an object; name its field, as in --column gold=a.b")
-    split = [split_gold(gold) for gold in map(cells.text, values) if not cells.is_missing(gold)]
+def _gold(row: dict[str, Any], question: str, kind: str | None) -> tuple[Gold, str]:
+    """The row's gold answer and its worked solution."""
+    split = list(map(split_gold, gold_answers(row.get("gold"), question)))
     reference = cells.text(row.get("reference")).strip()
     if not split and split_gold(reference)[1]:
         split = [split_gold(reference)]
+    if not (split or row.keys() & GRADES) and are_tests(row.get("gold")):
+        raise UnusableRow(
+            f"{_cell(row, 'gold')[:40]!r} is no gold answer, and the log holds no grade; name the "
+            "verdicts with --column correct=NAME, or the answer's field with --column gold=a.b"
+        )
     first, solution = split[0] if split else ("", "")
     check_gold(first, question)
     options = tuple(listed_options(row.get("choices")).items())
-    gold, identifier = _problem(question, tuple(answer for answer, _ in split), options, kind)
-    return gold, identifier, reference or solution
+    gold = _problem(question, tuple(answer for answer, _ in split), options, kind)
+    return gold, reference or solution
 
 
-def check_gold(gold: str, question: str) -> None:
-    """Refuse a gold answer that a spreadsheet has changed."""
-    if _DATE.fullmatch(gold):
-        raise UnusableRow(f"the gold answer {gold!r} is a date that a spreadsheet made of it")
-    if _ACCOUNTING.fullmatch(gold) and gold not in question:
-        raise UnusableRow(f"the gold answer {gold!r} may be negative; write it as 6 or as -6")
+# Models and samples share their problems.
+_own_text, _problem_id = lru_cache(4096)(own_text), lru_cache(4096)(problem_id)
 
 
-@lru_cache(maxsize=4096)  # models and samples share their problems
+@lru_cache(4096)
 def _problem(
     question: str, golds: tuple[str, ...], options: tuple[tuple[str, str], ...], kind: str | None
-) -> tuple[Gold, str]:
-    gold = Gold(golds, question, dict(options) or written_options(question), kind)
-    return gold, problem_id(question)
+) -> Gold:
+    return Gold(golds, question, dict(options) or written_options(question), kind)
 
 
 def _replies(row: dict[str, Any]) -> list[chats.Said]:
     value, error = row.get("response"), row.get("error")
     has_other = bool(row.get("thinking")) or row.get("steps") not in (None, "")
     has_failed = cells.text(error).strip().lower() not in ("", "false", "0", "none")
-    if value in (None, "") and not has_other and has_failed:
-        raise chats.failed_request(error)
+    if value in (None, "", []) and not has_other and has_failed:
+        return [chats.failed_request(error)]
     found = chats.replies(value)
     if not found or (value is None and not has_other and not row.get("finish_reason")):
-        raise UnusableRow("no response")
+        return [chats.failed_request("no response")]
     return found
 
 
@@ -188,7 +248,7 @@ def _share(row: dict[str, Any], name: str, number: int, n_replies: int) -> Any:
         return value[number]
     if n_replies == 1 or name == "finish_reason" or value in (None, ""):
         return value
-    if name in ("log_correct", "thinking"):
+    if name in ("log_correct", "thinking", "extracted"):
         return None
     raise UnusableRow(
         f"the response is a list of {n_replies} replies, and '{name}' is not one as long; "
@@ -196,18 +256,13 @@ def _share(row: dict[str, Any], name: str, number: int, n_replies: int) -> Any:
     )
 
 
-def _read(response: str, given_steps: Any) -> tuple[Reply, list[str]]:
-    """The reply and its steps. Steps that the log gives are kept, and stand in for a response."""
+def _read(turns: tools.Exchange, given_steps: Any) -> tuple[Reply, list[str]]:
+    """The last turn and all the steps. Those that the log gives are kept, and stand in for it."""
+    reply = parse_reply(turns.last)
     if given_steps is None:
-        return (reply := parse_reply(response)), reply.steps
+        return reply, turns.steps or reply.steps
     listed = cells.as_list(given_steps)
     steps = [cells.text(as_text(step) if isinstance(step, dict) else step) for step in listed or []]
     written = parse_reply("\n".join(steps) if listed is not None else cells.text(given_steps))
-    reply = parse_reply(response) if response.strip() else written
-    return reply, steps or written.steps or reply.steps
-
-
-def _overruled(status: str, verdict: bool, has_steps: bool) -> str:
-    # A task that is graded elsewhere, such as a proof, need not end in a short answer.
-    is_wrong = status in ("correct", "unknown") or (status == "no_answer" and has_steps)
-    return "correct" if verdict else "wrong" if is_wrong else status
+    reply = reply if turns.whole.strip() else written
+    return reply, steps or written.steps or turns.steps or reply.steps

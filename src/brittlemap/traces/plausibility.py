@@ -19,6 +19,7 @@ from brittlemap.traces.rows import Rows
 
 SHORT, LONG = 3, 6  # words in a bare answer at most, and in reasoning at least
 ONE_IN = 10  # it is implausible that only one reply in so many has an answer
+_COUNTERS = ("step", "global_step", "iteration", "index", "advantage")
 Columns = dict[str, list[Any]]  # some values of each of the user's columns
 
 
@@ -33,7 +34,7 @@ def check_complete(
         lacking["response"] = "the model's response or steps"
     gold, answer = _column(sources, "gold"), _column(sources, "answer")
     has_verdicts = sources.get("correct") or sources.get("log_correct")
-    if not (has_verdicts or lacking):
+    if not (sources.get("correct") or named.get("log_correct") or lacking):
         is_label = plain_name(gold) == "label" and "gold" not in named
         if is_label and are_grades([row.get("gold") or 0 for row in picked]):
             raise _ambiguous(rows.file, gold, "correct", "whether the reply is correct")
@@ -83,7 +84,7 @@ def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) ->
     answered = worded = 0
     for trace in _graded(picked):
         traces.append(trace)
-        answered += trace.status != "no_answer"
+        answered += trace.status != "no_answer" or trace.log_correct is not None
         worded += _words([trace.response]) > SHORT
         if min(answered * ONE_IN, worded * 2) > max(len(picked), len(traces)):
             return  # without grading the rest twice
@@ -112,7 +113,7 @@ def _column(sources: Sources, ours: str) -> str:
 def _graded(picked: Iterable[dict[str, Any]]) -> Iterator[Trace]:
     for row in picked:
         with suppress(UnusableRow):
-            yield from grade_row(row)
+            yield from (trace for trace in grade_row(row) if trace.status != "failed")
 
 
 def _columns(rows: Rows) -> Columns:
@@ -155,7 +156,7 @@ def _guesses(columns: Columns, sources: Sources, lacking: list[str]) -> dict[str
     if "response" in guesses:
         guesses["response"] = next(iter(_texts(_without(free, guesses.values()))), "")
     if "gold" in guesses:  # the column whose values most often end the replies
-        free = _without(free, guesses.values())
+        free = _without(free, [*guesses.values(), *_COUNTERS])
         replies = columns.get(guesses.get("response") or _column(sources, "response"), [])
         ends = [str(reply)[-40:].replace(".", " ").split() for reply in replies]
         stated = {
@@ -163,11 +164,11 @@ def _guesses(columns: Columns, sources: Sources, lacking: list[str]) -> dict[str
             for name, held in free.items()
             if not are_grades(held)
         }
-        if grades := [name for name, held in free.items() if are_grades(held) and name != "step"]:
+        if grades := [name for name, held in free.items() if are_grades(held)]:
             guesses["correct"] = grades[0]
         if answers := [name for name in sources.get("answer", []) if plain_name(name) == "answer"]:
             guesses["gold"] = answers[0]
-        elif any(stated.values()):
+        elif max(stated.values(), default=0) * 4 >= max(len(ends), 1):
             guesses["gold"] = max(stated, key=stated.__getitem__)
         elif grades:
             del guesses["gold"]

@@ -31,9 +31,17 @@ from brittlemap.traces.columns import (
     plain_name,
 )
 from brittlemap.traces.conventions import conventions_of
-from brittlemap.traces.files import Input, open_rows, short_names
+from brittlemap.traces.files import (
+    SAVED,
+    Input,
+    dataset_rows,
+    open_rows,
+    saved_dataset,
+    short_names,
+)
 from brittlemap.traces.flags import Flags
-from brittlemap.traces.outcomes import check_gold, whole_question
+from brittlemap.traces.golds import check_gold
+from brittlemap.traces.outcomes import whole_question
 from brittlemap.traces.paths import at, leaves
 from brittlemap.traces.rows import Rows
 
@@ -90,7 +98,7 @@ def load_problems(
     elif path := _file(os.fspath(source), config, split, revision):
         rows = open_rows(path, short_names([path])[0], flags, is_streamed=True)
     else:
-        rows = _hub(os.fspath(source), config, split, revision)
+        rows = _dataset(os.fspath(source), config, split, revision)
     problems = _usable(rows, _columns(rows, flags, need_gold), need_gold)
     if sample is not None:
         if sample > len(problems):
@@ -102,8 +110,10 @@ def load_problems(
 
 
 def _file(source: str, config: str | None, split: str | None, revision: str | None) -> Path | None:
-    """The file that is meant, or None for a dataset on the Hub."""
+    """The file that is meant, or None for a dataset."""
     path = Path(source).expanduser()
+    if path.is_dir():
+        return None
     if path.is_file() or source in sources.pins():
         if config or split or revision:
             raise BrittlemapError(
@@ -117,7 +127,7 @@ def _file(source: str, config: str | None, split: str | None, revision: str | No
             raise BrittlemapError(f"openai/gsm8k has no split '{split}'. It has train and test.")
         return sources.fetch(GSM8K[split or "test"])
     looks_like_file = re.search(r"\.(jsonl?|ndjson|csv|tsv|txt|parquet|xlsx?|gz)$", source, re.I)
-    if path.is_dir() or looks_like_file or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+    if looks_like_file or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
         raise BrittlemapError(
             f"There is no file '{source}'. Give a file of problems, or the <owner>/<name> of a "
             "Hugging Face dataset."
@@ -125,40 +135,61 @@ def _file(source: str, config: str | None, split: str | None, revision: str | No
     return None
 
 
-def _hub(name: str, config: str | None, split: str | None, revision: str | None) -> Rows:
+def _dataset(name: str, config: str | None, split: str | None, revision: str | None) -> Rows:
+    """A dataset on the Hub, or in a folder: a copy of its repository, or one that was saved."""
     import datasets
 
-    if not datasets.config.HF_HUB_OFFLINE:  # with which it looks only in its cache
+    folder = Path(name).expanduser()
+    if folder.is_dir() and revision:
+        raise BrittlemapError(f"{name} is a folder, so it has no revision to choose.")
+    if any((folder / mark).is_file() for mark in SAVED):
+        split = split or ("test" if (folder / "test").is_dir() else None)
+        return dataset_rows(
+            saved_dataset(folder, split), f"{folder.name}/{split or ''}".rstrip("/")
+        )
+    if not folder.is_dir() and not datasets.config.HF_HUB_OFFLINE:  # or it looks only in its cache
         allow(Call.DATASET, f"'{name}' is not a file, and a Hugging Face dataset")
     try:
-        loaded = datasets.load_dataset(name, config, split=split, revision=revision)
+        if revision and not re.fullmatch(r"[0-9a-f]{6,40}", revision):
+            from huggingface_hub import dataset_info
+
+            revision = dataset_info(name, revision=revision).sha
+        place = str(folder.absolute()) if folder.is_dir() else name
+        loaded = datasets.load_dataset(place, config, split=split, revision=revision)
     except ValueError as error:  # it lists the configs or splits that there are
         raise BrittlemapError(f"Cannot load the dataset {name}: {error}") from error
     except Exception as error:  # the Hub's clients share no base class
         raise UnavailableError(
             f"'{name}' is not a file, and cannot be loaded as a Hugging Face dataset: {error}"
         ) from error
+    name = folder.absolute().name if folder.is_dir() else name
     if split is None:
         if "test" not in loaded and len(loaded) > 1:
             raise BrittlemapError(f"Choose a split of {name}: {', '.join(loaded)}.")
         split = "test" if "test" in loaded else next(iter(loaded))
         say(f"Using the {split} split of {name}.")
         loaded = loaded[split]
-    return Rows(name, "dataset", list).holding(loaded.to_list())
+    # Without the Hub, the library takes the latest revision in its cache, whichever was asked for.
+    if revision and any(revision not in file["filename"] for file in loaded.cache_files):
+        raise UnavailableError(
+            f"The Hub cannot be reached, and the cached copy of {name} is not revision {revision}."
+        )
+    return dataset_rows(loaded, name)
 
 
 def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]]:
     """A problem that cannot be graded is left out, before anything is paid for."""
     problems: dict[tuple[str, str], dict[str, str]] = {}
     unusable, position = [], -1
-    conventions = conventions_of(rows, {"gold": chosen.get("gold", [])})
+    listed = rows.adding(lambda row: _with_choices(pick(row, chosen), row))
+    conventions = conventions_of(listed, {"gold": ["gold"], "choices": ["choices"]})
     for line, row, fault in rows:
         try:
             if fault:
                 raise cells.UnusableRow(fault)
             position += 1
-            values = conventions.settled(pick(row, chosen))
-            problem = _problem(_with_choices(values, row), need_gold)
+            values = conventions.settled(_with_choices(pick(row, chosen), row))
+            problem = _problem(values, need_gold)
         except cells.UnusableRow as reason:
             unusable.append(f"line {line}: {reason}")
             continue

@@ -1,13 +1,15 @@
 """Decide once how an input is read, and then grade any number of its rows in that way."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import pandas as pd
 
-from brittlemap.core.messages import warn
-from brittlemap.traces import plausibility
+from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.messages import say, warn
+from brittlemap.traces import columns, plausibility, scores
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.chats import UnknownShape
 from brittlemap.traces.columns import ALIASES, Sources, find_sources, flag, likely_sources, pick
@@ -15,9 +17,10 @@ from brittlemap.traces.conventions import Conventions, check_separators, convent
 from brittlemap.traces.files import Input, open_rows
 from brittlemap.traces.flags import Flags
 from brittlemap.traces.formats import Log, recognise
-from brittlemap.traces.left_out import LeftOut, unknown, unusable
+from brittlemap.traces.golds import NoGold
+from brittlemap.traces.left_out import LeftOut, ungraded, unusable
 from brittlemap.traces.outcomes import Trace, grade_row
-from brittlemap.traces.rows import Record
+from brittlemap.traces.rows import Record, Rows
 
 TRACE_COLUMNS = [column.name for column in fields(Trace)]
 _TYPES = dict.fromkeys(["trace_id", "problem_id", "model", "gold", "skill", "status"], "str")
@@ -35,12 +38,15 @@ class Reading:
     sources: Sources
     named: dict[str, str]  # those of the columns that the user chose
     answer_kind: str | None
+    pass_mark: float | None  # if the user has given one, and the input has scores
     conventions: Conventions
     model: str  # that its format or folder suggests, for rows that name none
+    needs_mark: str  # what to ask, if a score has to decide and no pass mark is known
 
     def facts(self) -> dict[str, Any]:
         """As plain data, to show and to store."""
         facts = asdict(self)
+        del facts["needs_mark"]
         sources = dict.fromkeys(_FIRST, ()) | facts.pop("sources")
         chosen = {ours: " or ".join(theirs) for ours, theirs in sources.items() if theirs}
         return facts | {"columns": chosen, "grade": "log" if "correct" in chosen else "ours"}
@@ -53,12 +59,13 @@ class Reading:
         for line, row, fault in records:
             try:
                 for trace in self._traces(row, fault):
-                    if trace.status == "unknown":
-                        left_out.append(unknown(self.file, line, trace, len(found)))
+                    if trace.status in ("unknown", "failed"):
+                        left_out.append(ungraded(self.file, line, trace, len(found), strict))
                     else:
                         found.append(vars(trace) | {"file": self.file, "line": line})
             except UnusableRow as error:
-                left_out.append(unusable(self.file, line, str(error), strict))
+                model = str(row.get("model") or "").strip()
+                left_out.append(unusable(self.file, line, str(error), strict, model))
         table = pd.DataFrame(found, columns=[*TRACE_COLUMNS, "file", "line"]).astype(_TYPES)
         check_separators(table)
         return table, left_out
@@ -67,10 +74,17 @@ class Reading:
         if fault:
             raise UnusableRow(fault)
         try:
-            return grade_row(row, self.answer_kind, self.conventions.keeps_thinking)
+            traces = grade_row(row, self.answer_kind, self.conventions.keeps_thinking)
+        except NoGold:
+            if self.needs_mark:
+                raise BrittlemapError(self.needs_mark) from None
+            raise
         except UnknownShape as error:
             advice = flag("response", f"{self.sources['response'][0]}.{error.path}")
             raise UnusableRow(f"{error}; name its text, as in {advice}") from error
+        if self.needs_mark and any(t.our_correct is None and t.status != "failed" for t in traces):
+            raise BrittlemapError(self.needs_mark)
+        return traces
 
 
 def open_log(
@@ -86,11 +100,18 @@ def open_log(
                 f"{name} has a column '{ours}', but '{theirs}' is read in its place, as in the "
                 f"run. If that is wrong, add {flag(ours, ours)}."
             )
-    sources = _sources(log, given, flags.answer_kind)
-    conventions = conventions_of(rows, sources)
+    mark = flags.earlier_pass_mark if flags.pass_mark is None else flags.pass_mark
+    sources = _sources(log, given, flags.answer_kind, mark is not None)
+    conventions = conventions_of(rows, sources, log.pass_mark if mark is None else mark)
+    needs_mark = _scores(rows, sources, conventions.marks, mark)
+    answers = sources.get("answer", [])
+    is_extracted = "answer" not in named and any(
+        map(columns.EXTRACTED.match, map(str.lower, answers))
+    )
 
-    def as_ours(row: dict[str, Any]) -> dict[str, Any]:
-        return conventions.settled(pick(row, sources))
+    def as_ours(fields: dict[str, Any]) -> dict[str, Any]:
+        row = conventions.settled(pick(fields, sources))
+        return row | {"answer": None, "extracted": row.get("answer")} if is_extracted else row
 
     if log.is_plain and rows.sample:
         sample = list(map(as_ours, rows.sample))
@@ -99,20 +120,48 @@ def open_log(
             plausibility.check_answer_column(rows, sample, sources)
         if "response" not in named:
             plausibility.check_replies(rows, sample, sources)
-    reading = Reading(
-        name, log.format, rows.encoding, sources, named, flags.answer_kind, conventions, log.model
-    )
+    how = (named, flags.answer_kind, mark if conventions.marks else None, conventions)
+    reading = Reading(name, log.format, rows.encoding, sources, *how, log.model, needs_mark)
     return reading, (Record(line, as_ours(row), fault) for line, row, fault in rows)
 
 
-def _sources(log: Log, given: Sources, answer_kind: str | None) -> Sources:
+def _sources(log: Log, given: Sources, answer_kind: str | None, has_mark: bool) -> Sources:
     """The user's columns, then the format's, then for a plain table those known by their names."""
     own = {ours: [path] if path else [] for ours, path in log.columns.items() if path != ""}
     if given.get("correct"):
         own.pop("log_correct", None)
     elif answer_kind and own.get("gold"):  # the user asks for our grading
         own.pop("correct", None)
-    if not log.is_plain:
-        return own | given
-    sources = find_sources(log.rows, own | given, ALIASES)
-    return sources | likely_sources(log.rows, sources)
+    sources, candidates = own | given, list(log.scores)
+    if log.is_plain:
+        sources = find_sources(log.rows, sources, ALIASES)
+        sources |= likely_sources(log.rows, sources)
+        candidates += columns.score_columns(log.rows, sources)
+        if not (sources.get("gold") or has_mark):  # the user says if one part of a reward decides
+            candidates = [
+                c for c in candidates if columns.WHOLE_SCORE.fullmatch(columns.plain_name(c))
+            ]
+    is_scored = (
+        "log_correct" in sources or given.get("correct") or (log.is_plain and "correct" in sources)
+    )
+    if not is_scored and (score := scores.best_score(log.rows, candidates, has_mark)):
+        sources["log_correct"] = [score]
+    return sources
+
+
+def _scores(rows: Rows, sources: Sources, marks: Mapping[str, float | None], given: Any) -> str:
+    """Say what the `given` pass mark passes. If one is lacking, give the question to ask."""
+    for name in (name for name, mark in marks.items() if mark is None or mark == given):
+        held = (pick(row, {name: sources[name]}) for _, row, _ in rows)
+        if not (counts := Counter(value for row in held for value in scores.numbers(row))):
+            continue
+        said = f"{rows.file}: the scores in '{sources[name][0]}' are {scores.spread(counts)}."
+        if given is not None:
+            passing = sum(n for value, n in counts.items() if value >= given)
+            say(f"{said} Of these, {passing:,} reach the pass mark of {given:g}.")
+            break
+        question = f"{said} Give the least score that counts as right with --pass-mark SCORE."
+        if name == "correct":
+            raise BrittlemapError(question)
+        return question
+    return ""

@@ -66,7 +66,11 @@ class Rows:
     @property
     def is_headless(self) -> bool:
         """The columns of a CSV without a header are named 1, 2, 3 and so on."""
-        return self.kind == "CSV" and self.has("1") and not self.has("0")
+        return self.is_sheet and self.has("1") and not self.has("0")
+
+    @property
+    def is_sheet(self) -> bool:
+        return self.kind in ("CSV", "spreadsheet")
 
     def has(self, *names: str) -> bool:
         """Whether some row has all of these fields."""

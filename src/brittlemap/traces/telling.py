@@ -56,6 +56,8 @@ def say_read(readings: Sequence[Mapping[str, Any]]) -> None:
         say("  Columns: " + ", ".join(f"{o}={theirs}" for o, theirs in columns if o not in _UNSAID))
         if total["graded_by_log"]:
             say(f"  {_agreement(total, first['grade'])}")
+        elif None in first["conventions"]["marks"].values():
+            say("  The log's scores are not 0 or 1. To compare them with ours, add --pass-mark.")
 
 
 def _agreement(total: Mapping[str, int], grade: str) -> str:

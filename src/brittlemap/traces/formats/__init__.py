@@ -1,6 +1,6 @@
 """The logs of evaluation and training tools. Each file has `read(rows)`: a Log, or None."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 
@@ -8,8 +8,8 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces.rows import Rows
 
 # The modules of this folder, as they are tried: first those whose file is one JSON object.
-FORMATS = """inspect_ai helm reasoning_gym promptfoo opencompass
-lm_eval zero_eval lighteval qwen_math verl lineage_bench api_replies"""
+FORMATS = """inspect_ai helm reasoning_gym promptfoo evalplus opencompass
+lm_eval zero_eval lighteval qwen_math verl verifiers lineage_bench api_replies"""
 # Values that a format works out are added to its rows under names such as these.
 FILE_NAME, FOLDER_NAME = "(the file's name)", "(the folder's name)"
 
@@ -27,6 +27,8 @@ class Log:
     columns: Mapping[str, str | None] = field(default_factory=dict)
     model: str = ""  # the model, when it is only suggested, as by a folder's name
     is_plain: bool = False  # the other columns are the user's own, to be found by their names
+    scores: Sequence[str] = ()  # the paths of its scores, of which one is chosen for `log_correct`
+    pass_mark: float | None = None  # where the tool itself has one
 
 
 def recognise(rows: Rows) -> Log:

@@ -7,10 +7,12 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.traces.chats import is_chat
 from brittlemap.traces.formats import Log
-from brittlemap.traces.paths import at, object_at, objects_at
+from brittlemap.traces.paths import at, leaves, object_at, objects_at
 from brittlemap.traces.rows import Record, Rows
+from brittlemap.traces.scores import number
 
-SCORE, EDITED = "(the first score)", "(an edited score)"
+EDITED = "(an edited score)"
+_VALUES = {"C": 1, "I": 0, "N": 0, "P": 0.5, "yes": 1, "no": 0, "true": 1, "false": 0}
 
 
 def read(rows: Rows) -> Log | None:
@@ -40,16 +42,15 @@ def read(rows: Rows) -> Log | None:
         "prompt": "prompt",
         "response": "output",
         "gold": "target",
-        "log_correct": SCORE,
         "correct": rows.first(EDITED),
-        "answer": rows.first("submit"),
         "choices": rows.first("choices"),
         "finish_reason": rows.first("limit"),
         "model": "model",
         "skill": rows.first("metadata.subject", "metadata.category", "task"),
         "error": "error",
     }
-    return Log("an Inspect log", rows, columns)
+    scores = dict.fromkeys(f"scores.{n}" for row in rows.sample for n, _ in leaves(row["scores"]))
+    return Log("an Inspect log", rows, columns, scores=list(scores))
 
 
 def _is_excluded(sample: dict[str, Any]) -> bool:
@@ -61,13 +62,11 @@ def _row(sample: dict[str, Any], wants_all: bool) -> dict[str, Any]:
     kept = {name: value for name, value in sample.items() if name not in ("events", "attachments")}
     sample = _attached(kept, object_at(sample, "attachments"))
     scores = {name: _verdict(at(s, "value")) for name, s in object_at(sample, "scores").items()}
-    verdict = next((value for value in scores.values() if isinstance(value, bool)), None)
+    verdict = next((value for _, value in leaves(scores)), None)
     is_edited = any(at(score, "history") for score in object_at(sample, "scores").values())
     messages, choices = objects_at(sample, "messages"), objects_at(sample, "output.choices")
     # After calls to tools, the reply is all that the model said since the question.
     used_tools = len(choices) < 2 and is_chat(messages) and "tool" in at(messages, "role", [])
-    calls = [call for message in messages for call in objects_at(message, "tool_calls")]
-    submitted = [at(call, "arguments.answer") for call in calls if call.get("function") == "submit"]
     target = sample.get("target")
     if isinstance(target, list) and (wants_all or "choice" in scores):
         target = ",".join(map(str, target))  # the scorer wants all of them
@@ -75,19 +74,21 @@ def _row(sample: dict[str, Any], wants_all: bool) -> dict[str, Any]:
         "prompt": [m.get("content") for m in messages if m.get("role") in ("system", "user")],
         "output": None if sample.get("error") else messages if used_tools else choices or None,
         "target": target,
-        "submit": submitted[-1] if submitted else None,
-        "limit": "limit" if sample.get("limit") and not (verdict or sample.get("error")) else None,
+        "limit": "limit"
+        if sample.get("limit") and not (verdict == 1 or sample.get("error"))
+        else None,
         "scores": scores,
-        SCORE: verdict,
         EDITED: verdict if is_edited else None,
     }
 
 
 def _verdict(score: Any) -> Any:
-    """Inspect's C, I and N (no answer) as true or false. Partial credit stays as it is."""
-    if isinstance(score, dict):  # several scores, of which the first verdict is the strictest
-        return next((value for value in score.values() if isinstance(value, bool)), score)
-    return score in ("C", 1) if score in ("C", "I", "N", 0, 1) else score
+    """Inspect's letters as it counts them: correct, incorrect, no answer and partial credit."""
+    if isinstance(score, dict):
+        return {name: _verdict(value) for name, value in score.items()}
+    if isinstance(score, str):
+        return _VALUES.get(score, number(score))
+    return None if isinstance(score, list) else score
 
 
 def _attached(value: Any, attachments: dict[str, Any]) -> Any:

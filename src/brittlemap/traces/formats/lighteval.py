@@ -9,7 +9,7 @@ from brittlemap.traces.formats import Log, no_replies
 from brittlemap.traces.paths import at, leaves, object_at
 from brittlemap.traces.rows import Rows
 
-GOLD, SCORE = "doc.choices[gold_index]", "(the first metric)"
+GOLD = "doc.choices[gold_index]"
 
 
 def read(rows: Rows) -> Log | None:
@@ -29,21 +29,30 @@ def read(rows: Rows) -> Log | None:
         "response": said,
         "thinking": rows.first("model_response.reasonings"),
         "gold": rows.first("gold") or GOLD,
-        "log_correct": SCORE,
         "skill": rows.first("task"),
     }
-    return Log("lighteval details", rows, columns, model[1] if model else "")
+    scores = list(dict.fromkeys(f"metric.{name}" for row in rows.sample for name in row["metric"]))
+    return Log("lighteval details", rows, columns, model[1] if model else "", scores=scores)
 
 
 def _derived(row: dict[str, Any], task: str) -> dict[str, Any]:
+    # Older versions print every value.
+    printed = ("predictions", "gold", "choices", "gold_index", "metrics")
+    row = row | {name: _unprinted(row[name]) for name in printed if isinstance(row.get(name), str)}
     doc = object_at(row, "doc") or row
-    golds = [at(doc, f"choices.{n}") for _, n in leaves(doc.get("gold_index"))]
-    metrics = row.get("metric") or row.get("metrics")
-    if isinstance(metrics, str):  # older versions print every value
-        metrics = literal.read(metrics)
+    choices = list(held) if isinstance(held := doc.get("choices"), str) else held  # "ABCD"
+    golds = [at(choices, str(n)) for _, n in leaves(doc.get("gold_index"))]
+    metrics = object_at(row, "metric") or object_at(row, "metrics")
     name = re.sub(r"\|\d+(\|\d)?$", "", str(at(row, "doc.task_name") or task))
-    return {
+    return row | {
         GOLD: [gold for _, gold in leaves(golds)],
-        SCORE: next((score for _, score in leaves(metrics) if score in (0, 1)), None),
+        "metric": {name: value for name, value in metrics.items() if not isinstance(value, list)},
         "task": name.rpartition("|")[2],
-    } | {name: as_list(row[name]) or row[name] for name in ("predictions", "gold") if name in row}
+    }
+
+
+def _unprinted(cell: str) -> Any:
+    value = as_list(cell) if cell.startswith(("['", '["')) else literal.read(cell)
+    if isinstance(value, list):
+        return [list(item) if isinstance(item, tuple) else item for item in value]
+    return value if isinstance(value, dict) else cell

@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from brittlemap.grading.equality import split_gold
+from brittlemap.grading.marks import last_box
 from brittlemap.traces.cells import as_list
 from brittlemap.traces.formats import FILE_NAME, FOLDER_NAME, Log, no_replies
+from brittlemap.traces.golds import are_tests
 from brittlemap.traces.paths import at
 from brittlemap.traces.rows import Record, Rows
+from brittlemap.traces.scores import are_verdicts, numbers
 
 _QUESTIONS = ("question", "problem", "Question", "Problem", "query", "input", "prompt")
 _STORIES = ("body", "Body", "story", "passage", "context")
@@ -36,8 +39,10 @@ def read(rows: Rows) -> Log | None:
         return len({str(at(row, path)) for row in rows.sample})
 
     # A task that runs tests or checks rules has code or a placeholder for its target.
-    metrics = " ".join({name for row in rows.sample for name in row["scores"]})
-    is_checked = "pass" in metrics or (distinct("target") == 1 and "match" not in metrics)
+    names = sorted({name for row in rows.sample for name in row["scores"]})
+    metrics = " ".join(names)
+    is_tested = "pass" in metrics and any(map(are_tests, rows.values("target")))
+    is_checked = is_tested or (distinct("target") == 1 and "match" not in metrics)
     has_gold = not (is_checked and rows.first(PASSED))
     question, story = in_doc(*_QUESTIONS), in_doc(*_STORIES)
     if not question or (not story and distinct(question) < distinct(PROMPT) / 2):
@@ -49,14 +54,14 @@ def read(rows: Rows) -> Log | None:
         "prompt": PROMPT,
         "response": "resps",
         "gold": "target" if has_gold else "",
-        "log_correct": PASSED,
         "correct": "" if has_gold else PASSED,
         "reference": rows.first("solution"),
         "choices": rows.first("doc.choices", "doc.options"),
         "model": rows.first(FOLDER_NAME),
         "skill": in_doc(*_SKILLS) or rows.first(FILE_NAME),
     }
-    return Log("lm-evaluation-harness samples", rows, columns)
+    scores = [PASSED] if rows.first(PASSED) else [f"scores.{name}" for name in names]
+    return Log("lm-evaluation-harness samples", rows, columns, scores=scores)
 
 
 def _samples(rows: Rows, shared: dict[str, str]) -> Rows:
@@ -73,19 +78,21 @@ def _samples(rows: Rows, shared: dict[str, str]) -> Rows:
         names = map(str, metrics if isinstance(metrics, list) else ["exact_match"])
         found = {f"{name},{row.get('filter', 'none')}": row.get(name) for name in names}
         scores.setdefault(first, {}).update(found)
+    graded = {n for own in scores.values() for n in own if not are_verdicts(numbers(own[n]))}
 
     def read() -> Iterator[Record]:
         for number, (line, row, fault) in enumerate(rows):
             if number in scores:
-                yield Record(line, row | shared | _derived(row, scores[number]), fault)
+                yield Record(line, row | shared | _derived(row, scores[number], graded), fault)
 
     return replace(rows, read=read)
 
 
-def _derived(row: dict[str, Any], scores: dict[str, Any]) -> dict[str, Any]:
+def _derived(row: dict[str, Any], scores: dict[str, Any], graded: set[str]) -> dict[str, Any]:
+    """The `graded` metrics give partial credit, so 1 need not be a pass."""
     solutions = [str(at(row, f"doc.{name}")) for name in ("solution", "answer")]
-    solution = next((s for s in solutions if re.search(r"\s(####|.*\\boxed)", s)), "")
-    verdicts = [score for score in scores.values() if score in (0, 1)]
+    solution = next((s for s in solutions if split_gold(s)[1]), "")
+    verdicts = [score for name, score in scores.items() if score in (0, 1) and name not in graded]
     return {
         PROMPT: at(row, "arguments.gen_args_0.arg_0") or at(row, "arguments.0.0"),
         PASSED: any(verdicts) if verdicts else None,
@@ -101,7 +108,7 @@ def _target(target: Any, solution: str) -> Any:
         return target
     if target.startswith(("['", '["')):
         return as_list(target) or target
-    boxed = split_gold(solution)[0] if "\\boxed" in solution else ""
+    boxed = box.content if (box := last_box(solution)) else ""
     is_same = re.sub(r"\D", "", boxed).endswith(re.sub(r"\D", "", target))
     return boxed if boxed and is_same and ("\\" in boxed or "=" in boxed) else target
 

@@ -7,6 +7,9 @@ from brittlemap.traces.formats import FILE_NAME, Log, no_replies
 from brittlemap.traces.paths import at, objects_at
 from brittlemap.traces.rows import Rows
 
+ID = "(the part and the id)"
+_SCORED = ("example_abbr", "origin_prediction", "origin_prompt")
+
 
 def read(rows: Rows) -> Log | None:
     details = rows.whole.get("details")
@@ -18,7 +21,7 @@ def read(rows: Rows) -> Log | None:
         raise no_replies(rows.file)
     if at(found, "origin_prediction") and (at(found, "prompt") or at(found, "origin_prompt")):
         rows = rows.holding(found)
-    elif any(at(found, name) for name in ("example_abbr", "origin_prediction", "origin_prompt")):
+    elif _is_judged(rows) or any(at(found, name) for name in _SCORED):
         raise BrittlemapError(
             f"{rows.file} holds OpenCompass's scores, without the model's prompts and replies. "
             "Name the file of the same task under predictions/."
@@ -30,9 +33,19 @@ def read(rows: Rows) -> Log | None:
     is_in_place = path.parent.parent.name in ("predictions", "results")
     task = re.sub(r"_\d\d?$", "", path.stem)  # a long task is split into <task>_0, <task>_1, ...
     task = task if path.with_stem(f"{task}_0").exists() else path.stem
-    rows = rows.adding(lambda _: {FILE_NAME: task * is_in_place})
+    # It leaves out a gold answer that is false or 0, and counts each part's ids from 0.
+    kinds = {type(gold) for gold in rows.values("gold")}
+    absent = {"gold": kinds.pop()()} if kinds in ({bool}, {int}) else {}
+    part = f"{path.stem}/" * (task != path.stem)
+    rows = rows.adding(
+        lambda row: (
+            absent
+            | row
+            | {FILE_NAME: task * is_in_place, ID: f"{part}{row.get('id', row.get('idx', ''))}"}
+        )
+    )
     columns = {
-        "id": rows.first("id", "idx"),
+        "id": ID if part else rows.first("id", "idx"),
         "question": rows.first("origin_prompt", "prompt"),
         "response": rows.first("origin_prediction", "prediction"),
         "gold": rows.first("gold", "references"),
@@ -40,3 +53,15 @@ def read(rows: Rows) -> Log | None:
         "skill": rows.first(FILE_NAME),
     }
     return Log("OpenCompass output", rows, columns, path.parent.name * is_in_place)
+
+
+def _is_judged(rows: Rows) -> bool:
+    """A judge's replies are saved as a model's are, but under results/."""
+    if not rows.has("origin_prompt", "prediction"):
+        return False
+    asks_for_verdict = re.compile(r"\bCORRECT\b.*\bINCORRECT\b", re.S).search
+    is_result = (
+        rows.path.parent.parent.name == "results"
+        and (rows.path.parents[2] / "predictions").is_dir()
+    )
+    return is_result or all(asks_for_verdict(str(p)) for p in rows.values("origin_prompt") or [""])

@@ -29,28 +29,26 @@ def read(rows: Rows) -> Log | None:
         "prompt": "system_prompt",
         "response": "full_model_response",
         "gold": "expected_answer",
-        "correct": "full score",
-        "log_correct": "full score",
+        "correct": "score",
+        "log_correct": "score",
         "skill": "name",
         "error": "error",
     }
     rows = rows.holding([row for task in tasks for row in _rows(task)])
-    return Log("reasoning-gym results", rows, columns, _model(rows))
+    return Log("reasoning-gym results", rows, columns, _model(rows), pass_mark=1)
 
 
 def _rows(task: dict[str, Any]) -> list[dict[str, Any]]:
     name = re.sub(r"^hf://datasets/([^/]+/[^/]+).*", r"\1", str(task.get("name", "")))
-    shared = {"name": name, "category": task.get("category"), "system_prompt": _TAGS}
+    prompt = str(task.get("system_prompt") or "")
+    prompt += _TAGS * ("<answer>" not in prompt)
+    shared = {"name": name, "category": task.get("category"), "system_prompt": prompt}
     rows = []
     for position, result in enumerate(objects_at(task, "results")):
         completions = objects_at(result, "completions") or [result]
         for number, completion in enumerate(completions, 1):
-            score = completion.get("score")
-            derived = {
-                "id": f"{name}/{position}" + f"#{number}" * (len(completions) > 1),
-                "full score": score >= 1 if isinstance(score, int | float) else None,
-            }
-            rows.append(shared | result | completion | derived)
+            own = {"id": f"{name}/{position}" + f"#{number}" * (len(completions) > 1)}
+            rows.append(shared | result | completion | own)
     return rows
 
 

@@ -1,0 +1,61 @@
+"""A log's own scores: which of them is its verdict, and what counts as a pass."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from brittlemap.traces.paths import leaves
+from brittlemap.traces.rows import Rows
+
+_OF_THE_ANSWER = re.compile(r"acc|correct|match|pass|judge|verdict|answer|succe|\bq?em\b", re.I)
+_OF_OTHER_THINGS = re.compile(r"format|incorrect|not_|loose|inst_level|len(gth)?\b|token", re.I)
+
+
+def number(score: Any) -> float | None:
+    """None for a verdict in words, for true and false, and for no score."""
+    with suppress(TypeError, ValueError, OverflowError):
+        value = float(score.replace(",", ".") if isinstance(score, str) else score)
+        return None if isinstance(score, bool) or math.isnan(value) else value
+    return None
+
+
+def numbers(scores: Any) -> list[float]:
+    return [value for _, score in leaves(scores) if (value := number(score)) is not None]
+
+
+def are_verdicts(values: Iterable[float]) -> bool:
+    """1 is a pass, and 0 or -1 a failure. Where 0 is the highest of two, it could be either."""
+    return (seen := set(values)) <= {-1, 0, 1} and seen != {-1, 0}
+
+
+def best_score(rows: Rows, paths: Iterable[str], has_mark: bool) -> str:
+    """The score that is likeliest to say whether the answer is right, or "". One that holds
+    verdicts comes first, unless the user has given a pass mark."""
+
+    def rank(path: str) -> tuple[bool, ...]:
+        values = rows.values(path)
+        is_other = bool(_OF_OTHER_THINGS.search(path))
+        is_named = bool(_OF_THE_ANSWER.search(path)) or not numbers(values)
+        return is_other, are_verdicts(numbers(values)) == has_mark, not is_named
+
+    return min(filter(rows.values, paths), key=rank, default="")
+
+
+def passes(score: Any, mark: float | None) -> Any:
+    """A number as true or false, or as no grade if the mark is not known."""
+    if isinstance(score, list):
+        return [passes(each, mark) for each in score]
+    if (value := number(score)) is None:
+        return score
+    return None if mark is None else value >= mark
+
+
+def spread(scores: Counter[float]) -> str:
+    """Such as `0 (12 times), 0.5 (once), 1 (30 times)`."""
+    if len(scores) > 6:
+        return f"{len(scores):,} values from {min(scores):g} to {max(scores):g}"
+    times = {value: f"{n:,} times" if n > 1 else "once" for value, n in sorted(scores.items())}
+    return ", ".join(f"{value:g} ({n})" for value, n in times.items())
