@@ -13,6 +13,7 @@ from brittlemap.traces.limits import CUT
 from brittlemap.traces.outcomes import Trace
 
 LeftOut = dict[str, Any]
+_KEPT = ("model", "problem_id", "question", "answer", "gold")
 _SHOWN = 5  # rows in a message
 _GRADE_THEM = "Name a column of verdicts with --column correct=NAME, or try --answer-kind."
 
@@ -31,7 +32,7 @@ def ungraded(file: str, line: int, trace: Trace, position: int, strict: bool) ->
     reason = f"cannot tell whether {trace.answer[:60]!r} is the gold answer {trace.gold[:60]!r}"
     if has_failed := trace.status == "failed":
         reason = f"the request failed ({' '.join(trace.response.split())[:100] or 'no response'})"
-    kept = {name: vars(trace)[name] for name in ("model", "problem_id", "answer", "gold")}
+    kept = {name: vars(trace)[name] for name in _KEPT}
     kept |= {"kind": trace.status, "trace_id": trace.trace_id or trace.problem_id}
     return unusable(file, line, reason, strict and has_failed) | kept | {"position": position}
 
