@@ -57,7 +57,7 @@ def _relations(rows: pd.DataFrame) -> Iterator[tuple[str, dict[int, str], Tally]
             for name in relations(one.answer, one.gold, context):
                 how_much = by_how_much(name, one.answer, one.gold)
                 shown.setdefault(name, {})[row.Index] = beside_gold(row.answer, row.gold) + how_much
-    tested = rows.loc[list(failures)].drop_duplicates("problem_id").sort_values("problem_id")
+    tested = rows.loc[list(failures)].drop_duplicates("problem_id")
     tallies = chance.tallies([failures[row] for row in tested.index[:TESTED]])
     for name in sorted({*tallies, *shown}):
         yield name, shown.get(name, {}), tallies.get(name, Tally(0, [[], []]))

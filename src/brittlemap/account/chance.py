@@ -2,7 +2,7 @@
 
 A relation is counted on the real answers, and on decoys that stand for chance in two ways:
 
-- *dealt*: the wrong answers of the problems with the most similar golds, and
+- *dealt*: the wrong answers of the problems whose golds are nearest, but not the same, and
 - *nearby*: the real error made up to three times larger or smaller, and as round as it was.
 
 Dealing alone would flatter an exact coincidence, such as "double the gold", since wrong answers
@@ -10,10 +10,11 @@ lie near their own gold. A relation must beat both, unless nearness is all that 
 """
 
 import random
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil, comb
+from math import ceil, comb, inf
 
 import numpy as np
 from scipy import special
@@ -54,13 +55,16 @@ class Tally:
 
 def tallies(failures: Sequence[Failure]) -> dict[str, Tally]:
     """For each relation that the failures or their decoys show. No two are of one problem."""
-    failures = sorted(failures, key=lambda f: (f.gold.value is None, f.gold.value, f.gold.text))
+    failures = sorted(failures, key=_gold)
+    golds = [_gold(failure) for failure in failures]
     draw = random.Random(0)
     real = [set(relations(f.answer, f.gold, f.context)) for f in failures]
     dealt, nearby, anywhere = [], [], []
     for at, failure in enumerate(failures):
-        start = max(0, min(at - DECOYS // 2, len(failures) - DECOYS - 1))
-        alike = [one for one in failures[start : start + DECOYS + 1] if one is not failure]
+        start, end = bisect_left(golds, golds[at]), bisect_right(golds, golds[at])
+        reach = max(DECOYS, 2 * (end - start))  # or failures of one gold would share their decoys
+        alike = failures[max(start - reach, 0) : start] + failures[end : end + reach]
+        alike = draw.sample(alike, min(DECOYS, len(alike)))
         dealt.append(_shares(failure, real[at], [(one.answer, one.gold) for one in alike]))
         nearby.append(_shares(failure, real[at], list(_nearby(failure, draw))))
         anyone = draw.sample(failures, min(DECOYS, len(failures)))
@@ -74,6 +78,11 @@ def tallies(failures: Sequence[Failure]) -> dict[str, Tally]:
         chances = [[its[name] for its in null if its.get(name)] for null in nulls]
         found[name] = Tally(sum(name in its for its in real), chances)
     return found
+
+
+def _gold(failure: Failure) -> tuple[float, str]:
+    gold = failure.gold
+    return (inf, gold.text) if gold.value is None else (gold.value, "")
 
 
 def _shares(failure: Failure, real: set[str], decoys: list[tuple[Answer, Answer]]) -> dict:

@@ -46,7 +46,8 @@ _GUESS = re.compile(
 )
 _SKIP = re.compile(
     r"\b(?:after|by|upon|through) (?:\w+ ){0,2}?(?:calculat|comput|solv|simplif|evaluat|perform)"
-    r"|^(?:calculat|comput|solv|simplify|evaluat|perform)ing\b|\b(?:is|are) (?:found|calculated|determined) to be"
+    r"|^(?:calculat|comput|solv|simplify|evaluat|perform)ing\b"
+    r"|\b(?:is|are) (?:found|calculated|determined) to be"
 )
 _ASKS_FOR_WORKING = re.compile(r"(?i)step[- ]by[- ]step|show your (?:work|reasoning|steps)|<think>")
 

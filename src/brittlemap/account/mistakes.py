@@ -11,6 +11,7 @@ from brittlemap.account.chance import fisher
 from brittlemap.core.cases import Case
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Served
+from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
 from brittlemap.diagnosis.checked import check
 from brittlemap.grading.causes import with_causes
@@ -39,10 +40,13 @@ def mistakes(
     into kinds that it proposes, and into any `kinds` that you give in plain words. It returns them
     in `attrs["kinds"]`, which you can pass as `kinds` to sort another log alike.
     """
+    if kinds and analyst is None:
+        raise BrittlemapError("It takes an LLM to sort failures into kinds: name an `analyst`.")
     traces = with_causes(checked(traces, "correct"))
-    failed = traces[traces["cause"] == Cause.REASONING]
+    ordered = traces.sort_values(["problem_id", *KEY])  # so that no test depends on the order
+    failed = ordered[ordered["cause"] == Cause.REASONING]
     proved = _table(_proved(failed)).assign(reported=True)
-    tested = [_tested(_answers(traces, failed), 0.04), _tested(_habits(traces, failed), 0.01)]
+    tested = [_tested(_answers(ordered, failed), 0.04), _tested(_habits(ordered, failed), 0.01)]
     found = pd.concat([proved, *tested], ignore_index=True)
     bare = found[found["mistake_id"] == "no_working"]  # proved, if the prompt asked for working
     asked = traces.get("prompt", traces["question"])[bare["row"]].map(habits.is_asked_to_work)
@@ -94,7 +98,7 @@ def _answers(traces: pd.DataFrame, failed: pd.DataFrame) -> Iterator[list[dict[s
 def _habits(traces: pd.DataFrame, failed: pd.DataFrame) -> Iterator[list[dict[str, Any]]]:
     """The rows of each test: is a habit commoner in a model's failures than in its successes?"""
     for model, own in failed.groupby("model"):
-        right = traces[(traces["model"] == model) & traces["correct"]].sort_values("problem_id")
+        right = traces[(traces["model"] == model) & traces["correct"]]
         right = habits.habits(right.drop_duplicates("problem_id").head(COMPARED))
         found = [(row.Index, *one) for row in own.itertuples() for one in habits.shown(row)]
         tested = own.drop_duplicates("problem_id").index
