@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from brittlemap import BrittlemapError
+from brittlemap.core.messages import progress
 from brittlemap.core.output import Output, output_file, settle
 
 OLD = {"a": "old", "gone": "old", "deep/b": "old"}
@@ -115,3 +116,11 @@ def test_a_record_has_no_say_over_files_outside_its_folder(tmp_path):
     with pytest.raises(BrittlemapError, match="damaged"):
         write(tmp_path / "out", NEW)
     assert (tmp_path / "mine").read_text() == "mine"
+
+
+def test_progress_is_whole_lines_where_there_is_no_terminal(capsys):
+    with progress("Counting", 2000, "trace") as bar:
+        bar.delay = bar.mininterval = 0
+        bar.update(1000)
+    lines = capsys.readouterr().err.split("\n")
+    assert lines[0].startswith("Counting: 1,000 of 2,000") and all(map(str.isprintable, lines))

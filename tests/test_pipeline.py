@@ -412,7 +412,8 @@ def test_a_quick_run_gives_the_notebooks_tables(small_run, quick_run):
     assert {name for name in names if name not in quick_run} == only_full
     for name in names - only_full:
         full = small_run[name].drop(columns=["cluster_id", "x", "y"], errors="ignore")
-        full = full.replace(small_run.credit(), quick_run.credit())  # it names no embedder
+        for column in full.columns.intersection(["source", "credit"]):  # it names no embedder
+            full[column] = full[column].replace(small_run.credit(), quick_run.credit())
         pd.testing.assert_frame_equal(quick_run[name], full, obj=name, check_dtype=not full.empty)
     assert quick_run.read_json("summary.json") == small_run.read_json("summary.json")
     assert quick_run.cards == [card for card in small_run.cards if card.kind != "clusters"]

@@ -1,5 +1,6 @@
 """Messages and progress. All of it goes to stderr, so that stdout holds only results."""
 
+import builtins
 import os
 import sys
 from typing import Any
@@ -20,7 +21,7 @@ def progress(description: str, total: int, unit: str) -> Any:
     """A tqdm bar, to use as a context manager. It appears only for work that takes a while."""
     from tqdm import tqdm
 
-    watched = os.environ.get(TERMINAL, sys.stderr.isatty() or "ipykernel" in sys.modules)
+    watched = os.environ.get(TERMINAL, sys.stderr.isatty() or hasattr(builtins, "__IPYTHON__"))
     pause = 1 if watched else 10
     timing = {"delay": pause, "mininterval": pause, "maxinterval": pause}
     look = {"file": sys.stderr, "ncols": 88} if watched else {"file": _Log(), "bar_format": LINE}

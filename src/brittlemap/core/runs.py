@@ -163,6 +163,8 @@ class Run:
         }
         if self.has("notes/check.json"):  # a check diagnoses nothing
             del used["analyst"]
+        if study.quick and migrations.format_of(self, "tree.parquet") >= 3:  # nothing was embedded
+            del used["embedder"]
         return used
 
     def credit(self) -> str:

@@ -36,15 +36,9 @@ def cluster(run: StageRun) -> None:
     study = run.study
     outcomes = ["status", "correct", "log_correct", "our_correct", "cause", "cause_detail"]
     traces = run["traces"].drop(columns=outcomes, errors="ignore")
-    embedder = study.embedder or study.local_embedder
-    modes = bm.find_modes(
-        traces,
-        embedder=embedder,
-        labeller=study.labeller,
-        seed=study.seed,
-        **study.modes.model_dump(),
-    )
-    run.save_modes(modes, traces, bm.sentences(traces))
+    settings = {"labeller": study.labeller, "seed": study.seed, **study.modes.model_dump()}
+    modes = bm.find_modes(traces, **settings)
+    run.save_modes(modes, traces, modes.place(traces).sentences)
 
 
 def analyze(run: StageRun) -> None:

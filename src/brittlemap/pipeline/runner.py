@@ -206,7 +206,9 @@ def _announce_changes(study: Study, run: Run) -> None:
 
 def _preflight(study: Study) -> None:
     """Say what is missing or unreachable before any stage has run."""
-    if not study.embedder:
+    if study.quick:  # it embeds nothing
+        study = study.changed({"embedder": None})
+    elif not study.embedder:
         from brittlemap.embedding.local import model_folder
 
         model_folder(study.local_embedder)
