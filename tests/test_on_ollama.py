@@ -29,7 +29,9 @@ def url():
 
 
 def small(url):
-    return Endpoint(model=MODEL, base_url=url, response_format="json_schema", max_tokens=200)
+    return Endpoint(
+        model=MODEL, base_url=url, response_format="json_schema", max_tokens=200, timeout=600
+    )
 
 
 def write_problems(folder, count):
@@ -63,6 +65,33 @@ def test_the_analyst_gives_valid_findings(url):
     found = llm_analyst(small(url))(cases)
     assert any(diagnosis.step in (0, 1) for diagnosis in found)
     assert all(diagnosis.category in CATEGORIES and diagnosis.explanation for diagnosis in found)
+
+
+def test_a_prompt_that_ollama_cuts_is_read_in_parts(url, capsys):
+    steps = [f"{n} + 1 = {n + 1}." for n in range(160)]
+    bm.diagnose(
+        bm.load_traces(
+            pd.DataFrame([{"question": "Count.", "steps": steps, "answer": "160", "gold": "7"}])
+        ),
+        small(url),
+    )
+    assert "read in parts" in capsys.readouterr().err
+
+
+def test_kinds_are_proposed_and_the_traces_sorted(url):
+    rows = [
+        {
+            "question": f"What is {n} + 3?",
+            "response": f"I add 3. The answer is {n + 3 + n % 2 * 9}.",
+            "gold": n + 3,
+        }
+        for n in range(4)
+    ]
+    model = small(url).model_copy(update={"max_tokens": 400})
+    found = bm.mistakes(bm.load_traces(pd.DataFrame(rows)), model, ["Adds the wrong number"])
+    mine, *proposed = found.attrs["kinds"]
+    print(mine, *proposed, found, sep="\n")
+    assert mine["asked_correct"] > 0 and proposed
 
 
 def test_the_labeller_gives_a_label(url):

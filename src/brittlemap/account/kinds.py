@@ -16,7 +16,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.llm import cost
 from brittlemap.llm.analyst import Part, first_batch, read, report_failures
-from brittlemap.llm.chat import Chat, chat_batch
+from brittlemap.llm.chat import Chat, NotCached, chat_batch
 from brittlemap.llm.sorter import (
     LONGEST_TEXT,
     MOST_KINDS,
@@ -90,7 +90,7 @@ def costs(
         rows += [] if is_diagnosed else [cost.row(explaining, "explain")]
         try:
             known = _distinct([*known, *_proposed(Chat(endpoint, "analyst", False), failed, known)])
-        except LookupError:  # stand-ins of the usual length
+        except NotCached:  # stand-ins of the usual length
             notes, is_guess = ["x" * 150] * len(explaining.names), True
             proposing = chat_batch(explaining.pinned(), "analyst", [proposal(notes, [])], KindsForm)
             rows.append(cost.row(proposing, "propose kinds"))
@@ -165,7 +165,8 @@ def _blind(traces: pd.DataFrame, kinds: Sequence[Kind]) -> list[BlindPart]:
 
 def _proposed(chat: Chat, failed: pd.DataFrame, known: Sequence[Kind]) -> list[Kind]:
     found = read(chat, sample := _sample(failed))
-    report_failures([part.case for part in sample], found, "They suggest no kind.")
+    if chat.may_send:
+        report_failures([part.case for part in sample], found, "They suggest no kind.")
     notes = [one.explanation for one in found.values() if not isinstance(one, Exception)]
     kinds = propose(chat, notes, [kind["definition"] for kind in known])
     if not isinstance(kinds, Exception):

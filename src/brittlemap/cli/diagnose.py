@@ -27,6 +27,9 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--confidence", action="store_true", help="add the chance that the step is the right one"
     )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the requests and tokens to come; send nothing"
+    )
     add_analyst_arguments(parser)
     parser.set_defaults(command=diagnose)
 
@@ -59,6 +62,11 @@ def register(commands: Any) -> None:
 def diagnose(options: argparse.Namespace) -> None:
     analyst = chosen_endpoint(options, "analyst_model")
     traces = bm.load_traces(options.files, **reading_options(options))
+    if options.dry_run:
+        from brittlemap.pipeline.dry_run import dry_diagnose
+
+        print(dry_diagnose(traces, analyst))
+        return
     found = bm.diagnose(traces, analyst)
 
     wrong = traces.query("status == 'wrong'")[["model", "trace_id", "cause", "cause_detail"]]

@@ -112,7 +112,7 @@ def chosen_endpoint(options: argparse.Namespace, model: str) -> Endpoint | None:
 
 
 def generate(options: argparse.Namespace) -> None:
-    from brittlemap.llm.cost import plan, row
+    from brittlemap.llm import cost
     from brittlemap.llm.generator import generate_file, generator_batch
 
     endpoint = chosen_endpoint(options, "model")
@@ -121,7 +121,8 @@ def generate(options: argparse.Namespace) -> None:
     given = {name: vars(options)[name] for name in reading}
     problems = bm.load_problems(options.problems, columns=chosen_columns(options), **given)
     if options.dry_run:
-        print(plan([row(generator_batch(problems["question"], endpoint))]))
+        batch = generator_batch(problems["question"], endpoint)
+        print(cost.plan([cost.row(batch), *cost.checks(endpoint, "generator")]))
         return
     if not options.out or options.out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise BrittlemapError("--out must name a file for the traces that ends in .jsonl.")

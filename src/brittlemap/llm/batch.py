@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -12,7 +13,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say
 from brittlemap.llm import cache, replies
 from brittlemap.llm.checkpoints import Checkpoints, greedy
-from brittlemap.llm.failures import RequestFailed, Unsent
+from brittlemap.llm.failures import RequestFailed, Transient, Unsent
 from brittlemap.llm.server import Request, Server
 
 
@@ -103,14 +104,14 @@ class Batch:
         # Threads, because a notebook already runs an event loop. This pool's are daemons, where
         # concurrent.futures would make Ctrl-C wait for a request that hangs.
         pool = ThreadPool(min(self.endpoint.concurrency, len(requests)))
-        alone = self.checkpoints.room()
+        witnesses = [request.names for request in requests[: self.checkpoints.room()]]
+        exchange, rest = partial(self._exchange, server, witnesses), iter(requests)
         with pool, closing(server), progress(self.role, len(requests), "request") as bar:
-            for request in requests[:alone]:
-                if self._exchange(server, request) and greedy(request) is request:
-                    self.checkpoints.add(request)
-                    self.checkpoints.save()
+            for request in islice(rest, len(witnesses)):  # alone, as they will be asked again
                 bar.update()
-            for _ in pool.imap_unordered(partial(self._exchange, server), requests[alone:]):
+                if isinstance(exchange(request), Transient):
+                    break
+            for _ in pool.imap_unordered(exchange, rest):
                 tokens = server.used["prompt_tokens"] + server.used["completion_tokens"]
                 bar.set_postfix_str(f"{tokens:,} tokens", refresh=False)
                 bar.update()
@@ -118,7 +119,9 @@ class Batch:
             cache.store(answered_before(self.endpoint, self.role), {})
         return server.used
 
-    def _exchange(self, server: Server, request: Request) -> bool:
+    def _exchange(
+        self, server: Server, witnesses: list[list[str]], request: Request
+    ) -> Exception | None:
         """Keep one request's replies, or else its error."""
         try:
             found = server.answer(request)
@@ -126,13 +129,16 @@ class Batch:
             # A twin's failure is the batch's only if it stops the run.
             if request.names[0] in self.inputs or isinstance(error, BrittlemapError):
                 self.errors.update(dict.fromkeys(request.names, error))
-            return False
+            return error
         for name, reply in zip(request.names, found, strict=True):
             cache.store(name, reply, self._checkpoint)
             if name in self.inputs:
                 self.replies[name] = reply
                 self.errors.pop(name, None)
-        return True
+        if request.names in witnesses and greedy(request) is request:
+            self.checkpoints.add(request)
+            self.checkpoints.save()
+        return None
 
 
 def answered_before(endpoint: Endpoint, role: str) -> str:

@@ -42,10 +42,14 @@ def chat_batch(
     return Batch(endpoint, role, wanted, lambda some: [Request(some[n], [n]) for n in some])
 
 
+class NotCached(Exception):
+    pass
+
+
 class Chat:
     """A model in a role, whose checkpoint is checked once however often it is asked.
 
-    One that may not send raises LookupError at a reply that is not cached.
+    One that may not send raises NotCached at a reply that is not cached.
     """
 
     def __init__(self, endpoint: Endpoint, role: str, may_send: bool = True) -> None:
@@ -63,7 +67,7 @@ class Chat:
             if self.may_send:
                 batch.send()
             elif batch.requests:
-                raise LookupError
+                raise NotCached
             self.endpoint, failed = batch.endpoint, own_failures(batch, len(questions))
             if len(failed) < len(batch.errors):
                 raise BrittlemapError(batch.shortfall("requests"))

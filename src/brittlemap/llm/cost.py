@@ -5,8 +5,10 @@ from statistics import fmean
 
 import pandas as pd
 
+from brittlemap.core.endpoint import Endpoint
 from brittlemap.llm.batch import Batch
 from brittlemap.llm.chat import CHARACTERS_PER_TOKEN, estimated_tokens
+from brittlemap.llm.checkpoints import Checkpoints
 from brittlemap.llm.replies import usage
 from brittlemap.llm.server import Request
 
@@ -31,17 +33,27 @@ def row(batch: Batch, name: str = "", times: float = 1, is_guess: bool = False) 
 
 
 def table(rows: Iterable[pd.Series]) -> str:
-    costs = pd.DataFrame(rows)
+    costs = pd.DataFrame(rows).fillna("")
     notes = ["~ marks an estimate."]
     if (costs["cached"] == "?").any():
         notes.append("? marks requests that depend on earlier replies; some may be cached.")
     return f"{costs.to_string()}\n{' '.join(notes)}"
 
 
+def checks(endpoint: Endpoint, role: str, jobs: int = 1, is_run: bool = False) -> list[pd.Series]:
+    """A row for the requests that tell which checkpoint is served: before each job, and at the
+    start of a run. The first job of all sends none, since it chooses them."""
+    known = Checkpoints(endpoint, role)
+    now = len(known.witnesses) * known.is_checked
+    count = now * (1 + is_run) + (now + known.room()) * (jobs - 1)
+    cells = {"model": endpoint.model, "requests": f"{'~' * (jobs > 1)}{count}"}
+    return [pd.Series(cells, name=f"check the {role}")] if count else []
+
+
 def plan(rows: Iterable[pd.Series]) -> str:
     return (
-        f"{table(rows)}\nNothing was sent. Not counted: retries, the parts of a solution that "
-        "proves too long,\nand 3 requests a job that check which checkpoint is served."
+        f"{table(rows)}\nNothing was sent. Retries, an analyst's longer thinking and the parts of "
+        "long solutions are not counted."
     )
 
 

@@ -18,7 +18,7 @@ LONGEST_RETRY_AFTER = 300.0  # seconds
 _FILTERED = r"content.?(filter|policy|management)|moderat|flagged|invalid_prompt"
 _CONTEXT = r"context.?(length|size|window|limit)"
 _TOO_LONG = (
-    r"(prompt|input|request) (is )?too (long|large)|above_max_length|maximum model length"
+    r"(prompt|input) (is )?too (long|large)|above_max_length|maximum model length"
     r"|exceeds? the (available |maximum )?(context|number of tokens)"
 )
 _NO_SYSTEM = (
@@ -76,7 +76,8 @@ def meaning(endpoint: Endpoint, role: str, response: Response, body: str, said: 
         return Rejected(said, "filtered")
     if status in (400, 422, 500) and re.search(_NO_SYSTEM, body):
         return Rejected(said, "system role")
-    if status == 413 or (status in (400, 422, 429, 500) and re.search(_TOO_LONG, body)):
+    never_fits = status == 413 or (status == 429 and "request too large" in body)
+    if never_fits or (status in (400, 422, 500) and re.search(_TOO_LONG, body)):
         return Rejected(said, "too long")
     # A server whose slots share one context also says this when it is merely busy.
     why: Why = "too long" if re.search(_CONTEXT, body) else ""

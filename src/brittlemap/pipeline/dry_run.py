@@ -25,31 +25,49 @@ from brittlemap.llm.replies import vector
 
 # Round guesses, for traces that do not exist yet.
 WRONG_SHARE, STEPS_PER_TRACE, STEP_CHARACTERS, STEPS_PER_LABEL = 0.25, 4, 80, 12
+NOTHING = "No role uses an endpoint, so nothing will be sent."
+JOBS = {"generator": 1, "analyst": 2, "labeller": 2, "embedder": 4}  # in a run
 
 
 def dry_run(study: Study) -> str:
     """A table with a row for each job that an endpoint does."""
     if not (roles := study.endpoints()):
-        return "No role uses an endpoint, so nothing will be sent."
+        return NOTHING
     problems = bm.load_problems(study) if study.generator else None
     rows = [cost.row(batch, f"try the {batch.role}") for batch in probes(roles, problems)]
     if problems is None:
-        return cost.plan([*rows, *_of_traces(study, bm.load_traces(study))])
-    batch = generator_batch(problems["question"], roles.pop("generator"))
-    rows.append(cost.row(batch))
-    if batch.requests or not roles:
-        return cost.plan([*rows, *(_guess(role, roles[role], problems) for role in roles)])
-    traces = bm.load_traces(traces_of(problems, batch, {}), columns={"response": "response"})
-    return cost.plan([*rows, *_of_traces(study, traces)])
+        rows += _of_traces(study, bm.load_traces(study))
+    else:
+        rows.append(cost.row(batch := generator_batch(problems["question"], roles["generator"])))
+        if batch.requests:
+            rows += [_guess(role, roles[role], problems) for role in roles if role != "generator"]
+        else:
+            made = traces_of(problems, batch, {})
+            rows += _of_traces(study, bm.load_traces(made, columns={"response": "response"}))
+    rows += [row for role in roles for row in cost.checks(roles[role], role, JOBS[role], True)]
+    return cost.plan(rows)
 
 
-def _of_traces(study: Study, traces: pd.DataFrame) -> list[pd.Series]:
-    """Take the stages' own steps, with stand-ins that note what each model would be asked."""
-    rows, parts, samples, texts = [], list[Part](), list[Sequence[str]](), list[list[str]]()
+def dry_diagnose(traces: pd.DataFrame, analyst: Endpoint | None) -> str:
+    if analyst is None:
+        return NOTHING
+    return cost.plan([_diagnosing(traces, analyst), *cost.checks(analyst, "analyst")])
+
+
+def _diagnosing(traces: pd.DataFrame, analyst: Endpoint) -> pd.Series:
+    parts = list[Part]()
 
     def analyse(cases: Sequence[Case]) -> list[Diagnosis]:
         parts.extend(map(Part, cases))
         return [Diagnosis(None, UNCATEGORIZED, "")] * len(cases)
+
+    bm.diagnose(traces, analyse)
+    return cost.row(first_batch(parts, analyst))
+
+
+def _of_traces(study: Study, traces: pd.DataFrame) -> list[pd.Series]:
+    """Take the stages' own steps, with stand-ins that note what each model would be asked."""
+    rows, samples, texts = [], list[Sequence[str]](), list[list[str]]()
 
     def label(groups: Sequence[Sequence[str]]) -> list[str]:
         samples.extend(filter(len, groups))
@@ -68,8 +86,7 @@ def _of_traces(study: Study, traces: pd.DataFrame) -> list[pd.Series]:
         )
 
     if study.analyst:
-        bm.diagnose(traces, analyse)
-        rows.append(cost.row(first_batch(parts, study.analyst)))
+        rows.append(_diagnosing(traces, study.analyst))
         rows += kinds.costs(traces, study.analyst, study.kinds, is_diagnosed=True)
     if study.labeller or study.embedder:
         embedder = embed if study.embedder else study.local_embedder
