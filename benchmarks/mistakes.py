@@ -1,4 +1,4 @@
-"""The patterns of wrong answers where the truth is known, and the held-out reasoning-gym failures."""
+"""The patterns of wrong answers where the truth is known, and held-out failures to read."""
 
 import random
 from pathlib import Path
@@ -41,7 +41,7 @@ def unrelated() -> dict[str, Any]:
 
 
 def planted() -> dict[str, Any]:
-    """How often a pattern is reported that a fifth of 100 real wrong answers are changed to show."""
+    """How often a pattern is reported, once it is planted in 20 of 100 real wrong answers."""
     wrong = bm.load_traces(bm.load_study("gsm8k")).query("not correct")
     wrong = wrong[wrong["gold"].str.isdigit()][["question", "reference", "gold", "answer"]]
     plants = {"factor": (2, 0), "off_by_one": (1, 1), "sign": (-1, 0)}

@@ -117,9 +117,10 @@ def _sorted(
     from brittlemap.account.kinds import sorted_by_analyst
 
     rows, saved = sorted_by_analyst(traces, analyst, kinds)
-    facts = pd.DataFrame(saved).set_index("mistake_id")
+    names = ["mistake_id", "remedy", "advice", "false_alarms", "asked_correct"]
+    facts = pd.DataFrame(saved, columns=names).astype(dict.fromkeys(names[3:], float))
     facts["correct_share"] = facts["false_alarms"] / facts["asked_correct"]
-    rows = rows.join(facts[["correct_share", "remedy", "advice"]], on="mistake_id", how="inner")
+    rows = rows.merge(facts, how="left", on="mistake_id")
     rows = rows.merge(traces[KEY].reset_index(names="row")).drop(columns=KEY)
     rank = CATALOGUE.index.get_loc(AFTER_ANALYST) - 0.5
     return rows.assign(source="analyst", rank=rank), saved

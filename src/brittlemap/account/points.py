@@ -85,6 +85,8 @@ def _failures(traces: pd.DataFrame, found: pd.DataFrame | None) -> pd.DataFrame:
     failed = traces[~traces["correct"]]
     failed = failed.drop(columns=failed.columns.intersection(found.columns).difference(KEY))
     failed = failed.merge(found[found["primary"]], how="left", on=KEY)
+    said = found[found["source"] == "analyst"].drop_duplicates(KEY)  # even if it fits no kind
+    failed = failed.fillna(failed[KEY].merge(said[[*KEY, "evidence"]], how="left"))
     is_right = failed.reindex(columns=["our_correct"])["our_correct"].astype("boolean")
     is_right = is_right.fillna(False) | (failed["answer"] == failed["gold"]) & (
         failed["gold"] != ""
