@@ -10,7 +10,6 @@ import threading
 import pytest
 import synthetic
 
-import brittlemap as bm
 from brittlemap.core.files import ROOT
 from brittlemap.core.network import Call, stopped_by
 
@@ -32,21 +31,23 @@ def proxy():
         server.shutdown()
 
 
-def run(folder, settings):
+def run(folder, settings, *options):
     (log := folder / "log.jsonl").write_text(
         "".join(json.dumps(row) + "\n" for row in synthetic.traces(30, ("alpha",)))
     )
     unset = ("ORT_DISABLE_TELEMETRY", "BRITTLEMAP_MIRROR")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
     environment |= settings | {"BRITTLEMAP_HOME": str(folder / "home")}
-    command = [sys.executable, "-m", "brittlemap", "run", log, "--quick", "--out", folder / "run"]
+    command = [sys.executable, "-m", "brittlemap", "run", log, *options, "--out", folder / "run"]
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
-def test_an_offline_run_makes_no_call(proxy, tmp_path):
+def test_a_quick_run_needs_no_model_and_makes_no_call(proxy, tmp_path):
     settings, calls = proxy
-    bm.embed(["So that the embedder is here."])
-    assert run(tmp_path, settings | {"BRITTLEMAP_OFFLINE": "1"}).returncode == 0
+    assert (
+        run(tmp_path, settings | {"HF_HUB_CACHE": str(tmp_path / "empty")}, "--quick").returncode
+        == 0
+    )
     assert calls == []
 
 

@@ -1,13 +1,9 @@
 """A dry run: the requests and tokens to come, net of the cache. It sends nothing."""
 
 from collections.abc import Sequence
-from contextlib import redirect_stderr
-from io import StringIO
 from math import ceil
 
-import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import HashingVectorizer
 
 import brittlemap as bm
 from brittlemap.account import kinds
@@ -21,12 +17,10 @@ from brittlemap.llm.embedder import embedding_batch
 from brittlemap.llm.generator import generator_batch, traces_of
 from brittlemap.llm.labeller import LabelForm, sample_conversation
 from brittlemap.llm.preflight import example, probes
-from brittlemap.llm.replies import vector
 
 # Round guesses, for traces that do not exist yet.
 WRONG_SHARE, STEPS_PER_TRACE, STEP_CHARACTERS, STEPS_PER_LABEL = 0.25, 4, 80, 12
 NOTHING = "No role uses an endpoint, so nothing will be sent."
-JOBS = {"generator": 1, "analyst": 2, "labeller": 2, "embedder": 4}  # in a run
 
 
 def dry_run(study: Study) -> str:
@@ -35,6 +29,8 @@ def dry_run(study: Study) -> str:
         return NOTHING
     problems = bm.load_problems(study) if study.generator else None
     rows = [cost.row(batch, f"try the {batch.role}") for batch in probes(roles, problems)]
+    if study.quick:  # it embeds nothing
+        roles.pop("embedder", None)
     if problems is None:
         rows += _of_traces(study, bm.load_traces(study))
     else:
@@ -44,7 +40,8 @@ def dry_run(study: Study) -> str:
         else:
             made = traces_of(problems, batch, {})
             rows += _of_traces(study, bm.load_traces(made, columns={"response": "response"}))
-    rows += [row for role in roles for row in cost.checks(roles[role], role, JOBS[role], True)]
+    jobs = {"generator": 1, "analyst": 2, "labeller": 2 - study.quick, "embedder": 3}
+    rows += [row for role in roles for row in cost.checks(roles[role], role, jobs[role], True)]
     return cost.plan(rows)
 
 
@@ -67,53 +64,31 @@ def _diagnosing(traces: pd.DataFrame, analyst: Endpoint) -> pd.Series:
 
 def _of_traces(study: Study, traces: pd.DataFrame) -> list[pd.Series]:
     """Take the stages' own steps, with stand-ins that note what each model would be asked."""
-    rows, samples, texts = [], list[Sequence[str]](), list[list[str]]()
+    rows, samples, sentences = [], list[Sequence[str]](), bm.sentences(traces)
+    embedder: Endpoint | str | None = None if study.quick else study.local_embedder
 
     def label(groups: Sequence[Sequence[str]]) -> list[str]:
         samples.extend(filter(len, groups))
         return [""] * len(groups)
 
-    def embed(some: Sequence[str]) -> np.ndarray:
-        assert study.embedder
-        if not (batch := embedding_batch(some, study.embedder)).requests:
-            return np.stack([vector(batch.replies[name]["float32"]) for name in batch.names])
-        seen = {text for earlier in texts for text in earlier}
-        texts.append([text for text in some if text not in seen])
-        return (
-            HashingVectorizer(analyzer="char_wb", ngram_range=(3, 3), n_features=64)
-            .transform(some)
-            .toarray()
-        )
-
     if study.analyst:
         rows.append(_diagnosing(traces, study.analyst))
         rows += kinds.costs(traces, study.analyst, study.kinds, is_diagnosed=True)
-    if study.labeller or study.embedder:
-        embedder = embed if study.embedder else study.local_embedder
-        with redirect_stderr(StringIO()):
-            if not study.quick:
-                sentences, settings = bm.sentences(traces), study.clusters.model_dump()
-                vectors = bm.embed(sentences["text"], embedder)
-                if study.labeller:
-                    bm.find_clusters(
-                        sentences, vectors, labeller=label, seed=study.seed, **settings
-                    )
-            bm.find_modes(
-                traces,
-                embedder=embedder,
-                labeller=label,
-                seed=study.seed,
-                **study.modes.model_dump(),
-            )
-    if study.embedder:
-        batch = embedding_batch([text for some in texts for text in some], study.embedder)
-        batch.requests = [r for t in texts for r in embedding_batch(t, study.embedder).requests]
-        rows.append(cost.row(batch))
+    if study.embedder and not study.quick:
+        rows.append(cost.row(batch := embedding_batch(sentences["text"].tolist(), study.embedder)))
+        embedder = None if batch.requests else batch.pinned()
     if study.labeller:
+        bm.find_modes(traces, labeller=label, seed=study.seed, **study.modes.model_dump())
+        if embedder:
+            vectors, settings = bm.embed(sentences["text"], embedder), study.clusters.model_dump()
+            bm.find_clusters(sentences, vectors, labeller=label, seed=study.seed, **settings)
         asked = [sample_conversation(sample) for sample in samples]
-        rows.append(
-            cost.row(chat_batch(study.labeller, "labeller", asked, LabelForm), is_guess=bool(texts))
-        )
+        rows.append(cost.row(chat_batch(study.labeller, "labeller", asked, LabelForm)))
+        if not (embedder or study.quick):
+            typical = example(
+                "labeller", study.labeller, "", sentences["text"][:STEPS_PER_LABEL].tolist()
+            )
+            rows.append(cost.row(typical, "label clusters", len(sentences) / STEPS_PER_LABEL, True))
     return rows
 
 
