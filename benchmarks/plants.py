@@ -1,8 +1,9 @@
 """How well the modes recover planted weaknesses: `python benchmarks/plants.py [--row NAME]`.
 
-Try a change to the modes on `operations` and `development_habits`. The others are only measured.
+Try a change to the modes on `operations` and the `development_` rows. The others are only measured.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from harness import RUNS, main
 
 import brittlemap as bm
 from brittlemap.core import sources
+from brittlemap.core.frames import checked
 from brittlemap.stats import verdicts
 from brittlemap.stats.permutation import ALPHA
 from brittlemap.stats.units import Units
@@ -55,6 +57,19 @@ REPORTED_HABITS = (
 )
 WEAK_SHARE = (0.15, 0.4)  # of the traces, drawn afresh each time: those with most of the habit
 DRAWS, NULL_DRAWS = 10, 400
+
+# ZeroEval's MATH has no field for the subject, but keeps MATH's order. These first rows of each
+# subject were found by reading the questions (model-labelled).
+MATH = "WildEval/ZeroEval/result_dirs/math-l5/gpt-3.5-turbo-0125.json"
+SUBJECTS = {
+    **{0: "algebra", 185: "counting and probability", 238: "geometry"},
+    **{282: "intermediate algebra", 427: "number theory", 569: "prealgebra", 686: "precalculus"},
+}
+DEVELOPMENT_SUBJECTS = {"algebra", "geometry", "number theory", "precalculus"}
+OLYMPIAD = (
+    "open-thought/reasoning-gym-eval/reasoninggym-paper-experiments/math-evals/Qwen/"
+    "Qwen2.5-3B-Instruct/math_eval/olympiadbench/test_qwen25-math-cot_-1_seed0_t0.0_s0_e-1.jsonl"
+)
 
 
 def evidence(traces: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, Units]:
@@ -128,27 +143,63 @@ def habits() -> dict[str, Any]:
     return planted_habits(thinking_traces(QWQ), REPORTED_HABITS)
 
 
+def weak_subjects(questions: Sequence[str], subjects: Sequence[str]) -> pd.DataFrame:
+    """A weakness is planted in each subject in turn. The F1 of the top brittle mode of the problem,
+    with the topics and without them."""
+    rows = pd.DataFrame({"question": questions, "subject": subjects, "correct": True})
+    table, _, units = evidence(checked(rows.assign(steps=[[]] * len(rows))))
+    others = units.with_modes(units.members[:, np.flatnonzero(table["measure"] != "topic")])
+    rng, found = np.random.default_rng(0), []
+    for subject in np.repeat(sorted(set(subjects)), 4 * DRAWS):
+        weak = (units.traces["subject"] == subject).to_numpy()
+        found.append([subject, recovery(units, weak, rng), recovery(others, weak, rng)])
+    found = pd.DataFrame(found, columns=["subject", "f1", "without_topics"])
+    return found.groupby("subject").mean()
+
+
+def summary(found: pd.DataFrame) -> dict[str, Any]:
+    return found.mean().round(2).to_dict() | {"f1_of_each": found["f1"].round(2).to_dict()}
+
+
+def math_subjects() -> pd.DataFrame:
+    rows = pd.read_json(sources.fetch(MATH))
+    return weak_subjects(rows["problem"], rows["id"].map(SUBJECTS).ffill())
+
+
+def development_subjects() -> dict[str, Any]:
+    return summary(math_subjects().loc[sorted(DEVELOPMENT_SUBJECTS)])
+
+
+def subjects() -> dict[str, Any]:
+    rows = pd.DataFrame(map(json.loads, sources.fetch(OLYMPIAD).read_text().splitlines()))
+    found = math_subjects()
+    return {
+        "math": summary(found),
+        "math_unseen": summary(found.drop(DEVELOPMENT_SUBJECTS)),
+        "olympiadbench": summary(weak_subjects(rows["question"], rows["subfield"])),
+    }
+
+
 def problem_kinds() -> dict[str, float]:
-    """A weakness is planted in each skill in turn, on two stories. Of the problems of the six other
-    stories that the top mode of the problem then holds, the share with that skill."""
+    """A weakness is planted in each of 15 skills in turn, on two stories. The F1 of the top mode of
+    the problem, as it then places the problems of the six other stories."""
     problems, rng, found = pd.DataFrame(word_problems(20)), np.random.default_rng(0), {}
     seen = problems["group"].str.endswith(("orchard", "school"))
     for name, left_out in (("with_references", []), ("without", ["reference"])):
         fit, pool = (problems[rows].drop(columns=[*left_out, "group"]) for rows in (seen, ~seen))
         traces = bm.load_traces(fit.assign(response="The answer is 0."))
-        modes, shares = bm.find_modes(traces), []
+        modes, scores = bm.find_modes(traces), []
         placed, new = modes.place(traces), modes.place_problems(pool).toarray()
         units = Units.of(traces, placed.members, placed.sentences)
         for skill in np.repeat(sorted(set(fit["skill"])), DRAWS):
             failed = plants.planted_failures((units.traces["skill"] == skill).to_numpy(), rng)
             test = verdicts.plain_test(units.with_outcomes(failed), methods.PERMUTATIONS, rng)
             top = np.argmax(test.score)
-            shares.append(
-                (pool["skill"][new[:, top]] == skill).mean() if test.p[top] <= ALPHA else 0
-            )
-        found[name] = float(np.mean(shares))
+            chosen = new[:, top] & (test.p[top] <= ALPHA)
+            scores.append(checks.f1(chosen, (pool["skill"] == skill).to_numpy()))
+        found[name] = float(np.mean(scores))
     return found
 
 
 if __name__ == "__main__":
-    main(operations, development_habits, habits, problem_kinds)
+    main(operations, development_habits, habits, development_subjects, subjects, problem_kinds)

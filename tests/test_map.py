@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import tarfile
 from contextlib import suppress
 from pathlib import Path
@@ -224,6 +225,32 @@ def test_the_line_that_repeats_the_answer_is_no_step_of_a_solution():
     references = ["It is 1 + 1 = 2.\n" * (3 if n % 4 else 6) + "#### 2" for n in range(60)]
     table = bm.find_modes(made([["So 2."]] * 60, reference=references)).table
     assert "problems that have 4 or more steps in the solution" in set(table["label"])
+
+
+def test_a_subject_with_no_word_in_common_is_a_topic_that_places_new_questions(tmp_path):
+    subjects = [
+        "chord radius diameter arc perimeter polygon midpoint bisector altitude hypotenuse",
+        "prime divisor remainder residue gcd coprime composite congruence modulo digit",
+        "dollar price percent average median ratio speed discount wage profit",
+    ]
+
+    def questions(seed):
+        rng = random.Random(seed)
+        pairs = (rng.sample(subjects[n % 3].split(), 2) for n in range(150))
+        return [f"Given the {a} of case {n}, what is its {b}?" for n, (a, b) in enumerate(pairs)]
+
+    is_geometry = np.arange(150) % 3 == 0
+    traces = made([["No idea."]] * 150, question=questions(0), correct=~is_geometry)
+    bm.find_modes(traces).save(tmp_path)
+    modes = bm.ModeMap.load(tmp_path)
+    top = bm.judge(traces, modes, permutations=99).query("rank == 1").iloc[0]
+    assert (top["kind"], top["measure"], top["verdict"]) == ("problem", "topic", "brittle")
+    inside = modes.place_problems(traces).toarray()[:, top["mode_id"]]
+    named = traces["question"][inside].str.contains("|".join(re.findall("“(.+?)”", top["label"])))
+    assert f" {int(100 * named.mean())}% " in top["label"]
+    pool = pd.DataFrame({"question": [*questions(1), "Qui est là ?"]})
+    placed = modes.place_problems(pool).toarray()[:, top["mode_id"]]
+    assert (placed[:-1] == is_geometry).mean() > 0.95 and not placed[-1]
 
 
 def test_a_missing_reference_is_not_a_short_one(capsys):

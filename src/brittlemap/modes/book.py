@@ -20,7 +20,7 @@ OPENING = 160  # characters of a sentence that decide its act
 
 @dataclass(frozen=True)
 class Entries:
-    section: str  # of the book: "step" or "act"
+    section: str  # of the book: "step", "act" or "subject"
     patterns: dict[str, str]  # by key, in the book's order
     cues: list[str]  # the keys of the entries that are modes
 

@@ -28,6 +28,7 @@ from brittlemap.modes.problems import Statements
 from brittlemap.modes.sentences import corpus_of, sentences
 
 MANY_UNPLACED = 0.2
+OF_PROBLEMS = ("problem", "topic")  # the readers of questions, and not of traces
 READ = [*KEY, "problem_id", "question", "reference", "steps", "thinking_steps", "answer"]
 COLUMNS: dict[str, Any] = {  # of the table, with their types
     **{"mode_id": int, "parent_id": "Int64", "kind": str, "measure": str, "label": str},
@@ -92,7 +93,8 @@ class ModeMap:
         "problem" have members, and one that `needs_reference` has none that lack a reference."""
         if "question" not in getattr(problems, "columns", ()):
             raise BrittlemapError("The problems lack the column question. See load_problems.")
-        if "problem" not in self.readers or not len(problems):
+        readers = [self.readers[name] for name in OF_PROBLEMS if name in self.readers]
+        if not readers or not len(problems):
             return incidence([], [], (len(problems), len(self.table)))
         row, questions, references = _distinct(problems)
         lacking = sum(not text.strip() for text in references)
@@ -101,8 +103,9 @@ class ModeMap:
                 f"{lacking:,} of {len(references):,} problems have no reference solution, so they "
                 "are in none of the modes that describe one."
             )
-        holds = self.readers["problem"].transform(Statements.of(questions, references))
-        holds = beside([np.ones((len(questions), 1), dtype=bool), holds])
+        statements = Statements.of(questions, references)
+        everything = np.ones((len(questions), 1), dtype=bool)
+        holds = beside([everything, *(reader.transform(statements) for reader in readers)])
         return _last_columns(holds, len(self.table))[row]
 
     def save(self, folder: str | Path) -> None:
@@ -121,7 +124,7 @@ class ModeMap:
                 holds, leaf, misfits = reader.transform(corpus)
             elif kind == "share":
                 holds = beside([holds, reader.transform(corpus, holds)])
-            elif kind != "problem":
+            elif kind not in OF_PROBLEMS:
                 holds = beside([holds, tree.rooted(reader.transform(corpus))])
         return Located(holds, leaf, misfits)
 

@@ -18,6 +18,7 @@ from brittlemap.modes.notation import Notation
 from brittlemap.modes.operations import Operations
 from brittlemap.modes.problems import Problems
 from brittlemap.modes.shares import Shares
+from brittlemap.modes.topics import Topics
 from brittlemap.modes.wording import Wording
 
 # A map carries its words, expressions and centres, but not the code that splits and tokenises text
@@ -31,6 +32,7 @@ READERS = {
     "act": Entries,
     "share": Shares,
     "problem": Problems,
+    "topic": Topics,
 }
 RULES, TABLE, ARRAYS = "map.json", "table.parquet", "arrays.npz"
 

@@ -20,6 +20,22 @@ def agreed_members(traces: pd.DataFrame, own: sparse.sparray) -> sparse.csr_arra
     return agreed(averaging(answer) @ own >= 0.5, problem_of)[problem]
 
 
+def shared_rows(holds: sparse.sparray) -> np.ndarray:
+    """For each two columns, how many rows they share."""
+    counted = holds.astype(np.int32)
+    return (counted.T @ counted).toarray()
+
+
+def without_twins(holds: sparse.sparray, same: float) -> list[int]:
+    """The columns that overlap no earlier one of them by so much (Jaccard)."""
+    size = (shared := shared_rows(holds)).diagonal()
+    twins, kept = shared >= same * (size[:, None] + size - shared), []
+    for at in range(len(size)):
+        if not twins[at, kept].any():
+            kept.append(at)
+    return kept
+
+
 def members_table(traces: pd.DataFrame, members: sparse.sparray) -> pd.DataFrame:
     by_mode = sparse.csc_array(members)
     by_mode.sort_indices()

@@ -125,17 +125,15 @@ class Problems:
                 return f"call for {Notation([], [cue]).labels()[0]}"
         return f"have {cue} or more {LENGTHS[family]}"
 
-    def examples(
-        self, questions: Sequence[str], holds: sparse.sparray, count: int
-    ) -> list[list[str]]:
-        """For the root and each cue (the columns of `holds`): its shortest questions, or the
-        sentences of them that show what its label says."""
+    def examples(self, problems: Statements, holds: sparse.sparray, count: int) -> list[list[str]]:
+        """For each cue: its shortest questions, or the sentences of them that show it."""
+        questions = problems.question.traces["question"].tolist()
         shortest = np.argsort([len(text) for text in questions], kind="stable")
         chosen = [shortest[inside[shortest]][:count] for inside in holds.toarray().T]
         sentences = sorted({s for at in np.concatenate(chosen) for s in _split(questions[at])})
         shows = self.transform(Statements.of(sentences, [""] * len(sentences))).toarray().T
         shows[[family in LENGTHS for family, _ in self.cues]] = False
-        showing = [set(), *({sentences[s] for s in np.flatnonzero(cue)} for cue in shows)]
+        showing = [{sentences[s] for s in np.flatnonzero(cue)} for cue in shows]
         return [
             [next((s for s in _split(questions[at]) if s in own), questions[at]) for at in rows]
             for rows, own in zip(chosen, showing, strict=True)

@@ -16,7 +16,7 @@ from scipy import linalg, sparse
 
 from brittlemap.core.matrices import averaging
 
-DIMENSIONS, SPARE, PASSES = 64, 24, 6  # axes that are kept, and more that help them to converge
+SPARE, PASSES = 24, 6  # more axes than are wanted help those to converge
 STEPS = 30  # of k-means, at most
 DIGITS = 9
 ROUNDING = 10.0**-DIGITS  # numbers that differ by less are equal
@@ -63,18 +63,22 @@ def unit(rows: sparse.sparray | np.ndarray) -> sparse.csr_array | np.ndarray:
     return sparse.csr_array(scaled) if sparse.issparse(rows) else scaled
 
 
-def principal_axes(rows: sparse.sparray) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(
+    rows: sparse.sparray, count: int = 64, centred: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The columns by their first axes, and each axis's singular value. It is subspace iteration
     from one fixed start."""
     if not (width := rows.shape[1]):
         return np.zeros((0, 0)), np.zeros(0)
-    basis = np.random.default_rng(0).normal(size=(width, min(width, DIMENSIONS + SPARE)))
+    basis = np.random.default_rng(0).normal(size=(width, min(width, count + SPARE)))
     gram = (rows.T @ rows).toarray()
+    if centred:
+        gram -= np.outer(rows.sum(axis=0), rows.mean(axis=0))
     for _ in range(PASSES):
         basis = linalg.qr(gram @ basis, mode="economic")[0]
     sizes, found = linalg.eigh(basis.T @ gram @ basis)
     # An axis is not determined if it has no size, or the same as one that is left out.
-    kept = sizes > sizes[:-DIMENSIONS].max(initial=0) + ROUNDING * sizes[-1]
+    kept = sizes > sizes[:-count].max(initial=0) + ROUNDING * max(sizes[-1], 1)
     return basis @ found[:, kept], np.sqrt(sizes[kept])
 
 

@@ -17,9 +17,11 @@ from brittlemap.embedding.vectors import Embedder
 from brittlemap.modes.book import definitions
 from brittlemap.modes.corpus import Corpus, calculating
 from brittlemap.modes.labels import Groups, Labeller, label_operations
+from brittlemap.modes.members import shared_rows, without_twins
 from brittlemap.modes.operations import Located, Operations
 from brittlemap.modes.problems import LENGTHS, OF_REFERENCE, Problems, Statements
 from brittlemap.modes.shares import Shares, habits
+from brittlemap.modes.topics import Topics
 from brittlemap.modes.wording import Wording
 
 ROOTS = {
@@ -84,22 +86,33 @@ def problem_modes(
     problems: Statements, embed: Embedder | None, min_problems: int, first: int
 ) -> tuple[pd.DataFrame, Readers, sparse.csc_array]:
     """A row for each mode of some distinct problems, numbered from `first`, and its problems."""
-    reader = Problems.fit(problems, embed, min_problems)
-    holds = reader.transform(problems)
-    size, most = holds.sum(axis=0), COMMONEST * holds.shape[0]
-    reader, holds = _selected(reader, holds, (size >= min_problems) & (size <= most))
-    if not reader.cues:
-        return pd.DataFrame(), {}, holds
-    families = [family for family, _ in reader.cues]
-    nodes = _nested("problem", reader.labels(), holds, first, families)
-    holds = beside([np.ones((holds.shape[0], 1), dtype=bool), holds])
-    nodes = nodes.assign(
-        measure=["length" if family in LENGTHS else "presence" for family in ["", *families]],
-        needs_reference=np.isin(["", *families], OF_REFERENCE),
+    cues = Problems.fit(problems, embed, min_problems)
+    topics = Topics.fit(problems.question, cues.spared, min_problems)
+    readers, parts, examples = {}, [], []
+    for name, candidates in ("problem", cues), ("topic", topics):
+        holds = candidates.transform(problems)
+        size, most = holds.sum(axis=0), COMMONEST * holds.shape[0]
+        reader, holds = _selected(candidates, holds, (size >= min_problems) & (size <= most))
+        if reader.cues:
+            readers[name] = reader
+            parts.append(holds)
+            examples += reader.examples(problems, holds, EXAMPLES)
+    holds = beside([np.ones((problems.question.n_problems, 1), dtype=bool), *parts])
+    if not readers:
+        return pd.DataFrame(), {}, holds[:, 1:]
+    labels = [label for reader in readers.values() for label in reader.labels()]
+    families = [
+        "",
+        *(cue[0] if name == "problem" else name for name in readers for cue in readers[name].cues),
+    ]
+    measures = dict.fromkeys(LENGTHS, "length") | {"topic": "topic"}
+    nodes = _nested("problem", labels, holds[:, 1:], first, families[1:]).assign(
+        measure=[measures.get(family, "presence") for family in families],
+        needs_reference=np.isin(families, OF_REFERENCE),
         n_problems=holds.sum(axis=0),
-        examples=reader.examples(problems.question.traces["question"].tolist(), holds, EXAMPLES),
+        examples=[[], *examples],
     )
-    return nodes, {"problem": reader}, holds
+    return nodes, readers, holds
 
 
 def rooted(holds: sparse.sparray) -> sparse.csc_array:
@@ -113,12 +126,7 @@ def _selected(
     """With only the usable cues, largest first. Of twins the first stays, as the simpler."""
     size, cues = holds.sum(axis=0), np.flatnonzero(usable)
     cues = np.sort(cues[np.argsort(-size[cues], kind="stable")[:MAX_CUES]])
-    shared = _shared(holds[:, cues])
-    twins = shared >= SAME * (size[cues, None] + size[cues] - shared)
-    kept: list[int] = []
-    for at in range(len(cues)):
-        if not twins[at, kept].any():
-            kept.append(at)
+    kept = without_twins(holds[:, cues], SAME)
     cues = cues[kept][np.argsort(-size[cues[kept]], kind="stable")]
     return replace(reader, cues=[reader.cues[cue] for cue in cues]), holds[:, cues]
 
@@ -128,7 +136,7 @@ def _nested(
 ) -> pd.DataFrame:
     """A root with the mode_id `first`, and then the cues. Each is under the last one before it that
     is of its family and holds all that it does."""
-    shared, family = _shared(holds), np.array(families or [kind] * len(labels))
+    shared, family = shared_rows(holds), np.array(families or [kind] * len(labels))
     inside = np.tril((shared == shared.diagonal()[:, None]) & (family[:, None] == family), -1)
     ids = first + np.arange(len(labels) + 1)
     parents = (inside * ids[1:]).max(axis=1, initial=first)
@@ -145,9 +153,3 @@ def _nested(
             "needs_reference": False,
         }
     )
-
-
-def _shared(holds: sparse.sparray) -> np.ndarray:
-    """For each two columns, how many rows they share."""
-    counted = holds.astype(np.int32)
-    return (counted.T @ counted).toarray()

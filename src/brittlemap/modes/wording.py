@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -112,11 +112,13 @@ class Wording:
     def quoted(self, cue: list[str]) -> str:
         """Such as: “left”, “remaining” or “rest”."""
         how, *words = cue
-        *first, last = (
-            f"“{self.shown.get(word, word)}”"
-            for word in ([" ".join(words)] if how == PHRASE else words)
-        )
-        return f"{', '.join(first)} {'with' if how == BOTH else 'or'} {last}" if first else last
+        words = [" ".join(words)] if how == PHRASE else words
+        return quoted([self.shown.get(x, x) for x in words], "with" if how == BOTH else "or")
+
+
+def quoted(words: Iterable[str], joint: str = "or") -> str:
+    *first, last = (f"“{word}”" for word in words)
+    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 @lru_cache(maxsize=100_000)
