@@ -26,26 +26,29 @@ _LABEL = re.compile(
 )
 
 # A sentence is an instruction if it speaks of the reply, in words that could suit any problem.
-_OF_THE_REPLY = """answer answers answering assistant conversation instruction problem question
-reason reasoning response solution step steps think thinking work 答 步 题 理"""
-_OF_ANY_PROBLEM = """a abcd abcdefghij about above after afterwards an and any appropriately are
-as asks assistant at be before begin below between block box boxed brief briefly by can careful
-carefully chain choice choose clear clearly completes concise conclude correct describes detail
-detailed do don't e each efficiently enclose enclosed end ensure etc example expert explain
-explanation final finally finish first follow following follows for form format formatted g give
-given harmless helpful here honest i in include inside internal into is it its json just last let
-let's lets letter line make math mathematical mathematics maths mind monologue multiple must new
-next not now of on one only option options or out output own place please prefix present process
-provide provides put quotes read remember reply request respectively respond result return s select
-should show single so solve solves solving state sure tag tags task that the then there this
-thought through to us use user using where with within without word wrap write you your
-"""
+_OF_THE_REPLY = """answer answers answering assistant concise conversation instruction
+problem question reason reasoning reply respond response solution step steps think thinking
+work 答 步 题 理"""
+_OF_ANY_PROBLEM = """a abcd abcdefghij about above after afterwards an and any appropriately
+are as asks assistant at be before begin below between block box boxed brief briefly by can
+careful carefully chain choice choose clear clearly completes conclude correct describes
+detail detailed do don't e each efficiently enclose enclosed end ensure etc example expert
+explain explanation final finally finish first follow following follows for form format
+formatted g give given harmless helpful here honest i in include inside integer internal into
+is it its json just last let let's lets letter line make math mathematical mathematics maths
+mind monologue multiple must new next not now number numeric numerical of on one only option
+options or out output own place please prefix present process provide provides put quotes
+read remember request respectively result return s select should show single so solve solves
+solving state sure tag tags task that the then there this thought through to us use user
+using where with within without word wrap write you your"""
 _REPLY_WORDS = frozenset(_OF_THE_REPLY.split())
 _PLAIN_WORDS = _REPLY_WORDS | set(_OF_ANY_PROBLEM.split())
 _PLAIN_WORDS |= set("请让我们你一逐地来思考推并将把的最终后案放在入写中内里解问给出以下回用")
 _FORM = re.compile(
-    r"\\boxed(?:\{+[^{}\d]*\}+)?|####|<(\w+)>[^<]{0,40}</\1>|</?(?:think|answer)>|\$[A-Z]\w{3,}"
-    r"|[\[<][a-z_ ]{3,30}[\]>]|(?i:step.by.step)"
+    r"""\\boxed(?:\{+[^{}\d]*\}+)? | (?<=.)\#{4} | \$(?:answer|letter)\b | step.by.step
+      | <(answer|think)>[^<]{0,40}</\1>
+      | [\[<]/?[a-z_ ]{0,12}(?:answer|think|reasoning|solution|letter|number)[a-z_ ]{0,12}[\]>]""",
+    re.I | re.X,
 )
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+(?:'[st])?")
 _BREAK = re.compile(
@@ -109,18 +112,20 @@ def _uninstructed(text: str, *, keep: bool = True) -> str:
     start, end = 0, len(parts)
     while start < end and _is_instruction(parts[start]):
         start += 2
-    while start < end and _is_instruction(parts[end - 1]):
+    while start < end and _is_instruction(parts[end - 1], "".join(parts[start : end - 1])):
         end -= 2
     return "".join(parts[start:end]).strip() or (text if keep else "")
 
 
-def _is_instruction(sentence: str) -> bool:
-    """Beside the form of the answer, one word may be unusual."""
+def _is_instruction(sentence: str, before: str = "") -> bool:
+    """Beside the form of the answer one word may be unusual, and any once the question is asked."""
     rest, forms = _FORM.subn(" ", sentence.replace("’", "'"))
-    words = set(_WORD.findall(rest.lower()))
-    if re.search(r"[\d?？=+]", rest) or len(words - _PLAIN_WORDS) > (forms > 0 and len(words) > 4):
+    if re.search(r"[\d?？=+]|\bnumber of\b", rest):
         return False
-    return bool(forms or words & _REPLY_WORDS or not sentence.strip())
+    words = set(_WORD.findall(rest.lower()))
+    if forms:
+        return len(words - _PLAIN_WORDS) <= (len(words) > 4) or bool(re.search("[?？]", before))
+    return not sentence.strip() or (words <= _PLAIN_WORDS and bool(words & _REPLY_WORDS))
 
 
 def question_key(question: str) -> str:

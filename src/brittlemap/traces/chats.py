@@ -74,12 +74,13 @@ def asked(value: Any) -> list[str]:
     return [_message(turn).strip() for turn in turns if _role(turn) == "user"]
 
 
-def with_follow_ups(value: Any, count: int) -> Any:
-    """A chat in which so many of the user's last turns only carry on from the question."""
+def with_follow_ups(value: Any, follow_ups: list[str]) -> Any:
+    """A chat in which these turns of the user's are marked as carrying on from the question."""
     if not is_chat(chat := as_chat(value)):
         return value
-    later = [n for n, turn in enumerate(chat) if _role(turn) == "user"][1:][-count:]
-    return [turn | {"role": FOLLOW_UP} if n in later else turn for n, turn in enumerate(chat)]
+    later = [turn for turn in chat if _role(turn) == "user"][1:]
+    later = [turn for turn in later if _message(turn).strip() in follow_ups]
+    return [turn | {"role": FOLLOW_UP} if turn in later else turn for turn in chat]
 
 
 def question_text(value: Any) -> str:

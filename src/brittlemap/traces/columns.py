@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.paths import ABSENT, at, leaves
+from brittlemap.traces.paths import ABSENT, at
 from brittlemap.traces.rows import Rows
-from brittlemap.traces.scores import number
+from brittlemap.traces.scores import is_score
 
 # Our name, then the names that mean the same. A later group counts only without an earlier one.
 ALIASES = {
@@ -70,8 +70,8 @@ LIKELY = {
     "prompt": "system_prompt system prompt",
 }
 # A log's verdict on the whole reply, and one of several functions that add up to its reward.
-WHOLE_SCORE = re.compile(
-    r"acc|accuracy|exact_match|success|resolved|(?:total_|final_)?(?:score|reward)s?"
+_WHOLE_SCORE = re.compile(
+    r"acc|accuracy|exact_match|em|verdict|judge?ment|(?:is_)?(?:pass|solved|resolved)|(?:total_|final_)?(?:score|reward)s?"
 )
 _PART_SCORE = re.compile(r"(?=.*(?:reward|score))(?:.*_)?(?:acc|correct|judge|match).*")
 EXTRACTED = re.compile("extracted|parsed|pred")  # a harness's reading of the reply's answer
@@ -137,18 +137,11 @@ def likely_sources(rows: Rows, sources: Sources) -> Sources:
     return likely
 
 
-def score_columns(rows: Rows, sources: Sources) -> list[str]:
-    """The free columns that hold scores, by their names and values."""
-    named = [n for n in rows.names if WHOLE_SCORE.fullmatch(plain_name(n))]
-    named += [name for name in rows.names if _PART_SCORE.fullmatch(plain_name(name))]
-    held = {name: [v for _, v in leaves(rows.values(name))] for name in named}
-    return [
-        name
-        for name, values in held.items()
-        if name not in used(sources)
-        and not any(isinstance(value, dict) for value in rows.values(name))
-        and all(number(v) is not None or str(v).lower() in ("true", "false", "nan") for v in values)
-    ]
+def score_columns(rows: Rows, sources: Sources, *, with_parts: bool) -> list[str]:
+    """The free columns that hold scores or verdicts, by their names and values."""
+    patterns = [_WHOLE_SCORE, _PART_SCORE] if with_parts else [_WHOLE_SCORE]
+    named = [name for p in patterns for name in rows.names if p.fullmatch(plain_name(name))]
+    return [n for n in named if n not in used(sources) and all(map(is_score, rows.values(n)))]
 
 
 def used(sources: Sources) -> set[str]:

@@ -1,7 +1,7 @@
 """Settle what no single row can tell, from all the rows of a file."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Conventions:
     keeps_thinking: bool  # some reply has the end of a block of thinking
     decimal_comma: bool  # in the gold answers
     first_position: int | None  # 0 or 1, if the gold answers are positions among the choices
-    follow_ups: int  # how many of the user's turns come after the question
+    follow_ups: list[str]  # what the user says after the question, as in `Try again.`
     marks: dict[str, float | None]  # the least score that passes, for each column of grades
 
     def settled(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -98,18 +98,21 @@ def _is_named_correct(columns: Iterable[str]) -> bool:
     return all(column.lower().endswith("correct") for column in columns)
 
 
-def _follow_ups(rows: Rows, sources: Sources) -> int:
-    """A last turn that is nearly the same in all the chats cannot be what sets their problems."""
-    picked = [pick(row, sources) for row in rows.sample]
-    turns = set()
-    for row in picked:
+def _follow_ups(rows: Rows, sources: Sources) -> list[str]:
+    """A last turn that ends chats with different gold answers is not their question. Without gold
+    answers, it must end most of the chats."""
+    asked, found = [], set[str]()
+    for row in (pick(fields, sources) for fields in rows.sample):
         with suppress(UnusableRow):
-            turns.update(enumerate(reversed(chats.asked(row.get("question")))))
-    variety = Counter(place for place, _ in turns)
-    if sources.get("gold") and len({str(row.get("gold")) for row in picked}) == 1:
-        return 0
-    most = max(variety.values(), default=0)
-    return min((place for place, n in variety.items() if n > max(1, most / 10)), default=0)
+            asked.append((chats.asked(row.get("question")), str(row.get("gold"))))
+    while asked := [(turns, gold) for turns, gold in asked if len(turns) > 1]:
+        ended = defaultdict[str, dict[str, str]](dict)
+        for turns, gold in asked:
+            ended[turns[-1]][str(turns)] = gold if sources.get("gold") else str(turns)
+        least = 1 if sources.get("gold") else max(1, sum(map(len, ended.values())) / 2)
+        found |= {turn for turn, golds in ended.items() if len(set(golds.values())) > least}
+        asked = [(turns[:-1], gold) for turns, gold in asked if turns[-1] in found]
+    return sorted(found)
 
 
 def _gold(row: dict[str, Any]) -> tuple[str, list[str]]:

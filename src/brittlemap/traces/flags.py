@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
@@ -12,6 +11,7 @@ from brittlemap.core.runs import Run
 from brittlemap.traces.columns import ALIASES, Sources, plain_name
 from brittlemap.traces.paths import ABSENT, at
 from brittlemap.traces.rows import Rows
+from brittlemap.traces.scores import number
 
 
 @dataclass
@@ -30,8 +30,9 @@ class Flags:
 
     def __post_init__(self) -> None:
         self.columns, self.earlier_columns = _checked(self.columns), _checked(self.earlier_columns)
-        if self.pass_mark is not None and not isinstance(self.pass_mark, Real):
-            raise BrittlemapError(f"The pass mark is a number, not {self.pass_mark!r}.")
+        given, self.pass_mark = self.pass_mark, number(self.pass_mark)
+        if given is not None and self.pass_mark is None:
+            raise BrittlemapError(f"The pass mark is a number, not {given!r}.")
 
     def after(self, run: Run) -> Flags:
         """Read as the run's logs were read. A notebook may have chosen more than its study says."""

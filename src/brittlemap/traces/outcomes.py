@@ -26,8 +26,9 @@ _PER_REPLY = ("thinking", "finish_reason", "answer", "extracted", *GRADES)
 _FAILED = (chats.FAILED, "abort", "aborted", "cancelled")  # finish reasons
 # An error that is logged as the reply opens as errors do, and speaks of the service.
 _AS_AN_ERROR = re.compile(
-    r"""[\W_]{0,4}(?: (?:[\w.]+[ _]){0,3}(?:error|exception|failed|timed\ out|timeout)(?![a-z])
-      | [\w.]*(?:error|exception|timeout)[:(] | traceback\ \( | rate\ limit | !doctype | html>
+    r"""[\W_]{0,4}(?: (?:[\w.]+[ _]){0,3}[\w.]*(?:error|exception|failed|failure|time[d ]*out)
+        (?:\ ?[-:.,$\](>]|"|\Z|\ (?:code|to|occurred|after|with|during|while|in|\w+ing|\d{3})\b)
+      | traceback\ \( | rate\ limit | !doctype | html> | https?connectionpool
       | (?:http\S*\ )?[45]\d\d\W+(?:too\ many|bad\ |service|gateway|unauth) )""",
     re.I | re.X,
 )
@@ -147,7 +148,9 @@ def _has_failed(said: str, reason: str, gold: Gold, row: dict[str, Any]) -> bool
     """An error can also be the answer, to a question about code."""
     if reason.lower() in _FAILED:
         return True
-    if len(said) > 5000 or not _AS_AN_ERROR.match(said) or not _OF_THE_SERVICE.search(said):
+    if len(said) > 5000 or not _AS_AN_ERROR.match(said := said.strip()):
+        return False
+    if all(word.lower() in gold.question.lower() for word in _OF_THE_SERVICE.findall(said)):
         return False
     is_asked_for = any(_AS_AN_ERROR.match(f"{answer}:") for answer in gold.answers)
     return not (is_asked_for or ANSWERED.search(said) or True in map(row.get, GRADES))

@@ -136,11 +136,9 @@ def _sources(log: Log, given: Sources, answer_kind: str | None, has_mark: bool) 
     if log.is_plain:
         sources = find_sources(log.rows, sources, ALIASES)
         sources |= likely_sources(log.rows, sources)
-        candidates += columns.score_columns(log.rows, sources)
-        if not (sources.get("gold") or has_mark):  # the user says if one part of a reward decides
-            candidates = [
-                c for c in candidates if columns.WHOLE_SCORE.fullmatch(columns.plain_name(c))
-            ]
+        # Without gold answers, the user says whether one part of a reward is to decide.
+        with_parts = has_mark or bool(sources.get("gold"))
+        candidates += columns.score_columns(log.rows, sources, with_parts=with_parts)
     is_scored = (
         "log_correct" in sources or given.get("correct") or (log.is_plain and "correct" in sources)
     )

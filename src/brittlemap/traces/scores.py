@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from brittlemap.traces.cells import UnusableRow, truth
 from brittlemap.traces.paths import leaves
 from brittlemap.traces.rows import Rows
 
@@ -24,6 +25,15 @@ def number(score: Any) -> float | None:
 
 def numbers(scores: Any) -> list[float]:
     return [value for _, score in leaves(scores) if (value := number(score)) is not None]
+
+
+def is_score(value: Any) -> bool:
+    """Whether it is a number, a verdict, or a list of those."""
+    if isinstance(value, list):
+        return all(map(is_score, value))
+    with suppress(UnusableRow):
+        return number(value) is not None or truth(value) in (True, False, None)
+    return False
 
 
 def are_verdicts(values: Iterable[float]) -> bool:
