@@ -18,7 +18,12 @@ import brittlemap
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 READY = "body:has(#pane h2):not(:has([aria-busy=true]))"
-CLICKS = {"mode": "#tree tbody tr >> nth=1", "trace": ".card >> nth=0", "findings": "#home"}
+CLICKS = {
+    "row": ".account .link >> nth=0",
+    "trace": ".card >> nth=0",
+    "modes": "#show-modes",
+    "mode": "#tree tbody tr >> nth=1",
+}
 
 
 def costs(browser: Browser, file: Path, ready: str, clicks: dict[str, str]) -> dict[str, float]:
@@ -48,7 +53,7 @@ def measure(browser: Browser, run: brittlemap.Run) -> dict[str, float]:
         peer = Path(folder) / "scatter.html"
         go.Figure(go.Scatter(x=sentences["x"], y=sentences["y"], mode="markers")).write_html(peer)
         theirs = pd.DataFrame(costs(browser, peer, ".point", {}) for _ in range(3))
-    return row | {"open / peer": row["open"] / theirs["open"].median()}
+    return row | {"map / peer": (row["open"] + row["modes"]) / theirs["open"].median()}
 
 
 if __name__ == "__main__":

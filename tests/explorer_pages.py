@@ -63,8 +63,8 @@ def made_traces():
     )
 
 
-def make_run(folder, traces):
-    """What a quick run leaves, with modes that are patterns."""
+def make_run(folder, traces, explained=False):
+    """What a quick run leaves, with modes that are patterns. Unless `explained`, no mistakes."""
     tree = pd.DataFrame(MODES, columns=["parent_id", "kind", "label", "pattern"])
     tree = tree.astype({"parent_id": "Int64"}).assign(mode_id=tree.index, measure="presence")
     sentences = bm.sentences(traces)
@@ -73,8 +73,10 @@ def make_run(folder, traces):
     whose = pd.MultiIndex.from_frame(traces[KEY])
     inside = held.groupby([sentences[name] for name in KEY]).any().reindex(whose, fill_value=False)
     inside[KEEPING] = traces["question"].str.contains("keeps").to_numpy()
-    diagnoses = traces.loc[traces["cause"] == "reasoning", KEY].assign(
-        step=1, category=CALCULATION, explanation="The sum doesn’t tally.", confidence=0.9
+    diagnoses = (
+        traces.loc[traces["cause"] == "reasoning", KEY]
+        .assign(step=1, category=CALCULATION, explanation="The sum doesn’t tally.", confidence=0.9)
+        .assign(basis="estimated")
     )
     hypotheses = {label: inside[mode].to_numpy() for mode, label in tree["label"].items()}
     modes = bm.judge(traces, hypotheses, permutations=199).drop(columns=["mode_id", "kind"])
@@ -93,7 +95,11 @@ def make_run(folder, traces):
     run.note("traces", models=sorted(set(traces["model"])))
     run.note("findings", cards=[asdict(card) for card in cards])
     finest = PERCENT - held.to_numpy()[:, PERCENT::-1].argmax(axis=1)
+    found = bm.mistakes(traces if explained else traces[traces["correct"]])
     tables = {
+        "failures": bm.failures(traces, found),
+        "account": bm.lost_points(traces, found),
+        "account_by_skill": bm.lost_points(traces, found, by_skill=True),
         "traces": traces,
         "diagnoses": diagnoses,
         "sentences": sentences.assign(mode_id=finest),

@@ -22,7 +22,8 @@ def stored(small_run):
 
 def test_it_opens_on_the_cards_and_a_link_restores_a_view(visit, small_run, stored):
     page = visit(stored)
-    expect(page.locator(".headline")).to_have_text([card.headline for card in small_run.cards])
+    cards = [card for card in small_run.cards if card.kind not in ("breakdown", "more")]
+    expect(page.locator(".headline")).to_have_text([card.headline for card in cards])
     expect(page.locator("#credit")).to_have_text(small_run.credit())
     expect(page.locator("p.note")).to_have_count(0)
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -47,7 +48,7 @@ def test_it_opens_on_the_cards_and_a_link_restores_a_view(visit, small_run, stor
 
 
 def test_modes_are_named_regions_whose_points_are_their_traces(visit, small_run, stored):
-    page, tree = visit(stored, model="beta"), small_run["tree"]
+    page, tree = visit(stored, model="beta", view="modes"), small_run["tree"]
     pictures = {picture(page)}
     for colour in ("category", "group", "rate"):
         page.select_option("#colour", colour)
@@ -77,7 +78,7 @@ def test_modes_are_named_regions_whose_points_are_their_traces(visit, small_run,
 
 
 def test_the_switch_shows_the_clusters(visit, small_run, stored):
-    page = visit(stored)
+    page = visit(stored, view="modes")
     before = picture(page)
     page.click("#show-clusters")
     clusters = small_run["cluster_rates"].set_index("cluster_id")
@@ -93,7 +94,7 @@ def test_the_switch_shows_the_clusters(visit, small_run, stored):
 
 
 def test_the_map_answers_the_mouse_and_the_keys(visit, small_run, stored):
-    page, sentences = visit(stored), small_run["sentences"]
+    page, sentences = visit(stored, view="modes"), small_run["sentences"]
     page.click("#layout")
     drawn(page)
 
@@ -120,6 +121,10 @@ def test_the_map_answers_the_mouse_and_the_keys(visit, small_run, stored):
     selected = keys(exported(page, "jsonl"))
     assert (target.model, target.trace_id) in selected and len(selected) < len(small_run["traces"])
 
+    for _ in range(2):  # the selection outlasts a change of layout
+        page.click("#layout")
+        assert keys(exported(page, "jsonl")) == selected
+
     drag((x, y), (x + 60, y))
     page.wait_for_url("**zoom=*")
     drawn(page)
@@ -142,6 +147,9 @@ def test_the_map_answers_the_mouse_and_the_keys(visit, small_run, stored):
     page.keyboard.press("m")
     page.keyboard.press("+")
     assert picture(page) != before
+    page.click("#layout")
+    page.locator("#regions button").first.click()
+    expect(page.locator("#selection")).not_to_contain_text("in an area of the map")
 
 
 def test_a_notebook_shows_the_page_and_saves_none_of_it(visit, small_run, tmp_path, monkeypatch):
@@ -159,7 +167,7 @@ def test_a_notebook_shows_the_page_and_saves_none_of_it(visit, small_run, tmp_pa
     inner = visit(tmp_path / "host.html").frames[-1]
     inner.locator(".finding.brittle button").first.click()
     inner.locator("#failed .card").first.click()
-    expect(inner.locator(".first-error")).to_be_visible()
+    expect(inner.locator(".first-error").first).to_be_visible()
 
 
 def explore():

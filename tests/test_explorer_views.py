@@ -56,6 +56,62 @@ def title(page):
     return page.locator("#pane h2")
 
 
+def test_it_opens_with_the_account_and_a_row_leads_to_the_marked_step(visit, tmp_path):
+    traces = made_traces().query("model == 'alpha'").reset_index(drop=True)
+    vague = traces.index[~traces["correct"]][12:]
+    traces.loc[vague, "steps"] = pd.Series([["We think.", "So we are done."]] * len(vague), vague)
+    run = make_run(tmp_path / "run", traces, explained=True)
+    page, account = visit(run), run["account"]
+    expect(page.locator(".account .link")).to_have_text(list(account["label"]))
+    points = [f"{points:.1f}" for points in account["points"]]
+    expect(page.locator(".account td > strong")).to_have_text(points)
+    expect(page.locator("#account .track button")).to_have_count(len(account))
+    expect(page.locator(".account tr").nth(1)).to_be_in_viewport()
+
+    row = account.query("source == 'check'").iloc[0]
+    cells = page.locator(f"[data-mistake={row.mistake_id}]")
+    for text in (row.basis, *row.examples, row.remedy, row.advice):
+        expect(cells).to_contain_text(text)
+    cells.locator(".example").last.click()
+    expect(title(page)).to_have_text(row.example_ids[-1])
+    step = run["failures"].set_index("trace_id")["step"][row.example_ids[-1]]
+    expect(page.locator(f"[data-step='{step}'].first-error")).to_contain_text(row.examples[-1])
+    page.keyboard.press("Escape")
+    failed = run["failures"].query("mistake_id == @row.mistake_id")
+    assert keys(exported(page, "csv")) == keys(failed.to_dict("records"))
+    assert set(page.locator(".card .mistake").all_inner_texts()) == set(failed["evidence"])
+
+    page.click("#home")
+    task = failed["skill"].iloc[0]
+    page.click(f"#skills .link >> text={task}")
+    own = run["account_by_skill"].query("skill == @task")
+    expect(page.locator(".account td > strong")).to_have_text([f"{p:.1f}" for p in own["points"]])
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.locator("#pane").evaluate("pane => pane.scrollWidth") <= 390
+
+
+FORMULAS = {  # a step, and the text of each formula that it shows
+    r"Take $x^2$ and \(\frac12 \le \pi\), the $n$th.": ["x2", "12≤π", "n"],
+    r"\[\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix}\] or \boxed{\sqrt[3]{8}}": ["(1234)", "83"],
+    "Pay $5 and $6, or $7+$8, or 5$ and 6$, or $ 5 + $ 6 in $HOME/$USER.": [],
+    r"It costs $5, and so $y = \$6$.": ["y=$6"],
+    r"`$x$`, $\href{javascript:alert(1)}{x}$, $x^{$ and $\text{<img src=x>}$.": ["<img src=x>"],
+    "$" + "{" * 1900 + "x" + "}" * 1800 + "$": [],
+}  # fmt: skip
+
+
+def test_latex_is_typeset_and_money_and_markup_stay_text(visit, tmp_path):
+    traces = made_traces().query("correct").head(8).reset_index(drop=True)
+    traces.at[0, "steps"] = list(FORMULAS)
+    page = visit(make_run(tmp_path / "run", traces), trace=traces["trace_id"][0])
+    for step, formulas in enumerate(FORMULAS.values()):
+        expect(page.locator(f"[data-step='{step}'] .formula")).to_have_text(formulas)
+    expect(page.locator("[data-step='0'] :is(msup, mfrac)")).to_have_count(2)
+    expect(page.locator("img, [href^=javascript]")).to_have_count(0)
+    page.click("[data-key=raw]")
+    expect(page.locator(".steps .text")).to_have_text(list(FORMULAS))
+
+
 def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     page = visit(made)
     expect(title(page)).to_have_text(made.title)
@@ -63,11 +119,11 @@ def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     expect(page.locator(".findings h3")).to_have_text(headings)
     parts = ["It fails at shares.", "a", "b", "1 in 3.", "Next: Train.", "p = 0.001. Long."]
     expect(page.locator(".finding.brittle > *")).to_have_text(parts)
-    expect(page.locator("#no-map")).to_be_visible()
     assert len(page.content()) < 200_000
     assert page.evaluate("document.documentElement.scrollWidth") <= 1280
 
     page.click(".finding button")
+    expect(page.locator("#no-map")).to_be_visible()
     row = next(made["modes"].query(f"mode_id == {PERCENT} and model == 'alpha'").itertuples())
     expect(title(page)).to_have_text(row.label)
     expect(page.locator("#model")).to_have_value("alpha")
@@ -85,8 +141,8 @@ def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     expect(page.locator("#question")).to_have_text(trace.question)
     expect(page.locator(".steps > li > div > .text")).to_have_text(list(trace.steps))
     expect(page.locator(".first-error")).to_be_in_viewport()
-    for text in (trace.steps[1], "Calculation Error", "tally", row.label):
-        expect(page.locator(".first-error")).to_contain_text(text)
+    for text in (trace.steps[1], "estimate", "Calculation Error", "tally", row.label):
+        expect(page.locator(".first-error.estimate")).to_contain_text(text)
     expect(page.locator("#reference")).to_have_text(trace.reference)
 
 
@@ -122,13 +178,16 @@ def test_another_models_trace_has_its_own_verdicts_and_the_list_goes_on(visit, m
     expect(page.locator(".pair .side .link")).to_have_text(["alpha", "beta"])
 
 
-def test_a_card_skips_the_instructions_that_every_question_opens_with(visit, made_copy):
+def test_a_long_question_is_whole_and_its_card_shows_what_it_asks(visit, made_copy):
     traces = made_copy["traces"]
-    opening = "Think it over with care, and then answer this question. "
-    made_copy.save("traces", traces.assign(question=opening + traces["question"]))
-    card = visit(made_copy).locator(".card").first
-    question = traces.set_index("trace_id")["question"][card.get_attribute("title")].iloc[0]
-    expect(card.locator("span").first).to_have_text(f"… {question}")
+    story = [f"Ann{row} was here. " * 150 for row in range(len(traces))]
+    asked = "Who is " + traces["trace_id"] + "?"
+    made_copy.save("traces", traces.assign(question=story + asked + " Think it over with care."))
+    page = visit(made_copy)
+    card = page.locator(".card").first
+    expect(card.locator("span").first).to_have_text(f"… Who is {card.get_attribute('title')}?")
+    card.click()
+    assert page.locator("#question").evaluate("box => box.scrollHeight == box.clientHeight")
 
 
 def test_search_finds_what_the_page_shows(visit, made):
@@ -178,7 +237,7 @@ def test_sorting_by_correct_shows_the_worst_mode(visit, made_copy):
     modes.loc[modes["mode_id"] == 5, "correct_rate"] = 1.0  # its branch looks the best
     made_copy.save("modes", modes)
     made_copy.note("findings", cards=[])
-    page = visit(made_copy, model="alpha")
+    page = visit(made_copy, model="alpha", view="modes")
     page.click("#tree th button[data-key=correct]")
     expect(page.locator(f"{ROWS} .label").nth(2)).to_have_text("taking a percentage")
     page.check("#tree input")
@@ -210,10 +269,10 @@ def test_causes_tasks_and_doubtful_grades_can_be_found(visit, made_copy):
     page.click("#doubts >> text=Doubtful gold · 2 traces")
     page.click("#failed .card")
     expect(page.locator(".note")).to_contain_text(f"nearly every model answers {doubted.answer}")
-    expect(page.locator(".first-error, .evidence")).to_have_count(0)
+    expect(page.locator(".first-error, .evidence.estimate")).to_have_count(0)
 
     page.click("#home")
-    page.click("#skills >> text=divide")
+    page.click("#skills .link >> text=divide")
     page.select_option("#model", "beta")
     page.select_option("#outcome", "wrong")
     expect_traces(page, len(traces.query("skill == 'divide' and model == 'beta' and not correct")))
@@ -232,7 +291,10 @@ def test_only_what_was_measured_is_said(visit, made_copy):
     expect(tile(page, "First errors")).to_have_count(0)
     expect(page.locator("#category")).to_be_hidden()
     page.click("#failed .card")
-    expect(page.locator(".first-error, .evidence")).to_have_count(0)
+    expect(page.locator(".first-error")).to_have_count(0)
+    expect(page.locator(".evidence.estimate")).to_contain_text("tally")
+    made_copy.save("diagnoses", made_copy["diagnoses"].assign(step=0))
+    expect_traces(visit(made_copy, category=unlocated["category"]), len(made_copy["diagnoses"]))
 
 
 def test_a_long_trace_opens_at_its_step_with_thinking_apart_and_repeats_folded(visit, tmp_path):
@@ -249,7 +311,12 @@ def test_a_long_trace_opens_at_its_step_with_thinking_apart_and_repeats_folded(v
     expect(page.locator("[data-step]:visible .text")).to_have_text(["The answer is 4."])
     expect(page.locator(".cells i")).to_have_count(101)
     page.locator(".cells i").nth(80).click()
-    expect(page.locator("[data-step='80']")).to_be_in_viewport()
+    expect(page.locator(".cells i").nth(80)).to_contain_class("seen")
+    expect(page.locator(".cells i").first).not_to_contain_class("seen")
+    page.click("#home")
+    page.go_back()
+    page.keyboard.press("Tab")
+    expect(page.locator("[data-step='80'].picked")).to_be_in_viewport()
 
     visit(run, trace=traces["trace_id"][0], mode=PERCENT)
     expect(page.locator("[data-step='50']")).to_be_in_viewport()
@@ -283,6 +350,10 @@ def test_a_check_lists_what_changed_and_shows_both_sides(visit, made_copy):
     expect(page.locator("#checked td")).to_contain_text(
         ["shares", f"{0.025:.0%}", "75%", "improved"]
     )
+    page.select_option("#outcome", "failed")
+    expect(page.locator("#fixed .card")).to_have_count(0)
+    expect(page.locator("#broken .card").first).to_be_visible()
+    page.click("#clear")
     page.click("#checked button")
     inside = made_copy["members"].query(f"mode_id == {PERCENT}")["trace_id"]
     fixed = [p for p in pairs.query("outcome == 'fixed'")["problem_id"] if p in set(inside)]
@@ -295,6 +366,19 @@ def test_a_check_lists_what_changed_and_shows_both_sides(visit, made_copy):
     assert before["y"] == after["y"] and before["x"] < after["x"]
 
 
+def test_two_replies_are_marked_where_they_part(visit, made_copy):
+    traces = made_copy["traces"].query("trace_id == 'p1'").reset_index(drop=True)
+    shared = [f"Case {n} is fine." for n in range(20)]
+    ends = ["So we add them.", "That is 777."], ["So we halve them.", "That is 2."]
+    traces["steps"] = [shared + end for end in ends]
+    run = make_run(made_copy.folder.with_name("pair"), traces)
+    page = visit(run, trace="p1", of="alpha", beside="p1", beside_of="beta")
+    expect(page.locator("[data-step='20'] .parting")).to_contain_text(["“add", "“halve"])
+    expect(page.locator("[data-step='21'] .parting")).to_contain_text(["777"])
+    expect(page.locator(".parting")).to_have_count(3)
+    expect(page.locator(".parting").first).to_be_in_viewport()
+
+
 def test_the_keyboard_alone_reaches_the_tree_and_an_error(visit, made):
     page = visit(made)
 
@@ -302,7 +386,7 @@ def test_the_keyboard_alone_reaches_the_tree_and_an_error(visit, made):
         for key in keys:
             page.keyboard.press(key)
 
-    press("Tab", "Enter")
+    press("t")
     expect(page.locator(ROWS).first).to_be_focused()
     press("ArrowLeft")
     expect(page.locator(ROWS).first).to_have_attribute("aria-expanded", "false")
@@ -330,7 +414,9 @@ def test_hostile_text_stays_text_on_the_page_and_in_exports(visit, made_copy):
     bad = dict.fromkeys(["mode", "cluster", "model", "cause", "sort", "zoom", "trace"], HOSTILE)
     page = visit(made_copy, **bad)
     expect(page.locator(".finding")).to_have_text([HOSTILE])
-    expect(page.locator("p.note")).to_contain_text(["not in this page", f"<!-- {HOSTILE}"])
+    expect(page.locator("p.note")).to_contain_text("not in this page")
+    page.click("#show-modes")
+    expect(page.locator("p.note")).to_contain_text(f"<!-- {HOSTILE}")
     expect(page.locator("#tree .label").first).to_have_text(HOSTILE)
     answers = traces.set_index(["model", "trace_id"])["answer"]
     for kind, expected in (("csv", answers.map(inert)), ("jsonl", answers)):
@@ -351,7 +437,7 @@ def test_a_run_with_no_sentences_still_shows_its_traces(visit, made_copy):
         made_copy.save(name, made_copy[name].head(0))
     refusal = {"status": "refused", "cause": "refused", "correct": False, "response": "I cannot."}
     made_copy.save("traces", made_copy["traces"].head(1).assign(**refusal, steps=[[]]))
-    page = visit(made_copy)
+    page = visit(made_copy, view="modes")
     expect(page.locator("#tree")).to_contain_text("This run has no modes.")
     page.click("#failed .card")
     expect(page.locator(".raw .text")).to_have_text("I cannot.")
@@ -362,14 +448,17 @@ def test_a_large_run_is_sampled_by_problem_and_says_so(visit, shown, made, monke
     monkeypatch.setattr(module, "MAX_SENTENCES", 200)
     page = visit(made)
     problems = {row["id"] for row in exported(page, "jsonl")}
-    assert 150 < made["sentences"]["problem_id"].isin(problems).sum() <= 200
+    examples = {*pd.concat([made["account"], made["account_by_skill"]])["example_ids"].explode()}
+    held = made["sentences"]["problem_id"]
+    assert examples < problems and held.isin(problems - examples).sum() <= 200
+    assert held.isin(problems).sum() > 150
     visit(made, mode=PERCENT)
     expect(page.locator("p.note")).to_contain_text(f"{len(problems)} of the run's 120")
     inside = made["members"].query(f"mode_id == {PERCENT} and trace_id in @problems")
     assert keys(exported(page, "jsonl")) == keys(inside.to_dict("records"))
 
     monkeypatch.setattr(module, "MAX_SENTENCES", 1)
-    expect_traces(visit(made), 2)
+    assert len({row["id"] for row in exported(visit(made), "jsonl")} - examples) <= 1
     expect(title(shown(made, trace="p77"))).to_have_text("p77")
 
 
@@ -403,9 +492,13 @@ def test_show_opens_what_an_earlier_release_stored(shown, release, tmp_path):
     with tarfile.open(Path(__file__).parent / "fixtures/release" / f"{release}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     frame = shown(run := bm.open_run(tmp_path / "run"))
-    expect(frame.locator(".headline")).to_have_text([card.headline for card in run.cards])
+    headlines = [card.headline for card in run.cards if card.kind != "more"]
+    expect(frame.locator(".headline")).to_have_text(headlines)
+    lost = bm.lost_points(run["traces"])
+    labels = lost["label"][lost["model"] == lost["model"][0]]
+    expect(frame.locator(".account .link")).to_have_text(list(labels))
     frame.click("#failed .card")
-    expect(frame.locator(".first-error")).to_be_visible()
+    expect(frame.locator(".first-error").first).to_be_visible()
 
 
 @pytest.mark.parametrize(

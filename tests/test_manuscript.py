@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import pandas as pd
 import pytest
+import typst
 from pypdf import PdfReader
 from synthetic import HOSTILE
 
@@ -50,13 +51,18 @@ def with_settings(run, **settings):
     return run
 
 
-def test_it_opens_with_every_card_and_is_titled_as_the_users_own(small_run, paper):
+def test_it_opens_with_the_account_has_every_card_and_is_titled_as_the_users_own(small_run, paper):
     assert len(small_run.cards) >= 5
     first_page = squeezed(paper.pages[0].extract_text())
     assert first_page.startswith(squeezed("Where do these 2 models go wrong?"))
     assert squeezed("Data: traces.jsonl.") in first_page
-    assert squeezed(small_run.cards[1].headline) in first_page
-    for card in small_run.cards:
+    account = small_run["account"]
+    for text in (small_run.cards[0].headline, "Figure 1.", *account["examples"][0]):
+        assert squeezed(text) in first_page
+    for row in account.itertuples():
+        assert f"{row.points:.1f} {row.label}" in paper and row.advice in paper
+    assert "Published" not in paper and "as boxes" not in paper
+    for card in (card for card in small_run.cards if card.kind != "breakdown"):
         for text in (card.headline, card.evidence, *card.examples, card.advice, card.footnote):
             assert text in paper
     assert "A study after" not in paper and "differs from the original" not in paper
@@ -66,10 +72,8 @@ def test_it_holds_every_row_of_every_table(small_run, paper):
     stored = list((small_run.folder / "notes").glob("table-*.json"))
     assert len(stored) >= 12
     for path in stored:
-        if path.stem in (
-            "table-table2_published",
-            "table-disputes",
-        ):  # not of the user's data; empty
+        # Not of the user's data, empty, and set with its examples.
+        if path.stem in ("table-table2_published", "table-disputes", "table-account"):
             continue
         table = small_run.notes(path.stem)
         rows = [row[path.stem == "table-table3" :] for row in table["rows"]]  # its models head rows
@@ -116,6 +120,15 @@ def test_the_run_s_text_stays_text(copy, text):
     found = rewritten(with_settings(copy, data=f"data {text}"))
     for place in ("cell", "note", "label", "rest", "quote", "model", "data"):
         assert f"{place} {text}" in found
+
+
+def test_characters_that_no_font_has_are_warned_of(copy, capsys, monkeypatch):
+    compile_ = typst.compile
+    monkeypatch.setattr(
+        typst, "compile", lambda *a, **k: compile_(*a, **k | {"ignore_system_fonts": True})
+    )
+    assert "appear as boxes" in rewritten(with_settings(copy, data="数学题"))
+    assert "paper.pdf shows boxes" in capsys.readouterr().err
 
 
 def test_a_long_table_3_runs_over_pages_with_each_mode_under_its_model(copy):

@@ -12,8 +12,8 @@ from brittlemap.report.explorer.contents import contents
 from brittlemap.report.words import render
 
 ASSETS = Path(__file__).parent
-SCRIPTS = """dom data state search tree colours regions map findings group lists steps trace check
-export controls main"""
+SCRIPTS = """dom data state search latex tree colours regions map account findings group lists steps
+trace check export controls main"""
 
 
 def write(run: Run) -> None:
@@ -22,7 +22,7 @@ def write(run: Run) -> None:
 
 def page(held: dict[str, Any]) -> str:
     """The whole page. The run's text is only ever inside the packed data, never in the markup."""
-    data = json.dumps(held, separators=(",", ":"), allow_nan=False)
+    data = json.dumps(held, separators=(",", ":"), allow_nan=False, default=list)
     ours = [(ASSETS / f"scripts/{name}.js").read_text("utf-8") for name in SCRIPTS.split()]
     scripts = ["\n".join(['"use strict";', *ours])]
     if held["mapped"]:

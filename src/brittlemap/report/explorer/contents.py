@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brittlemap.core.cases import CATEGORIES, UNCATEGORIZED
+from brittlemap.account.mistakes import mistakes
+from brittlemap.account.points import failures, lost_points
+from brittlemap.core.cases import CATEGORIES
 from brittlemap.core.columns import KEY
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.findings import CAUSES, HEADINGS, HypothesisId
@@ -16,6 +18,8 @@ from brittlemap.report.explorer.packing import columns, gaps, woven
 from brittlemap.report.words import paragraphs
 
 MAX_SENTENCES = 150_000
+MAX_UNCHANGED = 20_000  # sentences of a check's problems that were neither fixed nor broken
+ROW = "model mistake_id label source traces points basis remedy advice examples example_ids"
 # The columns that the page takes from each table. A folder may lack any table but its traces.
 TABLES = {
     "sentences": "model trace_id problem_id step text mode_id cluster_id x y",
@@ -24,17 +28,22 @@ TABLES = {
     "tree": "mode_id parent_id kind base_id label examples",
     "modes": """mode_id model n_problems correct_rate low high baseline score p_adjusted verdict
         reported expected_rate expected_low expected_high held_out_rate held_out_problems
-        failure_share p_skill_adjusted within_effect within_problems first_errors first_error_rate
+        failure_share correct_share p_skill_adjusted within_effect within_problems first_errors first_error_rate
         first_error_baseline""",
-    "diagnoses": "model trace_id step category explanation confidence",
+    "diagnoses": "model trace_id step category explanation confidence basis",
+    "failures": "model trace_id mistake_id label source step evidence mended",
+    "account": ROW,
+    "account_by_skill": f"skill {ROW}",
     "cluster_rates": "cluster_id label sentences problems correctness p p_two_sided starred side",
     "doubtful_gold": "problem_id answer",
     "by_skill": "model skill problems correct_rate low high",
     "changes": "model n_problems",
-    "check": """model mode_id label n_problems correct_rate baseline p_adjusted holds change finding
-        n_paired before after difference low high p_change reported verdict""",
+    "check": """model mode_id label correct_rate baseline holds change finding n_paired before
+        after difference low high p_change reported verdict""",
     "pairs": "model problem_id before after outcome",
 }
+SHOWN_OTHERWISE = ("breakdown", "more")  # kinds of card
+READING = ("readings", "caveats")  # the template and block that say what else could explain a mode
 TASK = ["problem_id", "question", "gold", "reference"]  # stored once for all of its traces
 STATUSES = {
     "correct": "Correct",
@@ -48,51 +57,62 @@ STATUSES = {
 def contents(
     run: Run, trace_id: str | None = None, hypothesis: HypothesisId | None = None
 ) -> dict[str, Any]:
-    """A large run is sampled, but keeps its doubtful problems and that of the trace `trace_id`."""
-    every = run["traces"]
+    """A large run is sampled, but keeps its examples, its doubtful problems and `trace_id`."""
+    every, is_check = run["traces"], run.has("notes/check.json")
+    stored = {name: run[name] for name in TABLES if name in run}
+    if not is_check and not {"failures", "account", "account_by_skill"} <= stored.keys():
+        stored |= _account(every, run["mistakes"] if "mistakes" in run else mistakes(every))
     tables = {
-        name: (run[name] if name in run else pd.DataFrame()).reindex(columns=names.split())
+        name: stored.get(name, pd.DataFrame()).reindex(columns=names.split())
         for name, names in TABLES.items()
     }
     if hypothesis:
         tables |= _with_hypothesis(tables, hypothesis, every)
     sentences, tree, holds = tables["sentences"], tables["tree"], tables["sentence_modes"]
     holds = holds[holds["mode_id"].isin(tree.loc[tree["base_id"].isna(), "mode_id"])]
-    problems = {*_sample(every, sentences, run.study.seed), *tables["doubtful_gold"]["problem_id"]}
-    problems |= set(every["problem_id"][every["trace_id"] == trace_id])
+    problems = set(_sample(every, sentences, tables["pairs"], run.study.seed))
+    named = pd.concat([tables["account"], tables["account_by_skill"]])["example_ids"].explode()
+    problems |= {*every["problem_id"][every["trace_id"].isin([trace_id, *named.dropna()])]}
+    problems |= {*tables["doubtful_gold"]["problem_id"]}
     traces = every[every["problem_id"].isin(problems)].reset_index(drop=True)
     kept = sentences["problem_id"].isin(problems).to_numpy()
     position = np.where(kept, np.cumsum(kept) - 1, -1)[holds["sentence"].to_numpy(int)]
     sentences, members = sentences[kept], tables["members"]
     rows, mapped = trace_rows(sentences, traces), bool(sentences["x"].notna().any())
     places = sentences[["x", "y"]].astype(float).round(3).assign(trace=rows)
-    if "modes" in run and "check" not in run:
-        readings = (paragraphs("readings", "caveats", row=row) for row in run["modes"].itertuples())
-        tables["modes"]["reading"] = list(map(" ".join, readings))
+    if "modes" in stored and not is_check:
+        judged = stored["modes"].itertuples()
+        tables["modes"]["reading"] = [" ".join(paragraphs(*READING, row=row)) for row in judged]
+    powers = _notes(run, "analysis").get("power", {})
+    cards = run.cards if _notes(run, "findings") else []
     return {
         "title": run.title,
         "credit": run.credit(),
         "allProblems": every["problem_id"].nunique(),
         "caveats": [_notes(run, "clusters").get(name) for name in ("clustering", "map")],
         "analyst": _notes(run, "analyst").get("accuracy", ""),
-        "cards": list(map(asdict, run.cards)) if _notes(run, "findings") else [],
+        "cards": [asdict(card) for card in cards if card.kind not in SHOWN_OTHERWISE],
         "base": _notes(run, "check").get("base"),
+        "byPlan": any(power.get("mended") for power in powers.values()),
         "floor": 1 / (run.study.verdicts.permutations + 1),
         "mapped": mapped,
         "headings": list(HEADINGS.items()),
         "statuses": list(STATUSES.items()),
         "causes": list(CAUSES.items()),
-        "categories": [name for name in CATEGORIES if name != UNCATEGORIZED],
+        "mistakes": _mistakes(tables["failures"]),
+        "categories": CATEGORIES,
         "accuracy": every["correct"].mean(),
         "accuracies": list(every.groupby("model")["correct"].mean().items()),
         "tasks": columns(traces[TASK].drop_duplicates()),
-        "traces": _traces(traces, tables["diagnoses"]) | _texts(traces, sentences, rows),
+        "traces": _traces(traces, tables) | _texts(traces, sentences, rows),
         "sentences": columns(sentences[["step", "text", "cluster_id", "mode_id"]].join(places)),
         "tree": {
-            **columns(tree.assign(examples=tree["examples"].map(list))),
+            **columns(tree),
             "sentences": gaps(holds["mode_id"], position, tree["mode_id"]),
             "traces": gaps(members["mode_id"], trace_rows(members, traces), tree["mode_id"]),
         },
+        "account": columns(tables["account"]),
+        "taskAccount": columns(tables["account_by_skill"]),
         "modes": columns(tables["modes"]),
         "clusters": columns(tables["cluster_rates"]),
         "doubtful": columns(tables["doubtful_gold"]),
@@ -101,6 +121,20 @@ def contents(
         "checked": columns(tables["check"]),
         "pairs": columns(tables["pairs"]),
     }
+
+
+def _account(traces: pd.DataFrame, found: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The tables that a folder of an earlier release lacks."""
+    return {
+        "failures": failures(traces, found),
+        "account": lost_points(traces, found),
+        "account_by_skill": lost_points(traces, found, by_skill=True),
+    }
+
+
+def _mistakes(failed: pd.DataFrame) -> list[tuple[str, str]]:
+    """Ids and labels, the commonest first."""
+    return failed[["mistake_id", "label"]].value_counts().index.tolist()
 
 
 def _with_hypothesis(
@@ -120,22 +154,35 @@ def _with_hypothesis(
     }
 
 
-def _sample(traces: pd.DataFrame, sentences: pd.DataFrame, seed: int) -> pd.Index:
-    """Problems in random order, for as long as their sentences fit. There is always one."""
+def _sample(
+    traces: pd.DataFrame, sentences: pd.DataFrame, pairs: pd.DataFrame, seed: int
+) -> pd.Index:
+    """Problems in random order, for as long as their sentences fit. There is always one.
+
+    Those that a check found broken come first, and then the fixed ones.
+    """
     counts = traces.groupby("problem_id").size()
     sizes = sentences.groupby("problem_id").size().reindex(counts.index, fill_value=0)
     sizes = sizes.clip(lower=counts).sample(frac=1, random_state=np.random.default_rng(seed))
-    return sizes.index[: max(1, (sizes.cumsum() <= MAX_SENTENCES).sum())]
+    broken, fixed = (
+        sizes.index.isin(pairs["problem_id"][pairs["outcome"] == outcome])
+        for outcome in ("broken", "fixed")
+    )
+    room = sizes[broken | fixed].sum() + MAX_UNCHANGED if len(pairs) else MAX_SENTENCES
+    sizes = sizes.iloc[np.lexsort([~fixed, ~broken])]
+    return sizes.index[: max(1, (sizes.cumsum() <= min(room, MAX_SENTENCES)).sum())]
 
 
 def _notes(run: Run, name: str) -> dict[str, Any]:
     return run.notes(name) if run.has(f"notes/{name}.json") else {}
 
 
-def _traces(traces: pd.DataFrame, diagnoses: pd.DataFrame) -> dict[str, list[Any]]:
+def _traces(traces: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> dict[str, list[Any]]:
     facts = "status answer skill cause cause_detail log_correct our_correct thinking_steps"
     table = traces.reindex(columns=[*KEY, *facts.split()])
-    table = table.join(diagnoses.set_index(KEY).reindex(pd.MultiIndex.from_frame(table[KEY])), KEY)
+    failed = tables["failures"].drop(columns="label").rename(columns={"step": "mistake_step"})
+    for more in (tables["diagnoses"], failed):
+        table = table.join(more.set_index(KEY).reindex(pd.MultiIndex.from_frame(table[KEY])), KEY)
     return columns(table.assign(task=traces.groupby(TASK, sort=False).ngroup()))
 
 

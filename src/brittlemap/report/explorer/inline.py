@@ -82,6 +82,7 @@ def _check_view(link: dict[str, str], held: dict[str, Any]) -> None:
     traces, models = held["traces"], list(dict(held["accuracies"]))
     keys = zip(traces["model"], traces["trace_id"], strict=True)
     choices = {
+        "view": ["account", "modes", *["clusters"] * held["mapped"]],
         "mode": held["tree"]["mode_id"],
         "cluster": held["clusters"]["cluster_id"],
         "of": models,
@@ -89,6 +90,7 @@ def _check_view(link: dict[str, str], held: dict[str, Any]) -> None:
         "search": [link.get("search")],
         "model": models,
         "outcome": ["failed", *dict(held["statuses"]), "disputed", "doubtful"],
+        "mistake": dict(held["mistakes"]),
         "cause": dict(held["causes"]),
         "skill": filter(None, traces["skill"]),
         "category": held["categories"],

@@ -3,8 +3,6 @@
 Its words are in paper.typ. The run's facts reach that as JSON, never as markup.
 """
 
-import json
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -12,25 +10,33 @@ from pathlib import Path
 import typst
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.runs import Run
+from brittlemap.core.messages import warn
+from brittlemap.core.runs import Run, as_json
 from brittlemap.report.manuscript.facts import facts
 
 TEMPLATE = [Path(__file__).with_name(name) for name in ("paper.typ", "style.typ", "references.yml")]
-# Scripts and symbols that the fonts inside Typst lack. Only for these are the system's searched.
-OTHER_SCRIPTS = re.compile("[\u0530-\u1dff\u2600-\U0010ffff]")
+# The archival standard makes it an error that no font has a character. It also asks for a date.
+PROBE = b"#set document(date: datetime(year: 2000, month: 1, day: 1)); #sys.inputs.text"
 
 
 def write(run: Run) -> None:
-    text = json.dumps(held := facts(run), ensure_ascii=False, default=int)
+    held = facts(run)
+    characters = {c for c in as_json(held) if c.isprintable()}
+    is_plain = _can_show(characters, ignore_system_fonts=True)
+    held["boxes"] = not is_plain and not _can_show(characters, ignore_system_fonts=False)
+    if held["boxes"]:
+        warn(
+            "paper.pdf shows boxes for characters that no installed font has. For Chinese, "
+            "Japanese or Korean, install Noto Sans CJK and run the study again. explorer.html "
+            "uses the browser's fonts."
+        )
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         for path in [*TEMPLATE, *(run.path(f"figures/{name}.pdf") for name in held["figures"])]:
             shutil.copyfile(path, root / path.name)
-        (root / "run.json").write_text(text, encoding="utf-8")
+        (root / "run.json").write_text(as_json(held), encoding="utf-8")
         try:
-            pdf = typst.compile(
-                str(root / "paper.typ"), ignore_system_fonts=not OTHER_SCRIPTS.search(text)
-            )
+            pdf = typst.compile(str(root / "paper.typ"), ignore_system_fonts=is_plain)
         except typst.TypstError as error:
             raise BrittlemapError(
                 f"Cannot typeset paper.pdf: {error.message}. Run the study again, which remakes "
@@ -38,3 +44,16 @@ def write(run: Run) -> None:
             ) from error
     with run.writing("paper.pdf") as partial:
         partial.write_bytes(pdf)
+
+
+def _can_show(characters: set[str], ignore_system_fonts: bool) -> bool:
+    try:
+        typst.compile(
+            PROBE,
+            sys_inputs={"text": " ".join(sorted(characters))},
+            pdf_standards="a-2b",
+            ignore_system_fonts=ignore_system_fonts,
+        )
+    except typst.TypstError:
+        return False
+    return True

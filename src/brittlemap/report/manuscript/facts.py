@@ -6,6 +6,7 @@ from typing import Any
 from brittlemap import published
 from brittlemap.core import sources
 from brittlemap.core.endpoint import OPENAI
+from brittlemap.core.findings import Finding
 from brittlemap.core.phrasing import percent
 from brittlemap.core.runs import Run
 from brittlemap.core.study import Study, is_built_in
@@ -22,13 +23,13 @@ def facts(run: Run) -> dict[str, Any]:
     study, traces, diagnoses = run.study, run["traces"], run["diagnoses"]
     inputs = [[Path(name).name, sha] for name, sha in run.manifest.get("inputs", {}).items()]
     notes = [Path(name).stem for name in sorted(run.files()) if name.startswith("notes/table-")]
+    cards = [card for card in run.cards if card.kind not in ("account", "breakdown")]
     return {
         "title": clipped(run.title, 90),
         "data": study.data or clipped(", ".join(name for name, _ in inputs) or "your own", 120),
         "reproduction": is_built_in(study),
         "several": traces["model"].nunique() > 1,
-        "clustered": "clusters" in run,
-        "clustering": run.notes("clusters")["clustering"] if "clusters" in run else "",
+        "clustering": run.notes("clusters")["clustering"],
         "analyst": run.notes("analyst")["accuracy"],
         "provenance": run.provenance(),
         "live": list(study.endpoints()),
@@ -42,7 +43,7 @@ def facts(run: Run) -> dict[str, Any]:
             "located": diagnoses["step"].count(),
             "other_failures": (~traces["correct"]).sum() - len(diagnoses),
             "sentences": len(run["sentences"]),
-            "clusters": len(run["clusters"]) if "clusters" in run else 0,
+            "clusters": len(run["clusters"]),
             "modes": len(run["tree"]),
         },
         "accuracy": {
@@ -50,10 +51,9 @@ def facts(run: Run) -> dict[str, Any]:
             "published_failures": percent(published.FAILED / PROBLEMS, 0),
             "ours": percent(traces["correct"].mean()),
         },
-        "findings": {
-            title: [{name: getattr(card, name) for name in CARD} for card in cards]
-            for title, cards in sections(run.cards).items()
-        },
+        "opening": [_card(card) for card in run.cards if card.kind == "account"],
+        "accounts": _accounts(run),
+        "findings": {title: list(map(_card, own)) for title, own in sections(cards).items()},
         "repair": run.notes("repair") if "repair" in run else None,
         "claims": _claims(run) if "claims" in run else None,
         "tables": {note.removeprefix("table-"): _table(run.notes(note)) for note in notes},
@@ -62,6 +62,18 @@ def facts(run: Run) -> dict[str, Any]:
         "inputs": inputs,
         "libraries": run.manifest.get("libraries", {}),
     }
+
+
+def _card(card: Finding) -> dict[str, Any]:
+    return {name: getattr(card, name) for name in CARD}
+
+
+def _accounts(run: Run) -> list[dict[str, Any]]:
+    """Each model's rows of the account."""
+    return [
+        {"model": clipped(str(model), 90), "rows": rows.to_dict("records")}
+        for model, rows in run["account"].groupby("model")
+    ]
 
 
 def _claims(run: Run) -> dict[str, Any]:
@@ -76,8 +88,9 @@ def _table(table: dict[str, Any]) -> dict[str, Any]:
 
 def _figures(run: Run) -> list[str]:
     """The run's figures, without those that only say that there is nothing to draw."""
-    table3, clustered = run["table3"], "clusters" in run and len(run["clusters"]) > 0
+    table3, clustered = run["table3"], len(run["clusters"]) > 0
     has_content = {
+        "account": len(run["account"]) > 0,
         "categories": run["table1"]["count"].any(),
         "map": clustered,
         "cluster_sizes": clustered,

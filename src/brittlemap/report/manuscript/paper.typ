@@ -1,6 +1,6 @@
 // The text of the manuscript. What is written here is true of every run; the rest is in `run`.
 
-#import "style.typ": drawn, faint, findings, grouped, manuscript, plural, run, see, stored, tabulated
+#import "style.typ": account, drawn, faint, findings, grouped, manuscript, plural, run, see, stored, tabulated
 
 #show: manuscript.with(run.title)
 
@@ -21,6 +21,17 @@
     #plural(count.traces, "trace") on #plural(count.problems, "problem"), analysed by brittlemap. Data: #run.data.
   ]
 ]
+
+#if run.boxes {
+  text(9pt, faint)[No installed font has some of this run's characters, so they appear as boxes. `explorer.html` shows them.]
+}
+
+#for card in run.opening [*#card.headline* #card.evidence]
+
+#drawn("account")[#run.opening.map(card => card.footnote).join() Each bar is a row of the account.]
+#let few = run.accounts.len() <= 2
+#if few { run.accounts.map(account).join() } else { stored("account") }
+#stored("account_by_skill", most: 40, optional: true)
 
 #findings()
 
@@ -51,8 +62,14 @@ A trace is correct when its final answer equals the gold answer in value, unless
 grade of its own. A reply that cannot be graded is left out, and counted apart. Every failed trace gets one _cause_: it is unfinished, loops, refuses, lacks the
 form asked for, has a disputed grade, or else fails by its _reasoning_.
 
+*The account.* Each failure counts once: under its cause, or else under the first _mistake_ that it
+shows, or else as not explained. A mistake is _checked_ when a stated equality is false. A _pattern_
+relates the answer to the gold answer, and a _habit_ is a way of writing the reply; either is reported
+only if it is commoner than chance, or than in correct traces, after correction for the number tried.
+Neither proves why one trace failed.#if "analyst" in run.live [ The kinds that the analyst finds are model-labelled.]
+
 *The first wrong step.* An _analyst_ reads each reasoning failure, names the first step that goes wrong,
-and gives it one of the paper's categories.
+and gives it one of the categories of Parupudi @parupudi.
 #if "analyst" in run.live [
   Here the analyst is a language model, #provenance.analyst.
 ] else [
@@ -62,22 +79,20 @@ and gives it one of the paper's categories.
   arithmetic to judge.
 ]
 
-#if run.clustered [
-  *Clusters, the method of the paper* @parupudi. The steps hold #plural(count.sentences, "sentence"). Each is embedded
-  with #provenance.embedder and scaled to unit length, and HDBSCAN @hdbscan runs directly on the
-  vectors (`min_cluster_size` #settings.clusters.min_cluster_size, `min_samples`
-  #settings.clusters.min_samples). It finds #plural(count.clusters, "cluster"). A sentence inherits the outcome of its
-  trace, and a cluster's _correctness_ is the share of its sentences that come from correct traces.
-  A cluster gets a star when Fisher's exact test, against all the traces, gives _p_~<~0.05.
-]
+*Clusters, the method of the paper* @parupudi. The steps hold #plural(count.sentences, "sentence"). Each is embedded
+with #provenance.embedder and scaled to unit length, and HDBSCAN @hdbscan runs directly on the
+vectors (`min_cluster_size` #settings.clusters.min_cluster_size, `min_samples`
+#settings.clusters.min_samples). It finds #plural(count.clusters, "cluster"). A sentence inherits the outcome of its
+trace, and a cluster's _correctness_ is the share of its sentences that come from correct traces.
+A cluster gets a star when Fisher's exact test, against all the traces, gives _p_~<~0.05.
 
 *Modes.* An embedding can group sentences by their story rather than by what they do. So we mask
 the numbers, the names, and the words that are rare or merely repeat the question. What is left is
-grouped by _k_-means and joined into a tree of _operations_ by Ward's method. Further branches hold
+weighted by TF-IDF, grouped by _k_-means and joined into a tree of _operations_ by Ward's method. Further branches hold
 common kinds of step, each defined by a rule; the shapes of calculations; words and phrases; and
 acts such as checking or doubting. A trace is in such a mode when one of its sentences is or, for a habit of long traces, when much of it is. Modes
-of the _problem_ come from its question and reference solution alone, and are the same for every
-model. That makes #plural(count.modes, "mode") in all, none of them built with any sight of the outcomes.
+of the _problem_, such as its topic, come from its question and reference solution alone, and are
+the same for every model. That makes #plural(count.modes, "mode") in all, none of them built with any sight of the outcomes.
 
 *Verdicts.*
 #if count.groups < count.problems [
@@ -85,6 +100,7 @@ model. That makes #plural(count.modes, "mode") in all, none of them built with a
 ] else [
   The unit of evidence is the problem, however many sentences or traces it has.
 ]
+A failure that exact arithmetic mends had a right plan, and counts as a success here.
 Each mode is scored by how far its failures lie from the expected number. We shuffle the outcomes
 between whole units #grouped(settings.verdicts.permutations) times, and note each time the most extreme score of _any_
 mode @westfall. A mode is _brittle_ or _robust_ when at most 5% of the shuffles reach its score. So
@@ -100,6 +116,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
 #stored("accuracy")
 #stored("causes")
+#if not few { run.accounts.map(account).join() }
 #stored("by_skill", most: 40, optional: true)
 #stored("disputes", most: 10, optional: true)
 
@@ -107,11 +124,14 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
 #stored("table1")
 #drawn("categories")[
-  The shares of Table 1. Any published ones come from another set of traces, so a gap may be due to
-  the model, the problems or the analyst.
+  The shares of Table 1.
+  #if run.reproduction [
+    Any published ones come from another set of traces, so a gap may be due to the model, the
+    problems or the analyst.
+  ]
 ]
 
-#if run.clustered [== Clusters]
+== Clusters
 
 #if "map" in run.figures [
   Table 2 shows the most extreme clusters#see("map"). Its column of problems, which the paper's
@@ -277,9 +297,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 #if "validation" not in run.tables [
   - *The methods were not validated on these traces.* The notebook `05_validate` measures their
     false alarms and their power.
-    #if settings.quick [
-      A quick run skips it.
-    ] else if settings.validation [
+    #if settings.validation [
       It has not been run on these results.
     ] else [
       A study runs it with `validation = true`.

@@ -62,6 +62,34 @@
   cards.map(_card).join()
 }
 
+#let _tenths(x) = {
+  let tenths = int(calc.round(10 * x))
+  str(calc.quo(tenths, 10)) + "." + str(calc.rem(tenths, 10))
+}
+
+// Where one model's lost points go: a row for each cause and mistake, with examples and a remedy.
+#let account(own) = {
+  set par(justify: false, leading: 0.45em)
+  if run.several {
+    block(sticky: true, above: 1.2em, below: 0.5em, text(9.5pt)[
+      *#own.model* loses #_tenths(own.rows.map(row => row.points).sum()) points.
+    ])
+  }
+  set text(8.5pt, hyphenate: false)
+  table(
+    columns: (auto, 1fr, 1.25fr, 1fr),
+    align: (right, left, left, left),
+    stroke: (_, y) => (bottom: if y == 0 { 0.7pt } else { 0.3pt + luma(190) }),
+    table.header(..([Points], [What goes wrong], [Wrong, beside what was right], [Remedy]).map(strong)),
+    ..own.rows.map(row => (
+      strong(_tenths(row.points)),
+      [*#row.label* \ #text(faint)[#plural(row.traces, "trace")#if row.basis != "" [, #row.basis]]],
+      row.examples.map(par).join(),
+      [#if row.remedy != "" { text(accent, strong(upper(row.remedy.first()) + row.remedy.slice(1) + ".")) } #row.advice],
+    )).flatten().map(table.cell.with(breakable: false)),
+  )
+}
+
 // A column's left margin, in ems: wider where text follows a number.
 #let _margin(data, column) = {
   if column > 0 and data.right.at(column - 1) and not data.right.at(column) { 1.1 } else { 0.45 }

@@ -22,16 +22,19 @@ function checkTable(checked) {
   ];
 }
 
-/** The fixed and the broken problems of which either side is selected, each with the two traces that show the change. */
+/** The fixed and the broken problems of which either side is selected, each with the two traces that show the change.
+ * Nearly each has a failed side and a correct one, so the outcome is that of the later side. */
 function changedProblems() {
   const [{ model }, { base }] = [comparison(), run];
-  const selected = new Set(sift(chosen.group?.traces() ?? run.traces, { ...state, model: "" }));
+  const selected = new Set(sift(chosen.group?.traces() ?? run.traces, { ...state, model: "", outcome: "" }));
+  const outcome = filters().get("outcome").options.find(({ value }) => value === state.outcome);
   return ["fixed", "broken"].map((change) => run.pairs.filter((row) => row.model === model && row.outcome === change).flatMap((row) => {
     const traces = (run.problems.get(row.problem_id) ?? []).filter((trace) => [base, model].includes(trace.model));
     const pick = (name, correct) => traces.find((trace) => trace.model === name && isCorrect(trace) === correct)
       ?? traces.find((trace) => trace.model === name);
-    return traces.some((trace) => selected.has(trace))
-      ? [{ ...row, traces, trace: pick(base, change === "broken"), beside: pick(model, change === "fixed") }] : [];
+    const [trace, beside] = [pick(base, change === "broken"), pick(model, change === "fixed")];
+    const hasOutcome = () => !outcome || (outcome.isOfGrade ? traces : [beside]).some(outcome.test);
+    return traces.some((own) => selected.has(own)) && hasOutcome() ? [{ ...row, traces, trace, beside }] : [];
   }));
 }
 
@@ -40,14 +43,15 @@ function changeLists() {
   return [
     selectionBar(fixed.length + broken.length, "changed problem", [...fixed, ...broken].flatMap((item) => item.traces)),
     h("p.quiet", null, `${run.base} and ${model} share ${plural(shared, "problem")}. Two draws from one model also differ on some, so one problem proves nothing.`),
-    h("div.columns", null, cardList("fixed", "Fixed", fixed, changeCard), cardList("broken", "Broken", broken, changeCard)),
+    h("div.columns", null, cardList("broken", "Broken", broken, changeCard), cardList("fixed", "Fixed", fixed, changeCard)),
   ];
 }
 
 function changeCard({ trace, beside, traces, before, after }) {
   const side = (own, rate) => (traces.length > 2 ? h("span", null, `${percent(rate)} correct`)
-    : [outcomeBadge(own), h("span", null, shorten(own.answer, 24))]);
+    : [outcomeBadge(own), h("span", null, typesetAnswer(shorten(own.answer, 40)))]);
   return h("button.card", { "data-trace": trace.index, title: trace.task.problem_id, onclick: () => go(pairState(trace, beside)) },
     briefQuestion(trace),
-    h("span.row.quiet", null, side(trace, before), "→", side(beside, after)));
+    h("span.row.quiet", null, side(trace, before), "→", side(beside, after)),
+    [trace, beside].filter(hasMistake).map(briefMistake));
 }

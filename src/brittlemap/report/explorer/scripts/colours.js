@@ -22,7 +22,7 @@ function byOutcome() {
 
 /** Seven bands of correctness. The middle one holds the overall rate. */
 function byRate() {
-  const overall = (state.view === "modes" && run.accuracies.get(state.model)) || run.accuracy;
+  const overall = (state.view !== "clusters" && run.accuracies.get(state.model)) || run.accuracy;
   const edges = [
     ...[0, 0.6, 0.8, 0.95].map((share) => share * overall),
     ...[0.15, 0.45, 0.75, 1].map((share) => overall + share * (1 - overall)),
@@ -52,7 +52,7 @@ function byGroup() {
   return byModes(group?.kind === "operation" ? largest(branches(group).length ? branches(group) : [group]) : mainOperations());
 }
 
-const largest = (modes) => modes.sort((a, b) => b.sentences().size - a.sentences().size).slice(0, PALETTE.length);
+const largest = (modes) => modes.sort((a, b) => isFinding(b) - isFinding(a) || b.sentences().size - a.sentences().size).slice(0, PALETTE.length);
 const roots = (kind) => [...run.modes.values()].filter((mode) => mode.kind === kind && !mode.parent);
 const mainOperations = lazy(() => largest(regionModes()));
 const mainActs = lazy(() => largest(roots("act").flatMap(branches)));
@@ -60,12 +60,13 @@ const mainActs = lazy(() => largest(roots("act").flatMap(branches)));
 function byModes(modes) {
   const named = modes.map((group, i) => ({ name: group.label, colour: PALETTE[i], group }));
   const other = { name: "other steps", colour: "#c3c7cd" };
-  const of = (sentence) => named.findLast(({ group }) => group.sentences().has(sentence)) ?? other;
+  const holders = [...named].sort((a, b) => isFinding(b.group) - isFinding(a.group) || a.group.sentences().size - b.group.sentences().size);
+  const of = (sentence) => holders.find(({ group }) => group.sentences().has(sentence)) ?? other;
   return { shades: [other, ...named], legend: [...named, other], of };
 }
 
 function byCategory() {
-  const colours = [ORANGE, BLUE, "#009E73", "#CC79A7"];
+  const colours = [ORANGE, BLUE, "#009E73", "#CC79A7", "#555555"];
   const errors = new Map(run.categories.map((name, i) => [name, { name, colour: colours[i], grow: 2 }]));
   const other = { name: "not a first wrong step", colour: FAINT };
   const of = ({ step, trace }) => (step === blamedStep(trace) && errors.get(trace.category)) || other;

@@ -1,4 +1,6 @@
-// The header's filters, the switches above the map, and the keys.
+// The header's views and filters, and the keys.
+
+const VIEWS = ["account", "modes", "clusters"];
 
 /** Each filter's options, with the test that a trace must pass. */
 const filters = lazy(() => {
@@ -6,22 +8,23 @@ const filters = lazy(() => {
   const named = (field, names) => by(field, [...new Set(names)].filter(Boolean).map((name) => [name, name]));
   const models = isCheck() ? run.changes.map((row) => row.model) : severalModels() ? run.accuracies.keys() : [];
   return new Map([
-    ["model", { all: isCheck() ? "All checkpoints" : "All models", options: named("model", models) }],
-    ["outcome", { all: "All outcomes", options: [
+    ["model", { all: isCheck() ? "Checkpoint" : "Model", options: named("model", models) }],
+    ["outcome", { all: isCheck() ? "Outcome after" : "Outcome", options: [
       { value: "failed", text: "Any failure", test: (trace) => !isCorrect(trace) },
       ...by("status", run.statuses),
-      { value: "disputed", text: run.causes.get("grade"), test: (trace) => trace.disputed },
-      { value: "doubtful", text: "Doubtful gold", test: (trace) => Boolean(trace.doubt) },
+      { value: "disputed", text: run.causes.get("grade"), test: (trace) => trace.disputed, isOfGrade: true },
+      { value: "doubtful", text: "Doubtful gold", test: (trace) => Boolean(trace.doubt), isOfGrade: true },
     ] }],
-    ["cause", { all: "All causes", options: by("cause", run.causes) }],
-    ["skill", { all: "All tasks", options: named("skill", run.traces.map((trace) => trace.skill).sort()) }],
-    ["category", { all: "All errors", options: named("category", run.categories) }],
+    ["mistake", { all: "Mistake", options: by("mistake_id", run.mistakes) }],
+    ["cause", { all: "Cause", options: by("cause", run.causes) }],
+    ["skill", { all: "Task", options: named("skill", run.traces.map((trace) => trace.skill).sort()) }],
+    ["category", { all: "Category", options: named("category", run.categories) }],
   ]);
 });
 const hasLocatedErrors = lazy(() => run.traces.some((trace) => trace.step != null));
 
 function renderControls() {
-  const noun = state.view === "modes" ? "Mode" : "Cluster";
+  const noun = state.view === "clusters" ? "Cluster" : "Mode";
   fill($("colour"), [...COLOURINGS].filter(([key]) => key !== "category" || hasLocatedErrors())
     .map(([value, { name }]) => h("option", { value }, name(noun))));
   for (const id of ["search", ...filters().keys(), "colour"]) {
@@ -29,14 +32,17 @@ function renderControls() {
     if (!isBeingTyped && $(id).value !== state[id]) $(id).value = state[id];
     $(id).classList.toggle("active", state[id] !== DEFAULTS[id] && id !== "colour");
   }
-  for (const view of ["modes", "clusters"]) $(`show-${view}`).setAttribute("aria-pressed", state.view === view);
+  for (const view of VIEWS) $(`show-${view}`).setAttribute("aria-pressed", state.view === view);
   $("layout").hidden = state.view !== "modes";
   $("layout").setAttribute("aria-pressed", !hasRegions());
   $("clear").hidden = !isFiltered();
-  $("side").hidden = $("skip").hidden = isCheck() || Boolean(chosen.beside);
+  $("side").hidden = !showsSide();
 }
 
-const focusTree = () => $("tree").querySelector("tbody [tabindex='0']")?.focus();
+function focusSide(selector) {
+  if (state.view === "account" && !isCheck()) go({ view: "modes" });
+  document.querySelector(selector)?.focus();
+}
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -45,8 +51,8 @@ function onKey(event) {
     "/": () => $("search").select(),
     j: () => chosen.trace && turn(1),
     k: () => chosen.trace && turn(-1),
-    t: focusTree,
-    m: () => $("map").focus(),
+    t: () => focusSide("#tree tbody [tabindex='0']"),
+    m: () => focusSide("#map"),
     r: () => $("pane").focus(),
     Escape: () => go(state.trace ? NO_TRACE : chosen.group ? NO_GROUP : NO_FILTERS),
   }[event.key];
@@ -67,17 +73,18 @@ function wireControls() {
   $("clear").onclick = () => go(NO_FILTERS);
   $("home").onclick = () => go(DEFAULTS);
   $("copy").onclick = copyLink;
-  $("skip").onclick = focusTree;
+  $("skip").onclick = () => $("pane").focus();
   // The paper colours its map by each cluster's correctness, so the switch does too.
-  const usual = { modes: "outcome", clusters: "rate" };
-  for (const view of ["modes", "clusters"]) {
+  const usual = (view) => (view === "clusters" ? "rate" : "outcome");
+  for (const view of VIEWS) {
     $(`show-${view}`).onclick = () => {
-      if (view === state.view) return;
-      go({ ...NO_GROUP, view, colour: state.colour === usual[state.view] ? usual[view] : state.colour });
+      const away = view === "account" ? { ...DEFAULTS, model: state.model } : { ...NO_TRACE, ...NO_GROUP };
+      go({ colour: state.colour === usual(state.view) ? usual(view) : state.colour, ...away, view });
       $("tree-box").scrollTop = 0;
     };
   }
-  for (const id of ["map-bar", "map-box", "map-foot", "legend"]) $(id).hidden = !run.mapped;
+  $("views").hidden = isCheck();
+  for (const id of ["show-clusters", "map-note", "map-box", "map-foot", "legend"]) $(id).hidden = !run.mapped;
   $("no-map").hidden = run.mapped;
   document.addEventListener("keydown", onKey);
 }

@@ -48,7 +48,6 @@ function link(packed) {
     trace.doubt = doubtful.get(trace.task.problem_id);
     trace.disputed = trace.cause === "grade"
       || (trace.cause !== "format" && trace.log_correct != null && trace.our_correct != null && trace.log_correct !== trace.our_correct);
-    if (!packed.categories.includes(trace.category)) trace.category = null;
     trace.sentences = [];
     trace.byStep = trace.steps.map(() => []);
   }
@@ -64,8 +63,8 @@ function link(packed) {
   const each = (names, make) => Object.fromEntries(names.map((name) => [name, make(packed[name])]));
   return {
     ...packed, traces, sentences,
-    ...each(["accuracies", "headings", "statuses", "causes"], (pairs) => new Map(pairs)),
-    ...each(["skills", "changes", "checked", "pairs"], rowsOf),
+    ...each(["accuracies", "headings", "statuses", "causes", "mistakes"], (pairs) => new Map(pairs)),
+    ...each(["account", "taskAccount", "skills", "changes", "checked", "pairs"], rowsOf),
     problems: grouped(traces, (trace) => trace.task.problem_id),
     modes: linkModes(packed, traces, sentences),
     clusters: linkClusters(packed, sentences),
@@ -123,6 +122,12 @@ const holdsSample = () => run.problems.size < run.allProblems;
 const isCheck = () => run.base != null;
 /** The analyst assumes that the trace is wrong, so where that is in doubt its step is only a guess. */
 const blamedStep = (trace) => (trace.doubt || trace.disputed ? null : trace.step);
+/** The step of the account's mistake, or else the analyst's. */
+const markedStep = (trace) => trace.mistake_step ?? blamedStep(trace);
+/** Does the step state something that a calculation shows to be false? */
+const isChecked = (trace, step) => (step === trace.mistake_step && trace.source === "check") || (step === blamedStep(trace) && trace.basis === "checked");
+/** Has the account more to say of it than its cause does? */
+const hasMistake = (trace) => Boolean(trace.source) && !["cause", "none"].includes(trace.source);
 
 /** A group's headline numbers for one model. With none chosen, over all the models. */
 function summary(group, model = state.model) {
@@ -135,8 +140,8 @@ function summary(group, model = state.model) {
 
 function modeSummary(rows) {
   const known = (name) => rows.map((row) => row[name]).filter((value) => value != null);
-  // A check tests only the base's findings in a new log, so other verdicts would seem to have gone.
-  const votes = (verdict) => rows.filter((row) => row.verdict === verdict && (row.reported || !isCheck())).length;
+  // Only a finding wears its verdict. The many modes that overlap it would seem to be further weaknesses.
+  const votes = (verdict) => rows.filter((row) => row.verdict === verdict && row.reported).length;
   const verdict = votes("robust") > votes("brittle") ? "robust" : votes("brittle") ? "brittle" : "";
   return {
     problems: Math.max(0, ...known("n_problems")),

@@ -6,7 +6,8 @@ function record(trace) {
     id: trace.trace_id, model: trace.model, status: trace.status, correct: isCorrect(trace),
     problem_id: trace.task.problem_id, skill: trace.skill, cause: trace.cause, doubtful_gold: Boolean(trace.doubt),
     question, steps: trace.steps, answer: trace.answer, gold, reference, thinking: trace.thinking, response: trace.response,
-    first_wrong_step: trace.step, category: trace.category, explanation: trace.explanation,
+    first_wrong_step: trace.step, category: trace.category, explanation: trace.explanation, basis: trace.basis,
+    mistake_id: trace.mistake_id, mistake: run.mistakes.get(trace.mistake_id) ?? null, mistake_step: trace.mistake_step, evidence: trace.evidence,
   };
 }
 

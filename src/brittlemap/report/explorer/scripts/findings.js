@@ -1,22 +1,26 @@
-// The first view: the findings as cards. Their words are the run's own, and are shown as they are.
+// The first view: the account, and then the findings as cards. Their words are the run's own.
 
 function overview() {
-  if (isSifted()) return [crumbs(), heading("Matching traces"), matchingGroups(), lists()];
-  const cards = run.cards.filter(({ model }) => !state.model || !model || model === state.model);
-  const [opening, ...rest] = [...run.headings].map(([topic, title]) => {
+  if (state.mistake) return [crumbs(), heading(run.mistakes.get(state.mistake)), !isCheck() && accountRow(), lists()];
+  if (isSifted("skill")) return [crumbs(), heading("Matching traces"), matchingGroups(), lists()];
+  if (state.skill) return [crumbs(), heading(state.skill), !isCheck() && accountView(state.skill), lists()];
+  const cards = run.cards.filter(({ kind, model }) => kind !== "account" && (!state.model || !model || model === state.model));
+  const under = (topics) => [...run.headings].filter(([topic]) => topics(topic)).map(([topic, title]) => {
     const own = cards.filter((card) => card.topic === topic);
     return own.length > 0 && h("div.findings", null, h("h3", null, title), own.map(findingCard));
   });
   if (isCheck()) {
-    return [heading(run.title), opening, checkTable(run.checked.filter((row) => row.reported)), h("div.split", null, h("div", null, rest, doubts()), h("div", null, lists()))];
+    return [heading(run.title), under((topic) => topic === "overview"), checkTable(run.checked.filter((row) => row.reported)),
+      under((topic) => topic !== "overview"), doubts(), lists()];
   }
+  if (state.view === "account") return [heading(run.title), accountView(), taskAccounts(), under(() => true), furtherFindings(), doubts(), lists()];
   return [
-    heading(run.title),
-    !run.cards.length && note("The findings of this run have not been put into words yet. Its modes are in the tree."),
+    heading("Where do the failures gather?"),
     run.caveats.map((text) => note(text)),
-    opening, rest, furtherFindings(), doubts(), skillTable(),
-    state.view === "clusters" && h("p.quiet.aside", null,
-      "The paper’s clusters group sentences as written, so they tend to be topics. A * is its uncorrected test, which counts every sentence as independent."),
+    state.view === "clusters" ? h("p.quiet.aside", null,
+      "The paper’s clusters group sentences as written, so they tend to be topics. A * is its uncorrected test, which counts every sentence as independent.")
+      : [under((topic) => ["problem", "trace", "models"].includes(topic)), furtherFindings(),
+        h("p.quiet.aside", null, "In the tree, only a finding wears “brittle” or “robust”. A mode that overlaps one may have a small p too, and is no further weakness.")],
     lists(),
   ];
 }
@@ -24,11 +28,12 @@ function overview() {
 function findingCard(card) {
   const model = run.accuracies.has(card.model) && severalModels() ? card.model : "";
   const mode = run.modes.get(card.mode_id);
-  const target = mode ? { ...groupState(mode), model } : run.causes.has(card.cause) && { cause: card.cause, model };
+  const target = mode ? { ...groupState(mode), model } : run.causes.has(card.cause) ? { cause: card.cause, model }
+    : card.kind === "doubtful_gold" && { outcome: "doubtful" };
   const footnote = [card.small_print, ...card.caveats].join(" ").trim();
   return h(`article.finding.${card.verdict ?? ""}.${card.topic}`, null,
     h("p.headline", null, target ? linkTo(target, card.headline) : card.headline),
-    card.examples.map((text) => h("blockquote", null, text)),
+    card.examples.map((text) => h("blockquote", null, typeset(text))),
     card.evidence && h("p.evident", null, card.evidence,
       card.rate != null && card.baseline != null && card.topic !== "overview" && meter(card.rate, card.baseline, card.verdict ?? "")),
     card.advice && h("p.advice", null, h("strong", null, "Next: "), card.advice),
@@ -54,20 +59,4 @@ function doubts() {
     h("div.row", { id: "doubts" }, found.map(([{ value, text }, traces]) =>
       h("button.chip", { onclick: () => go({ outcome: value, every: isCheck() ? "1" : "" }) }, `${text} · ${plural(traces, "trace")}`))),
   ];
-}
-
-function skillTable() {
-  const bySkill = grouped(run.skills.filter((row) => !state.model || row.model === state.model), (row) => row.skill);
-  const overall = run.accuracies.get(state.model) ?? run.accuracy;
-  const rows = [...bySkill].map(([skill, own]) => ({ skill, own, rate: mean(own.map((row) => row.correct_rate)) }));
-  const pooled = severalModels() && !state.model;
-  return rows.length > 1 && h("details", { open: rows.length <= 15 }, h("summary", null, `Accuracy on each of the ${rows.length} tasks`),
-    table("skills", ["Task", "Problems", "Correct", pooled ? "Over the models" : "95% interval"],
-      rows.sort((a, b) => a.rate - b.rate).map(({ skill, own, rate }) => {
-        const rates = own.map((row) => row.correct_rate);
-        return [
-          linkTo({ skill }, skill), count(Math.max(...own.map((row) => row.problems))), [percent(rate), meter(rate, overall, "")],
-          pooled ? range(Math.min(...rates), Math.max(...rates)) : range(own[0].low, own[0].high),
-        ];
-      })));
 }

@@ -2,10 +2,12 @@
 
 const strongestFirst = (list) => list.sort((a, b) => SORTS.get("p")(a) - SORTS.get("p")(b));
 
+const success = () => (run.byPlan ? "Right plan" : "Correct");
+
 /** The way up. From a list of matches it leads to the findings, and from below one, to that list. */
 function crumbs(...rest) {
   const home = isSifted() && (chosen.group || chosen.trace)
-    ? linkTo({ ...NO_TRACE, ...NO_GROUP }, "All matches") : linkTo({ ...NO_TRACE, ...NO_GROUP, ...NO_FILTERS }, "Findings");
+    ? linkTo({ ...NO_TRACE, ...NO_GROUP }, run.mistakes.get(state.mistake) ?? "All matches") : linkTo({ ...NO_TRACE, ...NO_GROUP, ...NO_FILTERS, model: state.model }, state.view === "account" && !isCheck() ? "Lost points" : "Findings");
   return h("nav.row", { "aria-label": "Path" }, "‹", home, rest);
 }
 
@@ -13,7 +15,7 @@ function crumbs(...rest) {
 function groupChip(group, also, model) {
   const { verdict, tag, rate, problems } = summary(group, model);
   return h(`button.chip.${verdict}.${group === chosen.group ? "current" : ""}`, {
-    title: `${group.label}: ${percent(rate)} correct, ${plural(problems, "problem")}`, onclick: () => openGroup(group, also),
+    title: `${group.label}: ${percent(rate)} success on ${plural(problems, "problem")}`, onclick: () => openGroup(group, also),
   }, verdict && `${tag} · `, group.label);
 }
 
@@ -27,16 +29,17 @@ function groupView(group) {
   const typical = group.kind === "problem" ? "Typical questions" : isMode ? "Typical sentences" : "Sentences nearest its centre on the map";
   return [
     crumbs(group.parent && ["·", h("span.quiet", null, "part of"), linkTo(groupState(group.parent), group.parent.label)]),
-    h("div.row", null, heading(group.label), !isCheck() && badge(tag || (isMode ? "inconclusive" : "no star"), verdict)),
+    h("div.row", null, heading(group.label), !isCheck() && badge(tag || (isMode ? "not a finding" : "no star"), verdict)),
     group.kind === "problem" && h("p.quiet", null, "A kind of problem: it is read from the question and reference, and is the same for every model."),
     group.isShare && h("p.quiet", null, "Measured by share: a trace counts when much of it is made of such steps."),
     isCheck() ? checkTable(run.checked.filter((row) => row.mode_id === group.id))
       : isMode ? modeNumbers(group) : clusterNumbers(group.row),
     group.kind !== "problem" && isMode && !isCheck() && run.cards.some((card) => card.topic === "models" && card.mode_id === group.id)
       && h("p.quiet", null, "The card that compares the models puts them all on the same problems, so its numbers differ from these."),
+    isMode && run.byPlan && h("p.quiet", null, "A failure that exact arithmetic mends had a right plan. These numbers count it as a success, and the list as a failure."),
     examples.length > 0 && [
       h("h3", null, typical),
-      h("ul", { id: "typical" }, examples.map((text) => h("li", null, shorten(text, 300)))),
+      h("ul", { id: "typical" }, examples.map((text) => h("li", null, typeset(shorten(text, 300))))),
     ],
     matchingGroups(),
     lists(),
@@ -49,15 +52,18 @@ function modeNumbers(mode) {
   const [row] = rows;
   return [
     numbers(
-      ["Correct", percent(row.correct_rate), `against ${percent(row.baseline)} overall; 95% interval ${range(row.low, row.high)}`],
-      row.held_out_rate != null && ["Held out", percent(row.held_out_rate), `correct on ${plural(row.held_out_problems, "problem")} set aside`],
+      [success(), percent(row.correct_rate), `against ${percent(row.baseline)} overall; 95% interval ${range(row.low, row.high)}`],
+      row.held_out_rate != null && ["Held out", percent(row.held_out_rate), `on ${plural(row.held_out_problems, "problem")} set aside`],
       row.expected_rate != null && ["On new problems", percent(row.expected_rate), `expected; 95% interval ${range(row.expected_low, row.expected_high)}`],
-      ["Problems", count(row.n_problems), row.failure_share != null && `with ${percent(row.failure_share)} of the reasoning failures`],
+      ["Problems", count(row.n_problems), row.failure_share != null
+        && `with ${percent(row.failure_share)} of the ${run.byPlan ? "wrong plans" : "reasoning failures"}${row.correct_share == null ? "" : `, and ${percent(row.correct_share)} of the successes`}`],
       ["Adjusted p", permutedP(row.p_adjusted), row.p_skill_adjusted != null ? `${permutedP(row.p_skill_adjusted)} within tasks` : "for all the modes tested"],
       row.within_effect != null && ["On the same problem", `${signed(row.within_effect)} points`,
         `against other samples, on ${plural(row.within_problems, "problem")}`],
       row.first_error_rate != null && ["First errors", count(row.first_errors),
         `${percent(row.first_error_rate, 1)} of its steps; ${percent(row.first_error_baseline, 1)} of all steps`]),
+    !row.reported && ["brittle", "robust"].includes(row.verdict)
+      && h("p", { id: "overlap" }, `Tested alone it is ${row.verdict}. It is not one of the findings, which leave out a mode that overlaps a stronger one, or that restates a task or a length.`),
     row.reading && h("p", { id: "reading" }, row.reading),
     severalModels() && h("p.quiet", null, `The numbers are for ${row.model}. `, linkTo({ model: "" }, "Compare all models")),
   ];
@@ -66,12 +72,12 @@ function modeNumbers(mode) {
 function modelTable(rows) {
   const gap = (row) => (row.correct_rate ?? Infinity) - row.baseline;
   return [
-    table("by-model", ["Model", "Correct", "Overall", "Problems", "Adj. p", "Verdict"],
+    table("by-model", ["Model", success(), "Overall", "Problems", "Adj. p", "Finding"],
       [...rows].sort((a, b) => gap(a) - gap(b)).map((row) => [
         linkTo({ model: row.model }, row.model),
         [percent(row.correct_rate), meter(row.correct_rate, row.baseline, row.verdict)],
         percent(row.baseline), count(row.n_problems), permutedP(row.p_adjusted),
-        row.verdict === "inconclusive" ? DASH : badge(row.verdict),
+        row.reported ? badge(row.verdict) : DASH,
       ])),
     h("p.quiet", null, "Each row tests one model alone. Choose a model for the rest of its numbers."),
   ];

@@ -1,6 +1,7 @@
 // The selected traces as two lists of cards, side by side.
 
 const CARDS = 20;
+const LONG_QUESTION = 400; // characters
 
 const lists = () => (listsChanges() ? changeLists() : traceLists());
 const outcomeName = (trace) =>
@@ -8,19 +9,23 @@ const outcomeName = (trace) =>
 const outcomeBadge = (trace, name = outcomeName(trace)) =>
   badge(name, isCorrect(trace) ? "correct" : trace.cause === "reasoning" ? "wrong" : "");
 
-/** For each task, the length of the instructions that all of its questions open with. */
-const openings = lazy(() => new Map([...grouped(run.traces, (trace) => trace.skill)].map(([skill, traces]) => {
-  const questions = traces.map((trace) => trace.task.question).sort();
-  const [first, last] = [questions[0], questions.at(-1)];
-  let shared = 0;
-  while (shared < first.length && first[shared] === last[shared]) shared++;
-  return [skill, first === last ? 0 : first.slice(0, shared).search(/\S*$/)];
+const sentencesOf = (text) => text.split(/(?<=[.?!:。？！])\s+|\n+/).map((part) => part.trim()).filter(Boolean);
+
+/** For each task, the instructions that most of its questions share. */
+const boilerplate = lazy(() => new Map([...grouped(run.traces, (trace) => trace.skill)].map(([skill, traces]) => {
+  const questions = [...new Set(traces.map((trace) => trace.task.question))].slice(0, 40);
+  const uses = grouped(questions.flatMap((question) => [...new Set(sentencesOf(question))]), (text) => text);
+  return [skill, new Set([...uses].filter(([, own]) => own.length > Math.max(2, 0.6 * questions.length)).map(([text]) => text))];
 })));
 
+/** What sets a question apart. A long one is shown from what it asks. */
 function briefQuestion({ skill, task: { question } }) {
-  const shared = openings().get(skill);
-  return h("span.clamp", null, marked(shorten(shared > 30 ? `… ${question.slice(shared)}` : question, 300)));
+  const own = sentencesOf(question).filter((text) => !boilerplate().get(skill).has(text));
+  const asked = own.join(" ").length > LONG_QUESTION ? own.findLastIndex((text) => /[?？]$|^(find|determine|compute|what|which|how)\b/i.test(text)) : 0;
+  return h("span.clamp", null, asked > 0 && "… ", typeset(shorten(own.slice(Math.max(asked, 0)).join(" ") || question, 400)));
 }
+
+const briefMistake = (trace) => h("span.mistake", null, !state.mistake && h("strong", null, run.mistakes.get(trace.mistake_id), ": "), typeset(trace.evidence ?? ""));
 
 function selectionBar(total, noun, traces) {
   const exporter = (format) => h("button.plain", {
@@ -31,11 +36,11 @@ function selectionBar(total, noun, traces) {
     h("div.row", { id: "selection" },
       h("strong", { id: "count", role: "status" }, plural(total, noun)),
       matchesOutside() || (isFiltered() && h("span.quiet", null, "after filters")),
-      state.area && h("button.chip", { title: "Drop the area", onclick: () => go({ area: "" }) }, "in an area of the map ×"),
+      state.area && h("button.chip", { title: "Drop the area", onclick: () => go(NO_AREA) }, "in an area of the map ×"),
       run.pairs.length > 0 && linkTo({ every: state.every ? "" : "1" }, state.every ? "Show what changed" : "Show all traces"),
       h("span.push"), exporter("csv"), exporter("jsonl")),
-    holdsSample() && note(`To stay quick, this page holds ${count(run.problems.size)} of the run's ${plural(run.allProblems, "problem")}, drawn at random, `
-      + "with all of their traces. The map, lists, search and export cover those. The findings and the numbers of modes and clusters are the whole run's."),
+    holdsSample() && note(`To stay quick, this page holds ${count(run.problems.size)} of the run's ${plural(run.allProblems, "problem")}, `
+      + `${isCheck() ? "the broken and the fixed ones first" : "drawn at random"}, with all of their traces. The map, lists, search and export cover those. All other numbers are the whole run's.`),
   ];
 }
 
@@ -45,7 +50,8 @@ function traceLists() {
   return [
     selectionBar(chosen.traces.length, "trace", [...failed, ...successful]),
     other > 0 && h("p.quiet", null, `${count(other)} of the failed ones did not fail in reasoning. They come last, and the numbers above leave them out.`),
-    h("div.columns", null, cardList("failed", "Failed", failed, traceCard), cardList("successful", "Successful", successful, traceCard)),
+    failed.length && !successful.length && !group ? cardList("failed", "Failed", failed, traceCard)
+      : h("div.columns", null, cardList("failed", "Failed", failed, traceCard), cardList("successful", "Successful", successful, traceCard)),
   ];
 }
 
@@ -54,7 +60,7 @@ function cardList(id, title, items, card) {
   const place = pane.place();
   const left = items.findIndex((item) => (item.trace ?? item) === pane.left);
   place[id] = Math.max(place[id] ?? CARDS, left + 1);
-  const list = h("div", null, items.slice(0, place[id]).map(card));
+  const list = h("div.cards", null, items.slice(0, place[id]).map(card));
   const more = h("button.plain", {
     onclick: () => {
       const cards = items.slice(place[id], (place[id] += 2 * CARDS)).map(card);
@@ -69,21 +75,24 @@ function cardList(id, title, items, card) {
 
 /** A trace in brief, with the sentence that best says why it is listed. */
 function traceCard(trace) {
-  const [own, words, blamed] = [trace.sentences.filter(chosen.holds), searchWords(), blamedStep(trace)];
-  const found = (how) => [...own, { text: trace.explanation ?? "" }].find(({ text }) => says(text, how, words));
-  const quote = found("every") ?? found("some") ?? own.find(({ step }) => step === blamed)
-    ?? (chosen.stepwise || state.area ? own[0] : own.at(-1));
-  const isError = blamed != null && quote?.step === blamed;
+  const [own, words, marked] = [trace.sentences.filter(chosen.holds), searchWords(), markedStep(trace)];
+  const steps = trace.steps.map((text, step) => ({ text, step }));
+  const quotable = chosen.stepwise || state.area ? own : steps;
+  const found = (how) => [...quotable, { text: trace.explanation ?? "" }].find(({ text }) => says(text, how, words));
+  const quote = found("every") ?? found("some") ?? quotable.find(({ step }) => step === marked) ?? (quotable === own ? own[0] : steps.at(-1));
+  const isEstimate = marked != null && trace.mistake_step == null && !isChecked(trace, marked);
+  const isError = marked != null && quote?.step === marked;
   const facts = [
-    !isCorrect(trace) && outcomeBadge(trace, (blamed != null && trace.category) || undefined),
+    !isCorrect(trace) && [outcomeBadge(trace), trace.answer && trace.source !== "answer" && h("span", null, typesetAnswer(shorten(trace.answer, 40)), trace.task.gold && [", gold ", typesetAnswer(shorten(trace.task.gold, 40))])],
     trace.doubt && badge("Doubtful gold", "doubt"),
     trace.disputed && trace.cause !== "grade" && badge(run.causes.get("grade"), "doubt"),
-    blamed != null && h("span", null, isError ? "in this step" : `in step ${blamed}`),
+    marked != null && h("span", null, `· ${isEstimate ? "perhaps " : ""}in ${isError ? "this step" : `step ${marked}`}`),
     trace.steps.length > LONG && h("span", null, `(${plural(trace.steps.length, "step")})`),
     severalModels() && !state.model && h("span.push", null, shorten(trace.model, 40)),
   ];
   return h("button.card", { "data-trace": trace.index, title: trace.trace_id, onclick: () => go(traceState(trace)) },
     briefQuestion(trace),
-    quote && h(`span.clamp.quote.${isError ? "error" : ""}`, null, marked(shorten(quote.text, 300))),
+    quote && h(`span.clamp.quote.${isError ? "error" : ""}.${isError && isEstimate ? "estimate" : ""}`, null, typeset(shorten(quote.text, 400))),
+    hasMistake(trace) && briefMistake(trace),
     facts.some(Boolean) && h("span.row.quiet", null, facts));
 }

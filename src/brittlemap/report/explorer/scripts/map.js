@@ -6,9 +6,9 @@ const REACH = 9; // pixels, within which the pointer is on a sentence
 const TURNS = 12;
 const map = { drawn: "", lit: [], rest: [], selecting: false, timer: 0, busy: Promise.resolve() };
 
-const meaningMap = lazy(() => [0, 1].flatMap((axis) => {
+const meaningMap = lazy(() => ["x", "y"].flatMap((axis) => {
   let [low, high] = run.sentences.length ? [Infinity, -Infinity] : [0, 0];
-  for (const { byMeaning: { [axis]: at } } of run.sentences) [low, high] = [Math.min(low, at), Math.max(high, at)];
+  for (const { [axis]: at } of run.sentences) [low, high] = [Math.min(low, at), Math.max(high, at)];
   const margin = 0.05 * (high - low) || 1;
   return [low - margin, high + margin];
 }));
@@ -18,7 +18,7 @@ const mapSize = () => ({ width: Math.max(10, $("map").offsetWidth), height: Math
 
 /** Draw after the rest of the page is painted, and only if the picture would differ. */
 function renderMap() {
-  if (!run.mapped || chosen.beside) return;
+  if (!run.mapped || !showsSide()) return;
   const { sort, flat, step, ...shown } = state;
   clearTimeout(map.timer);
   $("map").setAttribute("aria-busy", "true");
@@ -49,8 +49,9 @@ function paint(layers) {
     const radius = (size * scale) / 2;
     Object.assign(pen, { fillStyle: colour, globalAlpha: opacity });
     for (const sentence of sentences) {
-      if (!inBox(sentence, box)) continue;
-      const [x, y] = [(sentence.x - left) * across, (top - sentence.y) * down];
+      const place = placeOf(sentence);
+      if (!inBox(place, box)) continue;
+      const [x, y] = [(place[0] - left) * across, (top - place[1]) * down];
       if (size < 3) { // too small to look square, and far quicker
         pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
       } else {
@@ -65,10 +66,10 @@ function paint(layers) {
 
 function pathOf(trace) {
   const path = trace?.sentences ?? [];
-  const isError = (sentence) => sentence.step === blamedStep(trace);
+  const isError = (sentence) => sentence.step === markedStep(trace);
   return {
     type: "scatter", mode: path.length > LONG ? "markers" : "lines+markers", hoverinfo: "none", line: { color: "#222222", width: 1 },
-    x: path.map(({ x }) => x), y: path.map(({ y }) => y),
+    x: path.map((sentence) => placeOf(sentence)[0]), y: path.map((sentence) => placeOf(sentence)[1]),
     marker: {
       size: path.map((sentence) => (isError(sentence) ? 14 : path.length > LONG ? 5 : 8)), opacity: 1,
       color: path.map((sentence) => (isError(sentence) ? ORANGE : "#ffffff")),
@@ -89,13 +90,13 @@ async function drawMap() {
   Object.assign(map, { lit, rest });
 
   const total = plural(run.sentences.length, holdsSample() ? "sampled sentence" : "sentence");
-  $("map-note").textContent = rest.length ? `${count(lit.length)} of ${total}` : `${total} by ${hasRegions() ? "operation" : "meaning"}`;
+  $("map-note").textContent = rest.length ? `${count(lit.length)} of ${total}` : `${total} by ${hasRegions() ? "mode" : "meaning"}`;
   const used = (colouring.legend ?? colouring.shades).filter((shade) => shade.name && points.get(shade).length);
   fill($("legend"), colouring.caption, used.map(({ name, colour, group }) => h(group ? "button" : "span",
     { title: name, ...(group && { onclick: () => openGroup(group) }) },
     h("i", { style: `background: ${colour}` }), name)));
 
-  const [view, whole, area] = [inView(), wholeMap(), boxOf(state.area)];
+  const [view, whole, area] = [inView(), wholeMap(), state.area_by === layoutOf(state) && boxOf(state.area)];
   const closer = Math.min(4, Math.max(0, Math.log2((whole[1] - whole[0]) / (view[1] - view[0]))));
   const sizeFor = ({ length }) => closer + (length > 20000 ? 1.4 : length > 1500 ? 3.6 : hasRegions() ? 4.6 : 6.5);
   // The shades are painted in turns, so that the last does not bury the others. Faint goes first.
@@ -126,7 +127,8 @@ function sentenceAt({ clientX, clientY }) {
   const nearest = (sentences) => {
     let [best, least] = [undefined, REACH ** 2];
     for (const sentence of sentences) {
-      const distance = ((sentence.x - x) * across) ** 2 + ((sentence.y - y) * down) ** 2;
+      const place = placeOf(sentence);
+      const distance = ((place[0] - x) * across) ** 2 + ((place[1] - y) * down) ** 2;
       if (distance < least) [best, least] = [sentence, distance];
     }
     return best;
@@ -139,6 +141,8 @@ function openSentence(sentence) {
   go(traceState(sentence.trace, sentence.step));
   $("pane").focus({ preventScroll: true });
 }
+
+const selectArea = (box) => go({ ...NO_TRACE, area: boxText(box), area_by: layoutOf(state) });
 
 function listenToMap() {
   const plot = $("map");
@@ -168,15 +172,15 @@ function listenToMap() {
     if (!selection?.range) return;
     setSelecting(false);
     const edges = [selection.range.x, selection.range.y].flatMap((pair) => [...pair].sort((a, b) => a - b));
-    go({ ...NO_TRACE, area: boxText(edges) });
+    selectArea(edges);
   });
   new ResizeObserver(renderMap).observe(plot);
 }
 
 function showTip(sentence, { clientX, clientY }) {
   const { trace } = sentence;
-  const outcome = sentence.step === blamedStep(trace) ? "The first wrong step" : outcomeName(trace);
-  const tip = fill($("tip"), shorten(sentence.text, 260),
+  const outcome = sentence.step === blamedStep(trace) ? firstErrorTitle(trace) : outcomeName(trace);
+  const tip = fill($("tip"), typeset(shorten(sentence.text, 260)),
     h("small", null, groupOf(sentence)?.label ?? "In no cluster"),
     h("small", null, severalModels() && `${trace.model} · `, outcome));
   tip.hidden = false;
@@ -204,7 +208,7 @@ function wireMap() {
     0: () => go({ zoom: "" }, true),
     ArrowLeft: () => moveMap(1, -0.2), ArrowRight: () => moveMap(1, 0.2),
     ArrowUp: () => moveMap(1, 0, 0.2), ArrowDown: () => moveMap(1, 0, -0.2),
-    Enter: () => go({ ...NO_TRACE, area: boxText(inView()) }),
+    Enter: () => selectArea(inView()),
   };
   $("map").onkeydown = (event) => {
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -3,21 +3,25 @@
 
 const [MAP_WIDTH, MAP_HEIGHT] = [160, 100];
 const MAX_REGIONS = 15;
-const NAME_HEIGHT = 8;
+const NAME_HEIGHT = 9;
 
-const hasRegions = () => state.view === "modes" && !state.layout;
+const layoutOf = ({ view, layout }) => (view === "clusters" || layout ? "meaning" : "regions");
+const hasRegions = () => layoutOf(state) === "regions";
 const isFinding = (mode) => summary(mode, "").reported;
+/** A sentence's [x, y]. */
+const placeOf = (sentence, layout = layoutOf(state)) => (layout === "regions" ? regionPlaces()[sentence.index] : [sentence.x, sentence.y]);
 
-/** Operations that do not overlap: the main ones, divided where they are large or hold a finding. */
+/** The findings that hold sentences, and then the main operations, divided where they are large. */
 function regionModes() {
   const size = (mode) => mode.sentences().size;
+  const findings = strongestFirst([...run.modes.values()].filter((mode) => isFinding(mode) && mode.kind !== "problem" && size(mode)));
   let modes = roots("operation");
-  for (;;) {
-    const divisible = modes.filter((mode) => branches(mode).length && !isFinding(mode)).sort((a, b) => size(b) - size(a));
-    const next = divisible.find((mode) => descendants(mode).some(isFinding)) ?? (modes.length < MAX_REGIONS && divisible[0]);
-    if (!next) return modes.sort((a, b) => isFinding(b) - isFinding(a) || size(b) - size(a)).slice(0, MAX_REGIONS);
+  while (modes.length < MAX_REGIONS) {
+    const [next] = modes.filter((mode) => branches(mode).length && !isFinding(mode)).sort((a, b) => size(b) - size(a));
+    if (!next) break;
     modes = modes.flatMap((mode) => (mode === next ? branches(mode) : [mode]));
   }
+  return [...new Set([...findings, ...modes.sort((a, b) => size(b) - size(a))])].slice(0, MAX_REGIONS);
 }
 
 /** Halve a box along its longer side, and so on, until each region has its share. */
@@ -34,39 +38,38 @@ function divide(regions, [left, right, bottom, top]) {
 }
 
 const regions = lazy(() => {
-  const modes = new Set(regionModes());
-  const homes = new Map([...run.modes.values()].map((mode) => [mode.id, [mode, ...ancestors(mode)].find((own) => modes.has(own))]));
-  const found = [...grouped(run.sentences, (sentence) => homes.get(sentence.mode_id))]
+  const modes = regionModes();
+  const found = [...grouped(run.sentences, (sentence) => modes.find((mode) => mode.sentences().has(sentence)))]
     .map(([group, sentences]) => ({ group, sentences, weight: Math.sqrt(sentences.length) + Math.sqrt(run.sentences.length) / 8 }));
   return divide(found.sort((a, b) => !a.group - !b.group || b.weight - a.weight), [0, MAP_WIDTH, 0, MAP_HEIGHT]);
 });
 
-/** Give each sentence its x and y. In a region they stand in columns, those of failed traces first. */
-function arrange() {
-  if (arrange.done === hasRegions()) return;
-  arrange.done = hasRegions();
-  for (const sentence of run.sentences) [sentence.x, sentence.y] = sentence.byMeaning ??= [sentence.x, sentence.y];
-  if (!hasRegions()) return;
+const dotsHeight = ([, , bottom, top]) => Math.max(top - bottom - 1 - NAME_HEIGHT, (top - bottom) / 3);
+
+/** In a region the sentences stand in columns, those of failed traces first. */
+const regionPlaces = lazy(() => {
+  const places = [];
   const order = ({ trace }) => (isCorrect(trace) ? 2 : trace.cause === "reasoning" ? 0 : 1);
-  for (const { sentences, box: [left, right, bottom, top] } of regions()) {
-    const [width, height] = [right - left - 2, Math.max(top - bottom - 1 - NAME_HEIGHT, (top - bottom) / 3)];
+  for (const { sentences, box, box: [left, right, bottom] } of regions()) {
+    const [width, height] = [right - left - 2, dotsHeight(box)];
     const rows = Math.ceil(Math.sqrt((sentences.length * height) / Math.max(width, 1)));
     const columns = Math.ceil(sentences.length / rows);
     sentences.sort((a, b) => order(a) - order(b)).forEach((sentence, i) => {
-      sentence.x = left + 1 + (width * (Math.floor(i / rows) + 0.5)) / columns;
-      sentence.y = bottom + 1 + (height * ((i % rows) + 0.5)) / rows;
+      places[sentence.index] = [left + 1 + (width * (Math.floor(i / rows) + 0.5)) / columns, bottom + 1 + (height * ((i % rows) + 0.5)) / rows];
     });
   }
-}
+  return places;
+});
 
-/** Frames with names, over the points. */
+/** Frames with names. A name has as many lines as fit above the points. */
 function drawRegions() {
   const view = inView();
   const share = (value, low, high) => `${(100 * value) / (view[high] - view[low])}%`;
-  fill($("regions"), hasRegions() && regions().map(({ group, box: [left, right, bottom, top] }) => {
+  fill($("regions"), hasRegions() && regions().map(({ group, box, box: [left, right, bottom, top] }) => {
+    const lines = Math.max(1, Math.floor((((top - bottom - 1 - dotsHeight(box)) * mapSize().height) / (view[3] - view[2]) - 3) / 12));
     const style = `left: ${share(left - view[0], 0, 1)}; width: ${share(right - left, 0, 1)};`
       + `top: ${share(view[3] - top, 2, 3)}; height: ${share(top - bottom, 2, 3)}`;
     return h(`div.${group ? summary(group).verdict : ""}.${group && group === chosen.group ? "current" : ""}`, { style },
-      h("button.clamp", { title: group?.label, tabindex: -1, onclick: () => group && openGroup(group) }, group?.label ?? "other steps"));
+      h("button.clamp", { title: group?.label, style: `-webkit-line-clamp: ${lines}`, tabindex: -1, onclick: () => group && openGroup(group) }, group?.label ?? "other steps"));
   }));
 }

@@ -7,8 +7,8 @@ const says = (text, how = "every", words = searchWords()) =>
   words.length > 0 && words[how]((word) => folded(text).includes(word));
 
 function matches(trace, words) {
-  const { trace_id: id, task, steps, answer, response, thinking, category, explanation, cause_detail: detail } = trace;
-  trace.haystack ??= folded([id, task.question, ...steps, answer, thinking, response, category, explanation, detail].join("\n"));
+  const { trace_id: id, task, steps, answer, response, thinking, category, explanation, evidence, cause_detail: detail } = trace;
+  trace.haystack ??= folded([id, task.question, ...steps, answer, thinking, response, category, explanation, evidence, detail].join("\n"));
   return words.every((word) => trace.haystack.includes(word));
 }
 

@@ -2,8 +2,9 @@
 
 const NO_TRACE = { trace: "", of: "", step: "", beside: "", beside_of: "" };
 const NO_GROUP = { mode: "", cluster: "" };
-const NO_FILTERS = { search: "", model: "", outcome: "", cause: "", skill: "", category: "", area: "" };
-const DEFAULTS = { view: "modes", ...NO_GROUP, ...NO_TRACE, ...NO_FILTERS, colour: "outcome", layout: "", zoom: "", sort: "p", flat: "", every: "" };
+const NO_AREA = { area: "", area_by: "" }; // a box on the map, and the layout that it was drawn on
+const NO_FILTERS = { search: "", model: "", outcome: "", mistake: "", cause: "", skill: "", category: "", ...NO_AREA };
+const DEFAULTS = { view: "account", ...NO_GROUP, ...NO_TRACE, ...NO_FILTERS, colour: "outcome", layout: "", zoom: "", sort: "p", flat: "", every: "", raw: "" };
 const EMBEDDED = location.protocol === "about:"; // in a notebook, where window.name is the address
 
 let state = { ...DEFAULTS };
@@ -11,7 +12,8 @@ let chosen; // what the state picks out: see choose()
 
 const address = () => (EMBEDDED ? window.name : location.href);
 const isFiltered = () => Object.keys(NO_FILTERS).some((key) => state[key]);
-const isSifted = () => Object.keys(NO_FILTERS).some((key) => key !== "model" && state[key]);
+const isSifted = (but) => Object.keys(NO_FILTERS).some((key) => key !== "model" && key !== but && state[key]);
+const showsSide = () => state.view !== "account" && !isCheck() && !chosen.beside;
 const groups = () => (state.view === "clusters" ? run.clusters : run.modes);
 const groupOf = (sentence) =>
   groups().get(state.view === "clusters" ? sentence.cluster_id : sentence.mode_id);
@@ -25,7 +27,7 @@ function fragment() {
 function readAddress() {
   const given = new URLSearchParams(address().split("#").slice(1).join("#"));
   const valid = {
-    view: (value) => value === "clusters" && run.mapped,
+    view: (value) => value === "modes" || (value === "clusters" && run.mapped),
     mode: (value) => run.modes.has(Number(value)),
     cluster: (value) => run.clusters.has(Number(value)),
     ...Object.fromEntries([...filters()].map(([id, { options }]) =>
@@ -33,6 +35,7 @@ function readAddress() {
     colour: (value) => COLOURINGS.has(value),
     sort: (value) => SORTS.has(value.replace(/^-/, "")),
     layout: (value) => value === "meaning",
+    area_by: (value) => ["regions", "meaning"].includes(value),
     area: (value) => run.mapped && boxOf(value),
     zoom: boxOf,
   };
@@ -41,7 +44,9 @@ function readAddress() {
     const value = given.get(key);
     if (value && (!valid[key] || valid[key](value))) read[key] = value;
   }
+  if (read.view === "account" && ["mode", "colour", "layout", "zoom", "area"].some((key) => read[key] !== DEFAULTS[key])) read.view = "modes";
   if (read.cluster) read.view = "clusters";
+  if (read.area) read.area_by ||= layoutOf(read);
   return read;
 }
 
@@ -52,13 +57,13 @@ function boxOf(text) {
 }
 
 const boxText = (box) => box.map((edge) => Number(edge.toFixed(4))).join("_");
-const inBox = ({ x, y }, box) => x >= box[0] && x <= box[1] && y >= box[2] && y <= box[3];
+const inBox = ([x, y], box) => x >= box[0] && x <= box[1] && y >= box[2] && y <= box[3];
 
 /** Change the view. Unless it is a `minor` change, the browser's Back button undoes it. */
 function go(changes, minor = false) {
-  const [before, hadRegions] = [fragment(), hasRegions()];
+  const [before, layout] = [fragment(), layoutOf(state)];
   state = { ...state, ...changes };
-  if (hasRegions() !== hadRegions) state = { ...state, zoom: "", area: "" }; // they were places on the other layout
+  if (layoutOf(state) !== layout) state.zoom = ""; // it was a place on the other layout
   if (!EMBEDDED && fragment() !== before) {
     history[minor ? "replaceState" : "pushState"](null, "", fragment());
   }
@@ -69,7 +74,7 @@ const groupState = (group) => ({ ...NO_GROUP, view: `${group.type}s`, [group.typ
 const modelName = (trace) => (severalModels() ? trace.model : "");
 const traceState = (trace, step = "") => ({ ...NO_TRACE, trace: trace.trace_id, of: modelName(trace), step: String(step) });
 const pairState = (left, right) => ({ ...traceState(left), beside: right.trace_id, beside_of: modelName(right) });
-const openGroup = (group, also) => go({ ...NO_TRACE, ...groupState(group), ...also });
+const openGroup = (group, also) => go({ ...NO_TRACE, ...NO_AREA, ...groupState(group), ...also });
 
 const findTrace = (id, model) =>
   (id ? run.traces.find((trace) => trace.trace_id === id && (!model || trace.model === model)) : undefined);
@@ -89,12 +94,12 @@ function choose() {
   const area = boxOf(state.area);
   // A mode of problems, or a hypothesis, has no sentences of its own, so all those of its traces stand for it.
   const stepwise = group && !["problem", "hypothesis"].includes(group.kind) ? group : undefined;
-  const holds = (sentence) => (!stepwise || stepwise.sentences().has(sentence)) && (!area || inBox(sentence, area));
+  const holds = (sentence) => (!stepwise || stepwise.sentences().has(sentence)) && (!area || inBox(placeOf(sentence, state.area_by), area));
   const traces = sift(group?.traces() ?? run.traces).filter((trace) => !area || trace.sentences.some(holds));
 
   // First the traces that go wrong in the group itself, then those whose error is best evidenced.
-  const rank = (trace) => (trace.cause === "reasoning") + (blamedStep(trace) == null ? 0
-    : 2 + (trace.confidence ?? 0) + 2 * Boolean(trace.byStep[trace.step]?.some(holds)));
+  const rank = (trace) => (trace.cause === "reasoning") + (markedStep(trace) == null ? 0
+    : 2 + (isChecked(trace, markedStep(trace)) ? 1 : trace.confidence ?? 0) + 2 * Boolean(trace.byStep[markedStep(trace)]?.some(holds)));
   const ranked = traces.map((trace) => [rank(trace), trace]).sort((a, b) => b[0] - a[0]).map((pair) => pair[1]);
   return {
     group, stepwise, traces, holds,

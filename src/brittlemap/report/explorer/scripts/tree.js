@@ -4,16 +4,16 @@ const SORTS = new Map([
   ["label", (group) => group.label.toLowerCase()],
   ["problems", (group) => summary(group).problems],
   ["correct", (group) => summary(group).rate],
-  ["p", (group) => (summary(group).p ?? 2) - 1e-9 * summary(group).strength],
+  ["p", (group) => (summary(group).p ?? 2) - Boolean(summary(group).reported) - 1e-9 * summary(group).strength],
 ]);
 const TREE_PAGE = 300;
 const ROOT_ROWS = 4; // of each root, until more are asked for, so that the other roots stay in sight
 const tree = { open: new Set(), whole: new Set(), limit: TREE_PAGE, shown: undefined, order: "" };
 
-/** Open the roots, and the way down to the first finding. */
+/** Open the roots, and the way down to every finding. */
 function openTree() {
-  const best = run.modes.get(run.cards.find((card) => card.mode_id != null)?.mode_id);
-  tree.open = new Set([...run.modes.values()].filter((mode) => !mode.parent).concat(ancestors(best)));
+  const modes = [...run.modes.values()];
+  tree.open = new Set([...modes.filter((mode) => !mode.parent), ...modes.filter(isFinding).flatMap(ancestors)]);
 }
 
 const judgedBelow = (group) => descendants(group).filter((mode) => summary(mode).verdict);
@@ -38,7 +38,7 @@ function treeRows() {
   if (state.flat) return inOrder(all.filter((mode) => mode.parent || !mode.children.length)).map((group) => [group, 0]);
   const walk = (mode, depth) => {
     const children = tree.open.has(mode) ? inOrder(mode.children, leader) : [];
-    const isShown = (child, i) => depth || tree.whole.has(mode) || i < ROOT_ROWS
+    const isShown = (child, i) => depth || tree.whole.has(mode) || i < ROOT_ROWS || summary(child).verdict || judgedBelow(child).length
       || child === chosen.group || ancestors(chosen.group).includes(child);
     const shown = children.filter(isShown);
     const hidden = children.length - shown.length;
@@ -91,8 +91,8 @@ function treeHead() {
   return h("tr", null,
     column("label", clusters ? "Cluster" : "Mode", "Sort by name", !clusters && flat),
     column("problems", "Problems", "How many problems it spans"),
-    column("correct", "Correct", clusters ? "The share of its sentences that are from correct traces"
-      : pooled ? "The mean over the models" : "The share of its problems that are answered correctly"),
+    column("correct", clusters ? "Correct" : success(), clusters ? "The share of its sentences that are from correct traces"
+      : pooled ? "The mean over the models" : "The share of successes among its problems"),
     column("p", pooled ? "Min p" : "p", clusters ? "Fisher’s test, one-sided and uncorrected"
       : `Adjusted over all modes${pooled ? "; the smallest of the models’ values" : ""}`));
 }
@@ -156,7 +156,7 @@ function treeRow(group, depth, isTabStop) {
   },
   h("td", { title: group.label }, h("div.name", { style: `padding-left: ${Math.min(depth, 10) * 11}px` },
     twisty, h("span.label.clamp", null, label), tag && badge(tag, verdict),
-    inside && badge(plural(inside, "verdict"), ""))),
+    inside && badge(plural(inside, "finding"), ""))),
   h("td", null, count(problems)),
   h("td", null, percent(rate), meter(rate, baseline, verdict)),
   h("td", null, (group.type === "mode" ? permutedP : pValue)(p)));
