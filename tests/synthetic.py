@@ -62,6 +62,8 @@ def traces(problems=120, models=("alpha", "beta"), weak="percent", seed=0):
             steps, answer = solve(
                 start, things, plan, (weak if weak in uses else uses[0]) if fails else None
             )
+            if fails:  # and the answer is miscopied, so that a calculator would not mend the trace
+                answer = f"{float(answer) + 13:.10g}"
             rows.append(
                 {
                     "id": f"p{number}",

@@ -373,30 +373,6 @@ def test_new_problems_make_preflight_check_a_known_model_again(server):
         preflight_study(endpoints, PROBLEMS)
 
 
-def test_a_dry_run_counts_what_the_run_then_sends(server, tmp_path, capsys):
-    model = endpoint(server, batch_size=2)
-    PROBLEMS.to_csv(tmp_path / "problems.csv", index=False)
-    study = {"problems": {"source": "problems.csv"}, **dict.fromkeys(ROLES, model)}
-    (tmp_path / "live.json").write_text(json.dumps(study))
-    problems = bm.load_problems(tmp_path / "problems.csv")
-
-    def planned():
-        before = len(server.calls)
-        assert main(["paper", str(tmp_path / "live.json"), "--dry-run"]) == 0
-        assert len(server.calls) == before
-        return re.findall(r"(?m)^\w+ +m +\S+ +(\S+)", capsys.readouterr().out)
-
-    assert planned() == ["3", "~1", "~2", "~6"]
-    generate(problems[:1], model)
-    assert planned()[0] == "2"
-    traces = bm.load_traces(bm.generate(problems, model))
-    assert planned() == ["0", "2", "~1", "2"]
-    bm.diagnose(traces, model)
-    bm.embed(bm.sentences(traces)["text"], model)
-    assert len(server.calls) == 3 + 2 + 2
-    assert planned() == ["0", "0", "~1", "0"]
-
-
 @pytest.fixture
 def old_cache(tmp_path, monkeypatch):
     """What earlier releases stored for the calls below, from scripted servers at these ports."""

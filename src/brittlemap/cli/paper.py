@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import brittlemap as bm
+from brittlemap.cli.generate import add_analyst_arguments, analyst_settings
 from brittlemap.cli.grade import add_reading_arguments, reading_options
 from brittlemap.core.errors import UnavailableError
 from brittlemap.core.files import home
@@ -45,6 +46,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the run folder")
     add_reading_arguments(parser)
+    add_analyst_arguments(parser, kinds=True)
     _add_shared_arguments(parser)
     parser.set_defaults(command=run)
 
@@ -104,8 +106,8 @@ def paper(options: argparse.Namespace) -> None:
 def run(options: argparse.Namespace) -> None:
     from brittlemap.core.study import study_of_logs
 
-    study = study_of_logs(options.files, dict(options.set), **reading_options(options))
-    _analyse(study, options)
+    settings = analyst_settings(options) | dict(options.set)
+    _analyse(study_of_logs(options.files, settings, **reading_options(options)), options)
 
 
 def _folder(study: Study, options: argparse.Namespace) -> Path:
@@ -131,11 +133,9 @@ def _analyse(study: Study, options: argparse.Namespace) -> bm.Run | None:
     from brittlemap.report.cards import as_text
 
     if options.dry_run:
-        from brittlemap.pipeline.plan import dry_run
+        from brittlemap.pipeline.dry_run import dry_run
 
-        traces = bm.load_traces(study) if study.traces else None
-        problems = bm.load_problems(study) if study.problems else None
-        print(dry_run(problems, traces, **study.endpoints()))
+        print(dry_run(study))
         return None
     opening = ""
 

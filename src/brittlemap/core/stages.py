@@ -38,7 +38,7 @@ class Stage:
 _ROLES = ("embedder", "local_embedder", "labeller")
 _CREDITED = ("data", "analyst", *_ROLES)  # named at the foot of every table and figure
 GENERATE = Stage("01_generate", ("problems", "traces", "generator", "seed"), (), ("traces",))
-DIAGNOSE = Stage("02_diagnose", ("analyst",), (GENERATE,), ("diagnoses",))
+DIAGNOSE = Stage("02_diagnose", ("analyst", "kinds"), (GENERATE,), ("diagnoses",))
 CLUSTER = Stage(
     "03_cluster", ("seed", "quick", *_ROLES, "clusters", "modes"), (GENERATE,), ("tree",)
 )

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from brittlemap.core import sources, stages
+from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.files import PACKAGE, sha256
 from brittlemap.core.output import Hashes
 from brittlemap.core.runs import Run
@@ -29,14 +30,21 @@ def applies(stage: Stage, study: Study, run: Run) -> bool:
     return stage is not stages.MANUSCRIPT or not study.quick
 
 
+def served(study: Study) -> dict[str, Endpoint]:
+    """The served models that a run asks. A quick one embeds nothing."""
+    return (study.changed({"embedder": None}) if study.quick else study).endpoints()
+
+
 def fingerprint(stage: Stage, study: Study, run: Run, inputs: Hashes) -> str:
     """It changes when the stage's settings, `inputs`, servers, source or libraries do."""
     stored = study.stored(run.place)
     parts: list[object] = [{key: stored[key] for key in stage.settings}]
     parts += [library_versions(), _source(), study.quick]
-    parts += [
-        end.shown_address() for role, end in study.endpoints().items() if role in stage.settings
-    ]
+    for role, endpoint in served(study).items():
+        from brittlemap.llm import checkpoints
+
+        if role in stage.settings:
+            parts += [endpoint.shown_address(), checkpoints.last(endpoint, role)]
     if not stage.module:
         cells = json.loads(stage.notebook.read_bytes())["cells"]
         parts.append(["".join(cell["source"]) for cell in cells])

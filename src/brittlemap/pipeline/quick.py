@@ -22,7 +22,7 @@ def generate(run: StageRun) -> None:
 
 def mistakes(run: StageRun) -> None:
     traces = run["traces"]
-    run.save_mistakes(traces, bm.mistakes(traces, run.study.analyst))
+    run.save_mistakes(traces, bm.mistakes(traces, run.study.analyst, run.study.kinds))
 
 
 def diagnose(run: StageRun) -> None:

@@ -73,6 +73,10 @@ def run_study(
     with output:
         output.keep_all()
         _refuse_own_output(study, results)
+        for role, endpoint in fingerprints.served(study).items():
+            from brittlemap.llm import checkpoints
+
+            checkpoints.recheck(endpoint, role)  # new weights may be served under the old name
         inputs = fingerprints.input_hashes(study, results)
         if is_up_to_date(study, results, inputs):
             say(f"Nothing to do: {results.folder} is up to date.")
@@ -206,14 +210,12 @@ def _announce_changes(study: Study, run: Run) -> None:
 
 def _preflight(study: Study) -> None:
     """Say what is missing or unreachable before any stage has run."""
-    if study.quick:  # it embeds nothing
-        study = study.changed({"embedder": None})
-    elif not study.embedder:
+    if not (study.embedder or study.quick):
         from brittlemap.embedding.local import model_folder
 
         model_folder(study.local_embedder)
-    if study.endpoints():
+    if served := fingerprints.served(study):
         from brittlemap.llm.preflight import preflight_study
         from brittlemap.traces.problems import load_problems
 
-        preflight_study(study.endpoints(), load_problems(study) if study.generator else None)
+        preflight_study(served, load_problems(study) if study.generator else None)

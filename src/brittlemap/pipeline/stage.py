@@ -17,7 +17,7 @@ from brittlemap.traces.published import published_accuracy
 if TYPE_CHECKING:
     from brittlemap.modes.map import ModeMap
 
-REJECTED = ["file", "line", "reason", "kind", "model", "trace_id", "answer", "gold"]
+REJECTED = "file line reason kind model trace_id problem_id question answer gold"
 # The map last saved here, by its file's hash. It remembers where its traces lie.
 _fitted: dict[str, ModeMap] = {}
 
@@ -25,7 +25,7 @@ _fitted: dict[str, ModeMap] = {}
 class StageRun(Draft):
     def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
         """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
-        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=REJECTED)
+        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=REJECTED.split())
         models = traces.groupby("problem_id")["model"].nunique()
         self.save("traces", ordered := in_fixed_order(traces))
         self.save("rejected", rejected)
