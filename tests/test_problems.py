@@ -8,6 +8,8 @@ import pytest
 from brittlemap import load_problems, load_traces
 from brittlemap.core import sources
 from brittlemap.core.errors import BrittlemapError, UnavailableError
+from brittlemap.traces.flags import Flags
+from brittlemap.traces.pool import load_pool
 from brittlemap.traces.references import looks_like_gsm8k
 
 COLUMNS = ["id", "question", "gold", "reference", "group", "skill"]
@@ -200,7 +202,7 @@ CHAT = [{"role": "user", "content": "q"}, {"role": "assistant", "content": "2 + 
     ],
 )
 def test_training_data_needs_no_gold(row, gold, reference):
-    problems = load_problems(pd.DataFrame([row | {"id": 1}] * 2), need_gold=False)
+    problems = load_pool(pd.DataFrame([row | {"id": 1}] * 2), Flags())
     assert (
         problems[["question", "gold", "reference"]].values.tolist() == [["q", gold, reference]] * 2
     )

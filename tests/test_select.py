@@ -131,7 +131,7 @@ def test_evaluation_problems_are_counted_and_never_chosen(run):
     examples = select(run, pool, 57, control=True, exclude=[POOL[:3]])
     assert set(examples["question"]) == set(POOL["question"][3:60])
     counts = examples.attrs["set_aside"]
-    assert (counts["evaluation"], counts["near_copies"]) == (18, 5)
+    assert (counts["evaluation"], counts["near_copies"]) == (23, 0)
 
 
 def test_new_names_or_numbers_do_not_hide_a_copy_unless_the_evaluation_is_a_template():
@@ -149,17 +149,17 @@ def test_new_names_or_numbers_do_not_hide_a_copy_unless_the_evaluation_is_a_temp
     assert near_copies(pool, evaluation).tolist() == [True] * 4 + [False] * 102
 
 
-def test_a_reply_states_its_answer_once(run):
-    replies = {
-        "2 * 4 = <<2*4=8>>8\n#### 8": "2 * 4 = 8\n#### 8",
-        r"So $\boxed{8}$.": r"So $\boxed{8}$.",
-        "Double 4.": "Double 4.\nThe answer is 8.",
-    }
-    pool = pd.DataFrame({"question": ["A?", "B?", "C?"], "reference": list(replies), "gold": "8"})
-    assert select(run, pool, 3).sort_values("question")["messages"].tolist() == [
-        [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
-        for question, reply in zip(pool["question"], replies.values(), strict=True)
-    ]
+def test_no_example_is_spent_on_slips(planted, capsys):
+    traces = planted[0].copy()
+    slips = traces.index[traces["question"].str.contains(KIND) & ~traces["correct"]]
+    for row in traces.loc[slips].itertuples():
+        right, wrong = int(row.gold), int(row.answer)
+        traces.at[row.Index, "steps"] = [f"{right + 7} - 7 = {wrong}", f"The answer is {wrong}."]
+    examples = select(traces, POOL, 20, replay=0, modes=planted[1])
+    assert examples["question"].str.contains(KIND).mean() < 0.25
+    assert f"{len(slips)} of the" in capsys.readouterr().err
+    only_slips = traces[traces["correct"] | traces.index.isin(slips)]
+    assert set(select(only_slips, POOL, 20, modes=planted[1])["role"]) == {"replay"}
 
 
 @pytest.mark.parametrize(

@@ -41,4 +41,5 @@ def repair(options: argparse.Namespace) -> None:
     out = options.out or home() / "runs" / f"{study.name}-live"
     results = bm.run(diagnosis(study.repair, study.seed), out, settings=settings)
     print("\n".join(results.notes("repair")["summary"]))
-    say(f"Results are in {results.folder}: open paper.pdf.")
+    page = "paper.pdf" if results.has("paper.pdf") else "explorer.html"
+    say(f"Results are in {results.folder}: open {page}.")

@@ -52,6 +52,7 @@ def register(commands: Any) -> None:
     add("--encoding", metavar="NAME", help="the pool file's, if it is not UTF-8")
     add("--config", metavar="NAME", help="the dataset's configuration")
     add("--split", metavar="NAME", help="the dataset's split (default: train)")
+    add("--pass-mark", type=float, metavar="X", help="the least score that a solution needs")
     add("--seed", type=int, default=0, metavar="N")
     parser.set_defaults(command=select)
 
@@ -66,14 +67,16 @@ def select(options: argparse.Namespace) -> None:
     if twice := [path for path in named[: len(outputs)] if named.count(path) > 1]:
         raise BrittlemapError(f"{twice[0]} is named twice, and would be overwritten.")
     passed = ("findings", "replay", "exclude", "model", "seed", "encoding", "config", "split")
-    given = {name: vars(options)[name] for name in passed}
+    given = {name: vars(options)[name] for name in (*passed, "pass_mark")}
     given |= {"columns": chosen_columns(options), "control": bool(options.control)}
     with ExitStack() as stack:
         scratches = [stack.enter_context(output_file(path, "select")) for path in outputs]
         examples = bm.select(options.run, options.pool, options.size, **given)
         parts = [rows for _, rows in examples.groupby(examples["role"] == CONTROL)]
         for scratch, rows in zip(scratches, parts, strict=True):
-            lines = (json.dumps({"messages": chat}) + "\n" for chat in rows["messages"])
+            chats = rows[["messages", "tools"]].to_dict("records")
+            kept = ({name: value for name, value in chat.items() if value} for chat in chats)
+            lines = (json.dumps(chat, default=str) + "\n" for chat in kept)
             scratch.write_bytes("".join(lines).encode())
     for path, rows in zip(outputs, parts, strict=True):
         print(f"{path}: {plural(len(rows), 'example')}")

@@ -14,7 +14,7 @@ _REASONING = (
     r"(?:reasoning|solution)[ _]?steps|steps|reasoning|rationale|explanation|thoughts?|thinking"
     r"|chain[ _]of[ _]thought|solution|analysis|work(?:ing)?"
 )
-_KEY = re.compile(
+KEY = re.compile(
     rf"""(?: ["'“] | (?<=[{{,])\s{{0,20}}+(?=\w+:\s?["'\[]) )
          (?:(?P<answer>{_ANSWER})|{_REASONING}) ["'”]?\s{{0,9}}:\s*+""",
     re.I | re.X,
@@ -58,12 +58,12 @@ def read_fields(text: str) -> Fields | None:
     bare = text.strip().removeprefix("```json").removeprefix("```").strip()
     if bare == "{":
         return Fields(cut_off=True)
-    if bare.startswith('"') and _KEY.match(bare):  # the prompt supplied the opening brace
+    if bare.startswith('"') and KEY.match(bare):  # the prompt supplied the opening brace
         return read_fields("{" + bare)
     if not (start := _START.search(text)):
         return None
     is_whole = bare.startswith(start[0])
-    if not is_whole and not _KEY.search(text, start.start()):
+    if not is_whole and not KEY.search(text, start.start()):
         return None
     try:
         fields = _strict(text, start.start())
@@ -101,10 +101,10 @@ def _strict(text: str, start: int) -> Fields:
         _STRING.sub(lambda string: json.dumps(_unescape(string[1])), raw) if "\\" in raw else raw
     )
     content, end = _DECODER.raw_decode(valid)
-    if any(key["answer"] for key in _KEY.finditer(valid, end)):
+    if any(key["answer"] for key in KEY.finditer(valid, end)):
         raise ValueError("a later object revises this one")
     while len(content) == 1 and isinstance(inner := next(iter(content.values())), dict):
-        if not any(_KEY.match(f'"{key}":') for key in inner):
+        if not any(KEY.match(f'"{key}":') for key in inner):
             break
         content = inner
     fields = Fields(after=valid[end:])
@@ -127,7 +127,7 @@ def _strict(text: str, start: int) -> Fields:
 def _loose(text: str) -> Fields:
     """Each value runs from its name to the next name. The last answer counts."""
     fields = Fields()
-    keys = list(_KEY.finditer(text))
+    keys = list(KEY.finditer(text))
     ends = [key.start() for key in keys[1:]] + [len(text)]
     fields.cut_off = not re.search(r"""[]"'\s]\}\Z""", text.rstrip("`\n\r\t ")[-2:])
     for key, end in zip(keys, ends, strict=False):

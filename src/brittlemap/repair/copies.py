@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,25 +12,42 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from brittlemap.text.numbers import CARDINALS
+from brittlemap.text.questions import own_text, ungarbled
 
 NEAR = 0.55  # the cosine from which two wordings are one
 ALIKE = 0.25  # ... and from which they are, if they also have the same numbers
 RETOLD = 0.05  # ... or the same quantities, in digits or words, and the same answer
 TEMPLATE = 5  # evaluation problems with one wording, from which that wording is a template
+DISTINCTIVE = 7  # a text of more words than this does not recur by chance
+_OPTIONS = re.compile(r"\s\(?A[).:] ")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u9fff\uac00-\ud7af"  # Thai to Korean
+_WORD = re.compile(rf"\d+\.\d+|[{_UNSPACED}]|[^\W{_UNSPACED}]+|[-+*/^=<>%]")
+_SIGNS = str.maketrans("‐‑‒–—−×÷", "------*/", "\xad\u200b\u200c\u200d\ufeff")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
-def usable(pool: pd.DataFrame, evaluation: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The problems that may be trained on, and how many were set aside for each reason."""
-    pool = pool.reset_index(drop=True)
-    texts = pool["question"].map(plain)
-    exact = texts.isin(evaluation["question"].map(plain))
-    near = near_copies(pool, evaluation.drop_duplicates("question")) & ~exact
-    unsolved = (pool["reference"].str.strip() == "") & ~exact & ~near
-    kept = ~(exact | near | unsolved)
-    repeated = texts[kept].duplicated()
-    counts = {"evaluation": exact, "near_copies": near, "unsolved": unsolved, "repeated": repeated}
-    return pool[kept][~repeated], {"pool": len(pool)} | {k: int(v.sum()) for k, v in counts.items()}
+def leaks(pool: pd.DataFrame, evaluation: pd.DataFrame) -> pd.Series:
+    """For each problem of the pool: "evaluation" if it is or holds an evaluated question,
+    "near_copies" if it is like one, and else "". `asked` is its whole prompt, if given."""
+    evaluation = evaluation.drop_duplicates("question")
+    evaluation = evaluation.assign(question=evaluation["question"].map(own_text))
+    stems = evaluation["question"].str.split(_OPTIONS, n=1).str[0].map(plain)
+    known = {*evaluation["question"].map(plain), *stems[stems.str.count(" ") >= DISTINCTIVE]}
+    long = {text for text in known if text.count(" ") >= DISTINCTIVE}
+    exact = _holds(pool.get("asked", pool["question"]), known) | _holds(pool["reference"], long)
+    near = near_copies(pool.assign(question=pool["question"].map(own_text)), evaluation)
+    return pd.Series(np.select([exact, near], ["evaluation", "near_copies"], ""), pool.index)
+
+
+def _holds(texts: pd.Series, questions: set[str]) -> np.ndarray:
+    """Which texts hold a plain question word for word. Each is sought by its rarest word."""
+    plains = [f" {plain(text)} " for text in texts]
+    counts = Counter(word for text in plains for word in set(text.split()))
+    sought = defaultdict(list)
+    for question in questions - {""}:
+        sought[min(question.split(), key=counts.__getitem__)].append(f" {question} ")
+    found = (any(q in t for word in set(t.split()) for q in sought.get(word, ())) for t in plains)
+    return np.fromiter(found, bool, len(plains))
 
 
 def near_copies(pool: pd.DataFrame, evaluation: pd.DataFrame) -> np.ndarray:
@@ -60,9 +78,11 @@ def near_copies(pool: pd.DataFrame, evaluation: pd.DataFrame) -> np.ndarray:
 
 
 def plain(text: str) -> str:
-    """Words, numbers and operators in lower case, with single spaces between."""
-    text = _NUMBER.sub(lambda n: n[0].replace(",", ""), unicodedata.normalize("NFKC", text))
-    return " ".join(re.findall(r"\d+\.\d+|\w+|[-+*/^=<>%]", text.casefold()))
+    """Words, numbers and operators in lower case, with single spaces between. In a script that has
+    no spaces, each character is a word."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", ungarbled(text)).translate(_SIGNS)
+    return " ".join(_WORD.findall(_NUMBER.sub(lambda n: n[0].replace(",", ""), text).casefold()))
 
 
 def phrases(text: str) -> list[str]:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.recipe import Recipe
-from brittlemap.repair.copies import usable
-from brittlemap.repair.weakness import solution
+from brittlemap.repair.copies import leaks
+from brittlemap.repair.examples import without_notes
 from brittlemap.traces.problems import load_problems
 from brittlemap.wordproblems import DRAWS
 from brittlemap.wordproblems.skills import SKILLS
@@ -77,7 +77,7 @@ def _drawn(recipe: Recipe, sizes: dict[str, int], seed: int) -> dict[str, pd.Dat
     left = load_problems(recipe.pool, config=recipe.pool_config, split=recipe.pool_split)[COLUMNS]
     left = left.drop_duplicates("question").assign(
         group=left["group"].where(left["group"] != "", left["id"]),
-        reference=left["reference"].map(solution),
+        reference=left["reference"].map(without_notes),
     )
     order = np.random.default_rng(seed).permutation(left["group"].unique())
     left = left.set_index("group", drop=False).loc[order].reset_index(drop=True)
@@ -86,7 +86,7 @@ def _drawn(recipe: Recipe, sizes: dict[str, int], seed: int) -> dict[str, pd.Dat
         found[name] = left[: sizes[name]]
         left = left[~left["group"].isin(found[name]["group"])]
     if len(left):
-        left, _ = usable(left, pd.concat(found.values()))
+        left = left[(leaks(left, pd.concat(found.values())) == "") & (left["reference"] != "")]
     if len(left) < sizes["warm"] + recipe.size:
         raise BrittlemapError(
             f"After the test and the diagnosis, {recipe.pool} has {len(left):,} solved problems "

@@ -15,17 +15,29 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.core.phrasing import plural
 from brittlemap.core.runs import Run
-from brittlemap.grading.replies import parse_reply
 from brittlemap.modes.map import ModeMap
-from brittlemap.repair.copies import usable
-from brittlemap.repair.weakness import Weakness, solution, weakness_of
+from brittlemap.repair.copies import leaks, plain
+from brittlemap.repair.examples import contradicts, form_of, messages
+from brittlemap.repair.weakness import FEWEST_FAILURES, Weakness, weakness_of
+from brittlemap.traces import chats
 from brittlemap.traces.files import Input
-from brittlemap.traces.problems import load_problems
+from brittlemap.traces.flags import Flags
+from brittlemap.traces.pool import load_pool
 
 TARGETED, FILLER, REPLAY, CONTROL = "targeted", "likely to fail", "replay", "control"
 SHORTLIST = 10_000  # problems beyond those wanted, among which variety is sought
 KIND = 3  # what a failure owed to a problem's kind adds to its worth, beside its risk
 REPEAT = 0.3  # the cosine from which two problems teach much the same
+_REASONS = {
+    "evaluation": "with an evaluated question",
+    "near_copies": "very like an evaluated question",
+    "unsolved": "without a worked solution (`reference` or `solution`)",
+    "marked_wrong": "marked wrong",
+    "unfinished": "cut off",
+    "not_text": "with an image or a recording",
+    "contradicted": "with a solution that does not end on its gold answer",
+    "repeated": "repeated",
+}
 
 
 def select(
@@ -40,14 +52,20 @@ def select(
     model: str | None = None,
     modes: ModeMap | None = None,
     seed: int = 0,
-    **reading: Any,
+    config: str | None = None,
+    split: str | None = None,
+    revision: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    pass_mark: float | None = None,
 ) -> pd.DataFrame:
     """Choose `size` training examples for a run's brittle findings, or the modes in `findings`.
 
     `run` is a run folder, or traces, which are judged on the map `modes` or on a new one. `pool`
-    is a table, file or Hugging Face dataset of problems with solutions, and `reading` its config,
-    split (train by default), columns or encoding. The run's problems, `exclude`, and near-copies
-    are never chosen. `columns` also apply to `exclude`, where it has them.
+    is a table, file or Hugging Face dataset of problems with solutions, or of chats. The last six
+    options say how to read it; its split is train by default. The run's problems, `exclude`,
+    near-copies and wrong solutions are never chosen. `columns` also apply to `exclude`, where it
+    has them. Slips that a calculator would mend are not chosen for.
 
     A row an example: the problem, chat `messages`, `risk` (its predicted chance of failure), the
     `mode_id` and `label` of its finding, and its `role`: "targeted", "likely to fail" or "replay".
@@ -58,12 +76,15 @@ def select(
         raise BrittlemapError(f"Replay is a share from 0 to 1, such as 0.3, not {replay!r}.")
     weakness, evaluated = weakness_of(run, findings, model, modes, seed)
     excluded = [exclude] if isinstance(exclude, str | os.PathLike | pd.DataFrame) else exclude
-    columns = reading.get("columns")
-    others = [load_problems(one, need_gold=False, optional_columns=columns) for one in excluded]
-    if isinstance(pool, str) and not (Path(pool).expanduser().exists() or pool in sources.pins()):
-        reading["split"] = reading.get("split") or "train"
-    problems = load_problems(pool, need_gold=False, **reading)
-    allowed, counts = usable(problems, pd.concat([evaluated, *others]))
+    flags = Flags(columns or {}, encoding=encoding, pass_mark=pass_mark)
+    others = [
+        load_pool(one, Flags(earlier_columns=flags.columns), is_trained_on=False)
+        for one in excluded
+    ]
+    if isinstance(pool, str) and not (Path(pool).expanduser().is_file() or pool in sources.pins()):
+        split = split or "train"
+    problems = load_pool(pool, flags, config=config, split=split, revision=revision)
+    allowed, counts = _usable(problems, pd.concat([evaluated, *others]))
     if len(allowed) < size:
         raise BrittlemapError(
             f"Only {len(allowed):,} of the pool's problems can be used, and the size is {size:,}. "
@@ -71,12 +92,21 @@ def select(
             + (", or a smaller size." if len(allowed) else ".")
         )
     say(_set_aside(counts))
-    parts = [_choose(weakness, allowed, size, replay, seed)]
-    if control:  # a random draw, which owes nothing to the traces
-        rows = np.random.default_rng([seed, 1]).permutation(len(allowed))[:size]
-        parts.append(allowed.iloc[rows].assign(role=CONTROL, label=""))
-    chosen = pd.concat(parts, ignore_index=True)
-    chosen["messages"] = [_messages(row) for row in chosen.to_dict("records")]
+    if weakness.slips:
+        say(
+            f"{weakness.slips:,} of the {weakness.slips + weakness.failures:,} failures of "
+            "reasoning are slips that a calculator would mend. No example is chosen for them: "
+            "give the model a calculator."
+        )
+    if weakness.slips and weakness.failures < FEWEST_FAILURES:
+        warn("Too few other failures are left to choose for, so all examples are drawn at random.")
+        parts = [_drawn(allowed, size, [seed, 0], REPLAY)]
+    else:
+        parts = [_choose(weakness, allowed, size, replay, seed)]
+    if control:  # which owes nothing to the traces
+        parts.append(_drawn(allowed, size, [seed, 1], CONTROL))
+    chosen, form = pd.concat(parts, ignore_index=True), form_of(weakness.traces)
+    chosen["messages"] = [messages(row, form) for row in chosen.to_dict("records")]
     chosen.attrs["set_aside"] = counts
     if filler := int((chosen["role"] == FILLER).sum()):
         if weakness.findings.empty:
@@ -94,14 +124,27 @@ def select(
     return chosen
 
 
+def _usable(pool: pd.DataFrame, evaluation: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The problems that may be trained on, and how many were set aside for each reason."""
+    asked = pool["messages"].map(lambda chat: chats.sent(chat, has_reply=True))
+    reasons = leaks(pool.assign(asked=asked), evaluation)
+    reasons = reasons.where(reasons != "", pool["unfit"])
+    solved = pool[reasons == ""]
+    reasons[solved.index[[*map(contradicts, solved.to_dict("records"))]]] = "contradicted"
+    repeats = asked[reasons == ""].map(plain).duplicated()
+    reasons[repeats.index[repeats]] = "repeated"
+    counts = {name: int((reasons == name).sum()) for name in _REASONS}
+    return pool[reasons == ""].drop(columns="unfit"), {"pool": len(pool)} | counts
+
+
 def _set_aside(counts: dict[str, int]) -> str:
-    return (
-        f"Of {counts['pool']:,} in the pool, set aside: "
-        f"{plural(counts['evaluation'], 'evaluation problem')}, {counts['near_copies']:,} near-"
-        f"{'copy' if counts['near_copies'] == 1 else 'copies'} of one, "
-        f"{counts['unsolved']:,} without a worked solution (`reference` or `solution`), "
-        f"{counts['repeated']:,} repeated."
-    )
+    reasons = [f"{counts[name]:,} {words}" for name, words in _REASONS.items() if counts[name]]
+    return f"Of {counts['pool']:,} in the pool, set aside: {'; '.join(reasons) or 'none'}."
+
+
+def _drawn(pool: pd.DataFrame, size: int, seed: list[int], role: str) -> pd.DataFrame:
+    rows = np.random.default_rng(seed).permutation(len(pool))[:size]
+    return pool.iloc[rows].assign(role=role, risk=np.nan, mode_id=pd.NA, label="")
 
 
 def _choose(
@@ -146,17 +189,6 @@ def _varied(wording: sparse.csr_array, worth: np.ndarray, wanted: int) -> np.nda
         like += alike * (alike >= REPEAT)
         worth[best] = -1
     return rows[taken]
-
-
-def _messages(problem: Mapping[str, Any]) -> list[dict[str, str]]:
-    """The problem as a chat. A solution that does not state its answer is given it."""
-    reply = solution(problem["reference"])
-    if problem["gold"] and problem["gold"] != reply and parse_reply(reply).mark is None:
-        reply += f"\nThe answer is {problem['gold']}."
-    return [
-        {"role": "user", "content": problem["question"]},
-        {"role": "assistant", "content": reply},
-    ]
 
 
 def _whole(value: Any, name: str, least: int) -> int:

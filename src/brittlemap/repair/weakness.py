@@ -1,6 +1,5 @@
 """What a model's traces say of problems that it has not seen, from question and solution alone."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 
+from brittlemap.account.mistakes import mistakes
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
@@ -22,8 +22,10 @@ from brittlemap.core.runs import Run, open_run
 from brittlemap.modes.map import ModeMap, find_modes
 from brittlemap.repair import kinds
 from brittlemap.repair.copies import phrases, plain
+from brittlemap.repair.examples import without_notes
 from brittlemap.stats.findings import findings as reported
 from brittlemap.stats.judge import judge
+from brittlemap.stats.units import by_plan
 from brittlemap.traces.files import Input
 from brittlemap.traces.load import load_traces
 
@@ -32,7 +34,6 @@ TEXTS = ["question", "reference"]
 SIZE = 0.5  # the scale of a standard deviation of length, beside the wording's unit vector
 # The scales of the evidence for failure. The smaller, the more its coefficients are shrunk.
 WORDING, MODE, FINDING = 0.5, 0.1, 2.0
-_ANNOTATION = re.compile(r"<<[^<>\n]*=[^<>\n]*>>")  # GSM8K's calls to a calculator
 
 
 class Assessment(NamedTuple):
@@ -48,11 +49,20 @@ class Assessment(NamedTuple):
 class Weakness:
     """Graded traces, the findings to repair (mode_id, kind, label), and the modes' members."""
 
-    traces: pd.DataFrame
+    traces: pd.DataFrame  # in which a slip that a calculator would mend counts as correct
     findings: pd.DataFrame
     members: pd.DataFrame  # mode_id, model, trace_id
     modes: ModeMap | None = None
     named: bool = False  # the user chose the findings, so no other weakness goes before them
+
+    @property
+    def slips(self) -> int:
+        return int(self.traces["mended"].sum())
+
+    @property
+    def failures(self) -> int:
+        """Those of reasoning that a calculator would not mend."""
+        return int((self.traces["cause"] == Cause.REASONING.value)[~self.traces["correct"]].sum())
 
     def assess(self, problems: pd.DataFrame) -> Assessment:
         traces = self._judged()
@@ -95,7 +105,7 @@ class Weakness:
 
     def _judged(self) -> pd.DataFrame:
         """More examples of reasoning do not mend a reply that was cut off or misread."""
-        traces = self.traces[self.traces["cause"].isin(["", Cause.REASONING.value])]
+        traces = self.traces[self.traces["correct"] | (self.traces["cause"] == Cause.REASONING)]
         right = int(traces["correct"].sum())
         if min(right, len(traces) - right) < FEWEST_FAILURES:
             raise BrittlemapError(
@@ -113,12 +123,13 @@ def weakness_of(
     modes: ModeMap | None = None,
     seed: int = 0,
 ) -> tuple[Weakness, pd.DataFrame]:
-    """What to repair, and all of the run's traces."""
+    """What to repair, and all that the run evaluated, also where it has no grade or reply."""
     if isinstance(run, pd.DataFrame):
         traces = run if {"steps", "correct"} <= set(run.columns) else load_traces(run)
+        left_out = pd.DataFrame(traces.attrs.get("rejected"))
         traces = checked(traces, "question", "correct")
-        modes = modes or find_modes(traces, seed=seed)
-        verdicts, members = judge(traces, modes, seed=seed), modes.apply(traces)
+        modes, found = modes or find_modes(traces, seed=seed), mistakes(traces)
+        verdicts, members = judge(traces, modes, mistakes=found, seed=seed), modes.apply(traces)
     else:
         if not isinstance(run, Run) and not Path(run).expanduser().is_dir():
             raise BrittlemapError(
@@ -127,6 +138,9 @@ def weakness_of(
         run = run if isinstance(run, Run) else open_run(Path(run))
         traces, verdicts, members = checked(run["traces"]), run["modes"], run["members"]
         modes = ModeMap.load(run.folder) if run.has("map/map.json") else None
+        found = run["mistakes"] if "mistakes" in run else mistakes(traces)
+        left_out = run["rejected"] if "rejected" in run else pd.DataFrame()
+    traces = by_plan(traces, found)
     models = sorted(traces["model"].unique())
     if model is not None and model not in models:
         raise BrittlemapError(f"The run has no model '{model}'. It has: {', '.join(models)}.")
@@ -135,7 +149,9 @@ def weakness_of(
     own = models if model is None else [model]
     wanted = _wanted(verdicts[verdicts["model"].isin(own)], findings)
     named = np.size(findings) > 0
-    return Weakness(traces[traces["model"].isin(own)], wanted, members, modes, named), traces
+    evaluated = pd.concat([traces, left_out], ignore_index=True)[["question", "gold"]].fillna("")
+    weakness = Weakness(traces[traces["model"].isin(own)], wanted, members, modes, named)
+    return weakness, evaluated[evaluated["question"] != ""]
 
 
 def _wanted(verdicts: pd.DataFrame, findings: int | Sequence[int]) -> pd.DataFrame:
@@ -155,16 +171,12 @@ def _wanted(verdicts: pd.DataFrame, findings: int | Sequence[int]) -> pd.DataFra
     return named
 
 
-def solution(reference: str) -> str:
-    return _ANNOTATION.sub("", reference).strip()
-
-
 def _features(problems: pd.DataFrame, known: slice) -> tuple[sparse.csr_array, np.ndarray]:
     """Wording and sizes, scaled on the `known` rows. Solutions count only if those have them."""
     solved = (problems["reference"][known] != "").mean() > 0.5
     wordings, scaled = [], []
     for name in TEXTS if solved else ["question"]:
-        texts = problems[name].map(solution).map(plain)
+        texts = problems[name].map(without_notes).map(plain)
         there = (texts != "").to_numpy()
         counted = (r"\S+", r"\d[\d.]*", r"[-+*/^=]")
         sizes = np.log1p(np.column_stack([texts.str.count(pattern) for pattern in counted]))

@@ -5,7 +5,7 @@ import os
 import random
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,7 @@ _NAMES["story"] = LIKELY["story"].split()
 # These are looked for apart, since a solution may also be the gold answer.
 _SOLUTIONS = {
     "reference": [*_NAMES.pop("reference"), "rationale"],
-    "response": _NAMES.pop("response"),
+    "response": ["chosen", *_NAMES.pop("response")],
 }
 _OPTION = re.compile(r"(?:(?:option|choice)_?)?[a-j]|(?:option|choice)_?\d")
 _WRONG_OPTION = re.compile(r"(?:incorrect_answer|wrong_answer|distractor)s?_?\d*")
@@ -72,14 +72,11 @@ def load_problems(
     optional_columns: Mapping[str, str] | None = None,
     revision: str | None = None,
     encoding: str | None = None,
-    need_gold: bool = True,
 ) -> pd.DataFrame:
     """A row a problem, all text, in the source's order. Without an id, its position is one.
 
     `columns` maps our column names to the source's, and `optional_columns` does so only where the
     source has them. `revision` pins a Hugging Face dataset.
-    Without `need_gold` the source is training data: a reply is a problem's `reference`, and its
-    gold answer may be empty.
     A larger sample with the same seed holds the smaller one, so replies are reused.
     """
     if isinstance(source, Study):
@@ -89,17 +86,8 @@ def load_problems(
     if sample is not None and sample < 1:
         raise BrittlemapError(f"A sample needs at least 1 problem, not {sample}.")
     flags = Flags(columns or {}, encoding=encoding, earlier_columns=optional_columns or {})
-    if isinstance(source, pd.DataFrame):
-        rows = open_rows(source, "the DataFrame", flags)
-    elif not isinstance(source, str | os.PathLike):
-        raise BrittlemapError(
-            f"Problems come from a path or a DataFrame, not a {type(source).__name__}."
-        )
-    elif path := _file(os.fspath(source), config, split, revision):
-        rows = open_rows(path, short_names([path])[0], flags, is_streamed=True)
-    else:
-        rows = _dataset(os.fspath(source), config, split, revision)
-    problems = _usable(rows, _columns(rows, flags, need_gold), need_gold)
+    rows = open_problems(source, flags, config, split, revision)
+    problems = read_rows(rows, find_columns(rows, flags), _gradable)
     if sample is not None:
         if sample > len(problems):
             warn(f"{rows.file} has only {len(problems):,} problems, so the sample is all of them.")
@@ -107,6 +95,20 @@ def load_problems(
         order = sorted(range(len(problems)), key=lambda _: rng.random())
         problems = [problems[position] for position in sorted(order[:sample])]
     return pd.DataFrame(problems, columns=list(COLUMNS), dtype=str)
+
+
+def open_problems(
+    source: Input, flags: Flags, config: str | None, split: str | None, revision: str | None
+) -> Rows:
+    if isinstance(source, pd.DataFrame):
+        return open_rows(source, "the DataFrame", flags)
+    if not isinstance(source, str | os.PathLike):
+        raise BrittlemapError(
+            f"Problems come from a path or a DataFrame, not a {type(source).__name__}."
+        )
+    if path := _file(os.fspath(source), config, split, revision):
+        return open_rows(path, short_names([path])[0], flags, is_streamed=True)
+    return _dataset(os.fspath(source), config, split, revision)
 
 
 def _file(source: str, config: str | None, split: str | None, revision: str | None) -> Path | None:
@@ -177,9 +179,14 @@ def _dataset(name: str, config: str | None, split: str | None, revision: str | N
     return dataset_rows(loaded, name)
 
 
-def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]]:
-    """A problem that cannot be graded is left out, before anything is paid for."""
-    problems: dict[tuple[str, str], dict[str, str]] = {}
+def read_rows(
+    rows: Rows,
+    chosen: Sources,
+    read: Callable[[dict[str, Any], dict[str, Any]], dict[str, Any]],
+    may_repeat: bool = False,
+) -> list[dict[str, Any]]:
+    """What `read` makes of each row's values and fields. A row that it refuses is left out."""
+    problems: dict[tuple[str, str], dict[str, Any]] = {}
     unusable, position = [], -1
     listed = rows.adding(lambda row: _with_choices(pick(row, chosen), row))
     conventions = conventions_of(listed, {"gold": ["gold"], "choices": ["choices"]})
@@ -189,12 +196,12 @@ def _usable(rows: Rows, chosen: Sources, need_gold: bool) -> list[dict[str, str]
                 raise cells.UnusableRow(fault)
             position += 1
             values = conventions.settled(_with_choices(pick(row, chosen), row))
-            problem = _problem(values, need_gold)
+            problem = read(values, row)
         except cells.UnusableRow as reason:
             unusable.append(f"line {line}: {reason}")
             continue
         problem["id"] = problem["id"] or str(position)
-        is_variant = "instance" in row or not need_gold  # then a question may repeat
+        is_variant = "instance" in row or may_repeat
         key = problem["id"], str(position) if is_variant else problem["question"]
         if problems.setdefault(key, problem) is not problem:
             raise BrittlemapError(
@@ -225,7 +232,7 @@ def _told_apart(problems: list[dict[str, str]]) -> list[dict[str, str]]:
     return problems
 
 
-def _columns(rows: Rows, flags: Flags, need_gold: bool) -> Sources:
+def find_columns(rows: Rows, flags: Flags, is_pool: bool = False) -> Sources:
     named, given = flags.found_in(rows)
     has = f"It has: {', '.join(sorted(rows.names)) or 'nothing'}."
     for ours, theirs in flags.columns.items() - named.items():
@@ -233,14 +240,20 @@ def _columns(rows: Rows, flags: Flags, need_gold: bool) -> Sources:
     verdicts = [n for n in rows.names if plain_name(n) == "correct" and are_grades(rows.values(n))]
     chosen = find_sources(rows, {}, _SOLUTIONS)
     chosen |= find_sources(rows, {"correct": verdicts} | given, _NAMES)
-    for ours in ("question", "gold") if need_gold else ("question",):
+    if is_pool and not chosen.get("question"):  # the reply's column may hold the whole chat
+        chosen["question"] = [n for n in chosen.get("response", []) if _has_chats(rows, n)]
+    for ours in ("question",) if is_pool else ("question", "gold"):
         if rows.sample and not chosen.get(ours):
             raise BrittlemapError(
                 f"{rows.file} has no `{ours}` column, and a file of problems needs `question` and "
                 f"`gold`. Name it with --column {ours}=NAME. {has}"
             )
-    unused = ("correct", "response") if need_gold else ("correct",)
+    unused = () if is_pool else ("correct", "response")
     return {ours: theirs for ours, theirs in chosen.items() if ours not in unused}
+
+
+def _has_chats(rows: Rows, name: str) -> bool:
+    return all(chats.is_chat(chats.as_chat(value)) for value in rows.values(name))
 
 
 def _with_choices(values: dict[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -264,7 +277,14 @@ def _with_choices(values: dict[str, Any], fields: Mapping[str, Any]) -> dict[str
     return values | {"choices": held(_OPTION)} if is_lettered or is_named else values
 
 
-def _problem(values: dict[str, Any], need_gold: bool) -> dict[str, str]:
+def _gradable(values: dict[str, Any], _: dict[str, Any]) -> dict[str, str]:
+    """A problem that cannot be graded is left out, before anything is paid for."""
+    if not (problem := problem_of(values))["gold"]:
+        raise cells.UnusableRow("no gold answer")
+    return problem
+
+
+def problem_of(values: dict[str, Any]) -> dict[str, str]:
     problem = {column: cells.text(values.get(column)).strip() for column in COLUMNS}
     gold, choices = values.get("gold"), values.get("choices")
     if isinstance(gold, list | dict):
@@ -274,23 +294,14 @@ def _problem(values: dict[str, Any], need_gold: bool) -> dict[str, str]:
     question, options = whole_question(values), listed_options(choices)
     if isinstance(choices, str) and not options and choices.strip() not in question:
         question = f"{question}\n{choices.strip()}"
-    if need_gold and cells.is_missing(cells.text(gold)):
-        raise cells.UnusableRow("no gold answer")
+    gold = None if cells.is_missing(cells.text(gold)) else gold
     if isinstance(labels := at(choices, "label"), list) and gold in labels:
         gold = labels.index(gold)
     if isinstance(gold, int) and 0 <= gold < len(options):
         gold = list(options)[gold]  # a position, as datasets on the Hub give it
     gold, solution = split_gold(cells.text(gold))
-    if not need_gold:
-        if not solution and len(gold.split()) > 8:  # prose that marks no answer
-            gold, solution = "", gold
-        said = chats.replies(values.get("response"))
-        solution = problem["reference"] or (said[0].text.strip() if said else "") or solution
-        marked, is_worked = split_gold(solution)
-        gold = gold or (marked if is_worked else "")
     gold = re.sub(r"(?<=\d) \([a-z ]{3,}\)$", "", gold)  # a unit, as in `9 (apples)`
-    gold = Gold([gold], question, options).answers[0] if options else gold
-    if need_gold:
-        check_gold(gold, question)
+    gold = Gold([gold], question, options).answers[0] if options and gold else gold
+    check_gold(gold, question)
     reference = problem["reference"] or solution
     return problem | {"question": question, "gold": gold, "reference": reference}
