@@ -90,7 +90,8 @@ def _verdicts(rows: Rows, sources: Sources, flags: Flags) -> dict[str, float]:
         is_solved = sources.get("reference") or sources.get("response")
         free = [name for name in rows.names if is_solved and name != flags.columns.get("gold")]
         named = [n for n in free if _VERDICT.fullmatch(plain_name(n)) and _are_verdicts(rows, n)]
-        score = scores.best_score(rows, score_columns(rows, sources), flags.pass_mark is not None)
+        scored = score_columns(rows, sources, with_parts=True)
+        score = scores.best_score(rows, scored, flags.pass_mark is not None)
         named += [score] if score and (not named or flags.pass_mark is not None) else []
     marks = dict.fromkeys(named, 1.0)
     for name in named:
