@@ -28,8 +28,8 @@ TABLES = {
     "tree": "mode_id parent_id kind base_id label examples",
     "modes": """mode_id model n_problems correct_rate low high baseline score p_adjusted verdict
         reported expected_rate expected_low expected_high held_out_rate held_out_problems
-        failure_share correct_share p_skill_adjusted within_effect within_problems first_errors first_error_rate
-        first_error_baseline""",
+        failure_share correct_share p_skill_adjusted within_effect within_problems first_errors
+        first_error_rate first_error_baseline""",
     "diagnoses": "model trace_id step category explanation confidence basis",
     "failures": "model trace_id mistake_id label source step evidence mended",
     "account": ROW,

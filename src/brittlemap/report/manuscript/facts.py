@@ -16,6 +16,7 @@ from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED
 
 MAX_CELL = 240  # characters
 CARD = ("headline", "evidence", "examples", "advice", "footnote", "verdict")
+ROW = ["label", "traces", "points", "basis", "examples", "remedy", "advice"]
 PROBLEMS = published.CORRECT + published.FAILED
 
 
@@ -71,7 +72,7 @@ def _card(card: Finding) -> dict[str, Any]:
 def _accounts(run: Run) -> list[dict[str, Any]]:
     """Each model's rows of the account."""
     return [
-        {"model": clipped(str(model), 90), "rows": rows.to_dict("records")}
+        {"model": clipped(str(model), 90), "rows": rows[ROW].to_dict("records")}
         for model, rows in run["account"].groupby("model")
     ]
 
