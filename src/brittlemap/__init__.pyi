@@ -4,10 +4,10 @@ from . import plots as plots
 from . import published as published
 from . import tables as tables
 from . import validate as validate
+from .account.failures import failures as failures
+from .account.metrics import metrics as metrics
 from .account.mistakes import mistakes as mistakes
-from .account.points import failures as failures
 from .account.points import lost_points as lost_points
-from .account.points import metrics as metrics
 from .clusters.clusters import cluster as cluster
 from .clusters.find import find_clusters as find_clusters
 from .core.errors import BrittlemapError as BrittlemapError

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from brittlemap.account.points import failures, lost_points
+from brittlemap.account.failures import failures
+from brittlemap.account.points import lost_points
 from brittlemap.core import sources
 from brittlemap.core.draft import Draft
 from brittlemap.core.files import sha256

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from brittlemap.account.failures import failures
 from brittlemap.account.mistakes import mistakes
-from brittlemap.account.points import failures, lost_points
+from brittlemap.account.points import lost_points
 from brittlemap.core.cases import CATEGORIES
 from brittlemap.core.columns import KEY
 from brittlemap.core.errors import BrittlemapError

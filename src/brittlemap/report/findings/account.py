@@ -37,10 +37,11 @@ def cards(
         yield card(Topic.OVERVIEW, "account", facts, model=model, rows=rows.to_dict("records"))
         for key in ("model", "skill"):
             if own[key].nunique() > 1 and len(rows):
-                yield _breakdown(largest_losses(summed(own, found, [key]), key), key, model)
+                losses = largest_losses(summed(own, found, [key]), key)
+                yield _breakdown(losses, key, model, len(parts) > 1)
 
 
-def _breakdown(losses: pd.DataFrame, key: str, model: str | None) -> Finding:
+def _breakdown(losses: pd.DataFrame, key: str, model: str | None, is_named: bool) -> Finding:
     rows = losses.rename(columns={key: "name"}).head(LISTED).to_dict("records")
-    facts = {"key": key, "more": len(losses) - len(rows)}
+    facts = {"key": key, "more": len(losses) - len(rows), "model": model if is_named else ""}
     return card(Topic.OVERVIEW, "breakdown", facts, model=model, rows=rows)

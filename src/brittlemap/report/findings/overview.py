@@ -14,8 +14,9 @@ def cards(run: Run) -> Iterator[Finding]:
     traces, rejected = run["traces"], run["rejected"]
     found = run["mistakes"] if "mistakes" in run else mistakes(traces)
     yield from account.cards(traces, found, rejected)
-    if unusable := (rejected["kind"] != "unknown").sum():
-        yield card(Topic.OVERVIEW, "unusable", {"rows": unusable})
+    if len(kinds := rejected["kind"][rejected["kind"] != "unknown"]):
+        failed = (kinds == "failed").sum()
+        yield card(Topic.OVERVIEW, "unusable", {"rows": len(kinds) - failed, "failed": failed})
     grades = traces.reindex(columns=["log_correct", "our_correct"]).astype("boolean")
     if logged := grades["log_correct"].count():
         agree = grades["log_correct"] == grades["our_correct"]
