@@ -198,6 +198,18 @@ def test_a_user_s_file_is_kept(modes, rows, tmp_path, name):
     assert mine.read_text() == "mine"
 
 
+def test_a_pass_mark_is_used_and_golds_tell_problems_apart(modes, tmp_path):
+    rows = [
+        {"question": "Find x.", "response": "x is 1.", "gold": f"the {n}th line", "reward": n}
+        for n in range(4, 8)
+    ]
+    log = write(rows, tmp_path / "log.jsonl")
+    bm.apply_map(modes, log, tmp_path / "out", pass_mark=6, piece_bytes=100)
+    placed = pd.read_parquet(tmp_path / "out" / "pieces")
+    assert facts(placed) == facts(bm.load_traces(log, pass_mark=6))
+    assert (placed["problem_id"].nunique(), placed["correct"].sum()) == (4, 2)
+
+
 def test_another_job_is_refused(modes, rows, tmp_path):
     log, other = (write(rows[:5], tmp_path / name / "log.jsonl") for name in "ab")
     with Output(tmp_path / "out", "apply"), pytest.raises(bm.BrittlemapError, match="at work"):

@@ -72,6 +72,16 @@ def test_problem_ids_that_hashed_corrupted_text_are_recomputed(tmp_path):
     assert found == set(fresh["problem_id"])
 
 
+def test_a_question_that_was_stored_with_its_prompt_pairs_with_a_new_log(tmp_path):
+    run = bm.open_run(unpacked(2, tmp_path) / "run")
+    traces, prompt = run["traces"], "Q: What is 1 + 1?\nA: 2\n\nQ: What is 3 * 5?\nA:"
+    traces.loc[0, "question"] = prompt
+    run.save("traces", traces)
+    fresh = bm.load_traces(pd.DataFrame({"question": [prompt], "response": "15", "gold": "15"}))
+    same = ["question", "prompt", "problem_id"]
+    assert run["traces"].loc[0, same].tolist() == fresh.loc[0, same].tolist()
+
+
 def test_a_stored_study_no_longer_sends_openais_key_to_another_server(tmp_path):
     run = bm.open_run(unpacked(2, tmp_path) / "run")
     manifest = json.loads((run.folder / "manifest.json").read_text())

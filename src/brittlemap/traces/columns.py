@@ -9,7 +9,6 @@ from typing import Any
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces.paths import ABSENT, at
 from brittlemap.traces.rows import Rows
-from brittlemap.traces.scores import is_score
 
 # Our name, then the names that mean the same. A later group counts only without an earlier one.
 ALIASES = {
@@ -138,10 +137,10 @@ def likely_sources(rows: Rows, sources: Sources) -> Sources:
 
 
 def score_columns(rows: Rows, sources: Sources, *, with_parts: bool) -> list[str]:
-    """The free columns that hold scores or verdicts, by their names and values."""
+    """The free columns that are named like scores or verdicts."""
     patterns = [_WHOLE_SCORE, _PART_SCORE] if with_parts else [_WHOLE_SCORE]
     named = [name for p in patterns for name in rows.names if p.fullmatch(plain_name(name))]
-    return [n for n in named if n not in used(sources) and all(map(is_score, rows.values(n)))]
+    return [name for name in named if name not in used(sources)]
 
 
 def used(sources: Sources) -> set[str]:

@@ -53,9 +53,11 @@ class Conventions:
         return row
 
 
-def conventions_of(rows: Rows, sources: Sources, mark: float | None = None) -> Conventions:
+def conventions_of(
+    rows: Rows, sources: Sources, mark: float | None = None, *, is_log: bool = True
+) -> Conventions:
     """In a sheet, which people type, words may stand among gold answers with a decimal comma.
-    Problems without replies may leave open where positions start, as datasets count from 0."""
+    Problems, unlike a log, may leave open where positions start, as datasets count from 0."""
     thinks, are_european, comma = False, True, ""
     are_positions, are_options, starts = True, True, set()
     seen = {name: set[float]() for name in GRADES if sources.get(name)}
@@ -64,7 +66,8 @@ def conventions_of(rows: Rows, sources: Sources, mark: float | None = None) -> C
         said = (str(part) for _, part in leaves(row.get("response")))
         thinks = thinks or any(map(closes_thinking, said))
         for name, values in seen.items():
-            values.update(scores.numbers(row.get(name)) if len(values) < 4 else ())
+            if len(values) < 4 and (row.get("response") or row.get("steps")):  # not a row of totals
+                values.update(scores.numbers(row.get(name)))
         gold, options = _gold(row)
         if not (found := _EUROPEAN.fullmatch(gold)):
             are_european &= not (_NOT_EUROPEAN.search(gold) if rows.is_sheet else gold)
@@ -75,7 +78,7 @@ def conventions_of(rows: Rows, sources: Sources, mark: float | None = None) -> C
             are_options = are_options and gold in options
             if are_positions and not 0 < int(gold) < len(options):
                 starts.add(min(int(gold), 1))
-    are_positions = are_positions and not are_options and bool(starts or "question" in sources)
+    are_positions = are_positions and not are_options and bool(starts or is_log)
     if are_positions and len(starts) != 1:
         raise BrittlemapError(
             f"{rows.file}: the gold answers are positions among the choices, which could count "

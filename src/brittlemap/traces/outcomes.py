@@ -16,7 +16,7 @@ from brittlemap.grading.marks import ANSWERED
 from brittlemap.grading.replies import Reply, parse_reply
 from brittlemap.grading.turns import continued
 from brittlemap.text.questions import own_text, problem_id
-from brittlemap.traces import cells, chats, tools
+from brittlemap.traces import cells, chats, scores, tools
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.choices import listed_options, with_options
 from brittlemap.traces.golds import NoGold, are_tests, check_gold, gold_answers
@@ -165,7 +165,7 @@ def _graded(
     fails a reply that lacks the form asked for.
     """
     verdict = cells.truth(row.get("correct"))
-    logged = cells.truth(row["log_correct"]) if "log_correct" in row else verdict
+    logged = scores.verdict(row["log_correct"]) if "log_correct" in row else verdict
     is_sure = gold.known and status != "unknown"
     if logged and is_sure and status in ("wrong", "no_answer") and not reply.mark:
         # We could only guess which of its values is its answer.

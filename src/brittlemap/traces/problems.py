@@ -189,7 +189,7 @@ def read_rows(
     problems: dict[tuple[str, str], dict[str, Any]] = {}
     unusable, position = [], -1
     listed = rows.adding(lambda row: _with_choices(pick(row, chosen), row))
-    conventions = conventions_of(listed, {"gold": ["gold"], "choices": ["choices"]})
+    conventions = conventions_of(listed, {"gold": ["gold"], "choices": ["choices"]}, is_log=False)
     for line, row, fault in rows:
         try:
             if fault:

@@ -27,13 +27,17 @@ def numbers(scores: Any) -> list[float]:
     return [value for _, score in leaves(scores) if (value := number(score)) is not None]
 
 
-def is_score(value: Any) -> bool:
-    """Whether it is a number, a verdict, or a list of those."""
-    if isinstance(value, list):
-        return all(map(is_score, value))
+def verdict(score: Any) -> bool | None:
+    """None for a cell that cannot be read, as for an empty one."""
     with suppress(UnusableRow):
-        return number(value) is not None or truth(value) in (True, False, None)
-    return False
+        return truth(score)
+    return None
+
+
+def _is_score(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_is_score, value))
+    return number(value) is not None or verdict(value) is not None
 
 
 def are_verdicts(values: Iterable[float]) -> bool:
@@ -51,7 +55,8 @@ def best_score(rows: Rows, paths: Iterable[str], has_mark: bool) -> str:
         is_named = bool(_OF_THE_ANSWER.search(path)) or not numbers(values)
         return is_other, are_verdicts(numbers(values)) == has_mark, not is_named
 
-    return min(filter(rows.values, paths), key=rank, default="")
+    held = [p for p in paths if 2 * sum(map(_is_score, rows.values(p))) > len(rows.values(p))]
+    return min(held, key=rank, default="")
 
 
 def passes(score: Any, mark: float | None) -> Any:
