@@ -136,7 +136,7 @@ def likely_sources(rows: Rows, sources: Sources) -> Sources:
     return likely
 
 
-def score_columns(rows: Rows, sources: Sources, *, with_parts: bool) -> list[str]:
+def score_columns(rows: Rows, sources: Sources, *, with_parts: bool = True) -> list[str]:
     """The free columns that are named like scores or verdicts."""
     patterns = [_WHOLE_SCORE, _PART_SCORE] if with_parts else [_WHOLE_SCORE]
     named = [name for p in patterns for name in rows.names if p.fullmatch(plain_name(name))]
