@@ -15,6 +15,7 @@ CLOSING = 3  # an answer in words is hidden only in this many last sentences
 _NUMBERED = re.compile(r"^\(?(\d\d?)[.)] +(.+)", re.M)
 _NO_OPTION = re.compile(r"[Nn]one of (?:the|these)(?: \w+)? (?:above|options|choices|answers)")
 _WRITTEN = re.compile(
+    r"(?=[\d.\\$€£≈−-]|\b[ar])"  # what a match can start with, which makes the search quick
     r"(?P<about>(?:≈|\\approx|\b(?:approximately|about|roughly|around))\s*)?"
     r"(?P<minus>(?:^|(?<=[=≈({:] )|(?<=[=≈({:])|(?<=[a-z] ))[-−](?=[$\d.\\]))?(?P<unit>\\?[$€£])?"
     r"(?<![\w.])(?:\\[dt]?frac\{(?P<top>\d{1,15})\}\{(?P<bottom>\d{1,15})\}"
@@ -51,17 +52,17 @@ def _without_options(sentences: Sequence[str], options: Iterable[str]) -> list[s
 
 
 def _without_number(sentences: Sequence[str], value: float, question: str) -> list[str]:
-    given = {_value(found) for found in _WRITTEN.finditer(question)}
     # 7.3333 and 7.33 are one answer, but rounding 7.3 to a whole 7 is a step of the reasoning.
     places = len(f"{value:.2f}".rstrip("0").partition(".")[2])
     margin = min(0.51 * 10**-places, abs(value) / 50) if places else 0
 
     def hidden(found: re.Match[str]) -> str:
-        written = _value(found)
-        is_rest = found.end() == len(found.string) or "=" not in found.string[found.end() :]
-        if abs(written - abs(value)) > margin + 1e-12 or (written in given and not is_rest):
+        if found[0].isdigit() and len(found[0]) < 4:
             return found[0]
-        if found[0].isdigit() and written < 1000:
+        written, is_rest = _value(found), "=" not in found.string[found.end() :]
+        if abs(written - abs(value)) > margin + 1e-12:
+            return found[0]
+        if not is_rest and written in map(_value, _WRITTEN.finditer(question)):
             return found[0]
         if (found["over"] or found["top"]) and not is_rest:  # the division that gives the answer
             return found[0]

@@ -16,7 +16,7 @@ from scipy import linalg, sparse
 
 from brittlemap.core.matrices import averaging
 
-SPARE, PASSES = 24, 6  # more axes than are wanted help those to converge
+SPARE, PASSES = 24, 3  # more axes than are wanted help those to converge
 STEPS = 30  # of k-means, at most
 DIGITS = 9
 ROUNDING = 10.0**-DIGITS  # numbers that differ by less are equal
@@ -71,12 +71,14 @@ def principal_axes(
     if not (width := rows.shape[1]):
         return np.zeros((0, 0)), np.zeros(0)
     basis = np.random.default_rng(0).normal(size=(width, min(width, count + SPARE)))
-    gram = (rows.T @ rows).toarray()
-    if centred:
-        gram -= np.outer(rows.sum(axis=0), rows.mean(axis=0))
+    mean = rows.mean(axis=0) * centred
+
+    def times_gram(vectors: np.ndarray) -> np.ndarray:
+        return rows.T @ (rows @ vectors - mean @ vectors)
+
     for _ in range(PASSES):
-        basis = linalg.qr(gram @ basis, mode="economic")[0]
-    sizes, found = linalg.eigh(basis.T @ gram @ basis)
+        basis = linalg.qr(times_gram(times_gram(basis)), mode="economic", check_finite=False)[0]
+    sizes, found = linalg.eigh(basis.T @ times_gram(basis))
     # An axis is not determined if it has no size, or the same as one that is left out.
     kept = sizes > sizes[:-count].max(initial=0) + ROUNDING * max(sizes[-1], 1)
     return basis @ found[:, kept], np.sqrt(sizes[kept])
@@ -87,7 +89,7 @@ def k_means(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     part = _halved(points, count)
     for _ in range(STEPS):
         centres, before = averaging(part) @ points, part
-        part, used = pd.factorize(nearest(points, centres)[0])
+        part, used = pd.factorize(_closeness(points, centres).argmax(axis=1))
         if (part == before).all():
             break
     return centres[used], part
@@ -95,9 +97,15 @@ def k_means(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's centre, and its typicality: minus its squared distance from it."""
-    closeness = (points @ (2 * centres.T.astype(float)) - (centres**2).sum(axis=1)).round(DIGITS)
-    best = closeness.argmax(axis=1)
-    return best, closeness[np.arange(len(best)), best] - np.einsum("ij,ij->i", points, points)
+    closeness = _closeness(points, centres)
+    return closeness.argmax(axis=1), closeness.max(axis=1) - np.einsum("ij,ij->i", points, points)
+
+
+def _closeness(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Of two centres that are equally near, the first is made the nearer."""
+    closeness = points @ (2 * centres.T.astype(float))
+    closeness -= (centres**2).sum(axis=1) + ROUNDING / 1000 * np.arange(len(centres))
+    return closeness
 
 
 def _halved(points: np.ndarray, count: int) -> np.ndarray:

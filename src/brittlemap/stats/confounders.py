@@ -12,7 +12,7 @@ from scipy import linalg, sparse, special
 
 from brittlemap.core.matrices import averaging
 from brittlemap.stats.intervals import Z, clustered_ratio
-from brittlemap.stats.permutation import ALPHA, Test, crossed, max_test
+from brittlemap.stats.permutation import ALPHA, Test, centred, crossed, max_test
 from brittlemap.stats.units import LENGTHS, Units
 
 LEFT = 0.5  # a confounder explains a gap when less than this share of it is shown to be left
@@ -43,12 +43,6 @@ def effects(
     table = pd.DataFrame(np.vstack(parts), columns=["total", "left", "error", "unpredicted"])
     most = np.sign(table["total"]) * table["left"] - special.ndtri(ALPHA) * table["error"]
     return table.assign(explained=most < LEFT * table["total"].abs())
-
-
-def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The values, less the mean of their group."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    return values - (averaging(groups) @ values)[groups]
 
 
 def given_length(units: Units, count: int, rng: np.random.Generator) -> tuple[Test, Residuals]:

@@ -5,18 +5,19 @@ skewness are known exactly, and put every mode on one scale, so that small and l
 fairly. Each mode is then compared with the largest score of any mode, in either direction, under
 the same permutations (Westfall and Young, 1993, single-step maxT).
 
-Sums are sparse products in double precision, and scores are rounded, so that neither a p-value nor
-the order of two modes depends on the processor.
+Sums are sparse products, and scores are rounded, so that neither a p-value nor the order of two
+modes depends on the processor. Permutations are scored in single precision, which `TIE` absorbs.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from numbers import Integral
 
 import numpy as np
 from scipy import sparse
 
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.matrices import averaging
 
 ALPHA = 0.05
 FEWEST = 99  # permutations that a user may ask for
@@ -39,7 +40,7 @@ class Null:
         t = np.maximum(self.skewness * z, -1 + 1e-6)
         with np.errstate(invalid="ignore", divide="ignore"):
             factor = np.sqrt(2 * ((1 + t) * np.log1p(t) - t)) / np.abs(t)
-        return z * np.where(np.abs(t) < 0.01, 1 - t / 6, factor)  # the series, where digits cancel
+        return z * np.where(np.abs(t) < 0.03, 1 - t / 6 + 5 / 72 * t * t, factor)  # its series
 
 
 @dataclass(frozen=True)
@@ -146,17 +147,30 @@ def max_test(
         floor = null_moments(weights, failure, np.zeros_like(strata)).deviation / 2
         null = replace(null, deviation=np.maximum(null.deviation, floor))
         size = np.linalg.norm(failure - basis @ (basis.T @ failure))
-    by_rows = weights.tocsr()  # the product then keeps its sums in the processor's cache
 
-    def score(block: np.ndarray) -> np.ndarray:
+    def residuals(block: np.ndarray) -> np.ndarray:
         if basis is not None:
             block = block - (block @ basis) @ basis.T
             block *= size / np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-3)
-        return null.score(block @ by_rows)
+        return block - level
 
-    blocks = permutations(failure, strata, count, rng)
-    largest = np.concatenate([np.abs(score(block)).max(axis=1, initial=0) for block in blocks])
-    return Test(score(failure[None])[0].round(DIGITS), largest)
+    # Without its stratum's level an outcome adds nothing to a total's mean, and no digits cancel.
+    level = failure - centred(failure, strata)
+    null = replace(null, mean=np.zeros_like(null.mean))
+    rough = Null(*(moment.astype(np.float32) for moment in astuple(null)))
+    by_rows = weights.tocsr().astype(np.float32)  # the product keeps its sums in the cache
+    largest = [
+        np.abs(rough.score(residuals(block).astype(np.float32, "F") @ by_rows)).max(1, initial=0)
+        for block in permutations(failure, strata, count, rng)
+    ]
+    score = null.score(residuals(failure[None])[0] @ weights)
+    return Test(score.round(DIGITS), np.concatenate(largest, dtype=float))
+
+
+def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The values, less the mean of their group."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    return values - (averaging(groups) @ values)[groups]
 
 
 def crossed(*labelings: np.ndarray) -> np.ndarray:
