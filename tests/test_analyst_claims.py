@@ -137,7 +137,7 @@ def test_it_abstains_on_recorded_code_and_logic(public, name):
 
 
 def test_long_thinking_is_not_even_read(monkeypatch):
-    monkeypatch.setattr(analyst, "Evidence", None)
+    monkeypatch.setattr(analyst, "read_lines", None)
     steps = ["So 15 + 21 = 35.", "Wait, that is 36.", "Let me check.", "Then 36 / 4 = 8."] * 100
     (found,) = diagnosed([replace(STAMPS, steps=steps)])
     assert found.step is None
@@ -222,7 +222,7 @@ CLAIMS = {
             == pytest.approx(_value(value), rel=0.01, abs=0.5)
         )
     ),
-    rf"never states the result of the reference's [^=]*= ({N})": lambda case, number: (
+    rf"never states the result of the reference's .*= ({N})\)?\.$": lambda case, number: (
         not _is_in(number, *case.steps)
     ),
     rf"uses the question's ({N}), which the reference never mentions": lambda case, number: (

@@ -63,7 +63,7 @@ ALGEBRA = Case(
         (INVENTED, 2, INVENTION, "37 is not in the question"),
         (MISREAD, 0, MISINTERPRETATION, "14 * 9 = 126"),
         (OTHER_ROUTE, 2, REASONING, "756 + 102 = 858"),
-        (ALGEBRA, 1, REASONING, "3 * x = 55 does not follow"),
+        (ALGEBRA, 1, REASONING, "3x = 55 does not follow from 3x + 8 = 47"),
     ],
 )
 def test_step_category_and_evidence(wrong, step, category, evidence):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from brittlemap.diagnosis.checked import slips_in
+from brittlemap.diagnosis.local.equalities import read_lines, stated_chains
 from brittlemap.diagnosis.local.givens import Question
 from brittlemap.diagnosis.local.prose import read_solution
 
@@ -9,9 +11,10 @@ QUESTION = Question("A potter fires 14 trays of 9 mugs in 3 days. She sells each
 
 
 def read(*steps):
-    statements, _ = read_solution(QUESTION, steps)
+    lines = read_lines(steps)
+    statements, _ = read_solution(QUESTION, lines, slips_in(lines, stated_chains(lines), ""))
     values = [result.value for statement in statements for result in statement.results]
-    return values, [(s.step, str(s.false)) for s in statements if s.false]
+    return values, [(s.step, str(s.false.calculation)) for s in statements if s.false]
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,9 @@ def test_a_right_answer_in_the_wrong_form_is_no_dispute(traces):
 def test_the_papers_counts_stand_only_beside_problems_of_its_kind(traces):
     diagnoses = bm.diagnose(traces)
     alike = traces.assign(reference=traces["reference"] + "\n#### 1")
-    assert bm.tables.table1(diagnoses, alike).data["published_count"].sum() == 151
-    assert "Published" not in bm.tables.table1(diagnoses, traces)._repr_html_()
+    assert bm.tables.table1(diagnoses, alike, published=True).data["published_count"].sum() == 151
+    assert "Published" not in bm.tables.table1(diagnoses, alike)._repr_html_()
+    assert "Published" not in bm.tables.table1(diagnoses, traces, published=True)._repr_html_()
 
 
 @pytest.mark.parametrize("share", [0.4, 0.9])

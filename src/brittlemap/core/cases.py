@@ -11,6 +11,8 @@ MISINTERPRETATION = "Misinterpretation Error"
 INVENTION = "Factual Invention"
 UNCATEGORIZED = "Uncategorized by Analyst"
 CATEGORIES = (REASONING, CALCULATION, MISINTERPRETATION, INVENTION, UNCATEGORIZED)
+# How a step is known: by a false equality in it, by the local analyst's ranking, or by another.
+CHECKED, ESTIMATED, ANALYST = "checked", "estimated", "analyst"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Diagnosis:
     category: str
     explanation: str
     confidence: float | None = None
+    basis: str = ANALYST
 
 
 Analyst = Callable[[Sequence[Case]], list[Diagnosis]]

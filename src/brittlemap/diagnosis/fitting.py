@@ -10,14 +10,14 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.feature_extraction import DictVectorizer
 
-from brittlemap.core.cases import Diagnosis
+from brittlemap.core.cases import Case, Diagnosis
 from brittlemap.core.files import write_text
 from brittlemap.core.messages import progress
 from brittlemap.core.output import Output
+from brittlemap.diagnosis.checked import check
 from brittlemap.diagnosis.labelled import FOLDS, Labelled, error_free_solutions, labelled_sets
 from brittlemap.diagnosis.local import ranker
 from brittlemap.diagnosis.local.analyst import decide, examine
-from brittlemap.diagnosis.local.arithmetic import calculations
 from brittlemap.diagnosis.scoring import ACCURACY, FORMAT_VERSION, HELD_OUT, Report, score
 
 PENALTY = 5.0  # on the squared weights
@@ -95,10 +95,7 @@ def fit_and_measure() -> tuple[dict[str, ranker.Weights], Report]:
 def _alarms() -> dict[str, int]:
     """How many of MR-GSM8K's error-free solutions are said to hold a false calculation."""
     solutions = error_free_solutions()
-    flagged = sum(
-        any(not found.holds for step in steps for found in calculations(step))
-        for steps in solutions
-    )
+    flagged = sum(bool(check(Case("", steps)).slips) for steps in solutions)
     return {"flagged": flagged, "solutions": len(solutions)}
 
 

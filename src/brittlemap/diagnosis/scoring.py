@@ -106,9 +106,12 @@ def measure(endpoint: Endpoint, sample: int | None = None) -> Report:
 
 
 def _report_path(endpoint: Endpoint) -> Path:
-    """One name on two servers may be two models."""
+    """One name on two servers, or with new weights, may be two models."""
+    from brittlemap.llm.checkpoints import last
+
     server = (endpoint.base_url or os.environ.get("OPENAI_BASE_URL") or "").rstrip("/")
-    name = hashlib.sha256(json.dumps([endpoint.model, server]).encode()).hexdigest()[:16]
+    parts = [endpoint.model, server, *filter(None, [last(endpoint, "analyst")])]
+    name = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
     return home() / "cache" / "analysts" / f"{name}.json"
 
 

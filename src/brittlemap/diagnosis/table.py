@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
-from brittlemap.core.cases import CALCULATION, Analyst, Case, Diagnosis
+from brittlemap.core.cases import Analyst, Case, Diagnosis
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
@@ -13,7 +13,7 @@ from brittlemap.diagnosis.local.analyst import local_analyst
 from brittlemap.diagnosis.scoring import accuracy_note
 from brittlemap.diagnosis.words import worded
 
-_TYPES = {"step": "Int64", "category": str, "explanation": str, "confidence": float}
+_TYPES = {"step": "Int64", "category": str, "explanation": str, "confidence": float, "basis": str}
 
 
 def diagnose(traces: pd.DataFrame, analyst: Served | Analyst | None = None) -> pd.DataFrame:
@@ -49,8 +49,6 @@ def diagnose(traces: pd.DataFrame, analyst: Served | Analyst | None = None) -> p
         raise BrittlemapError(f"The analyst gave {len(found)} diagnoses for {len(cases)} cases.")
     columns = [field.name for field in fields(Diagnosis)]
     table = wrong[KEY].join(pd.DataFrame(found, columns=columns).astype(_TYPES))
-    table["basis"] = "estimated" if analyst is local_analyst else "analyst"
-    table.loc[(table["category"] == CALCULATION) & (analyst is local_analyst), "basis"] = "checked"
     table.loc[table["step"].isna(), "basis"] = ""
     table.attrs = {"accuracy": accuracy}
     return table

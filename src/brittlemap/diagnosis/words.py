@@ -1,5 +1,6 @@
 """What the analyst found, and how accurate it is, put into words by the files in templates/."""
 
+import re
 import shlex
 from typing import Any
 
@@ -16,6 +17,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters |= {
     "number": show,
+    "brief": lambda said: re.sub(r"^(.{60}).{10,}(.{60})$", r"\1 … \2", str(said)),
     "count": "{:,}".format,
     "percent": lambda share, digits=1: f"{share:.{digits}%}",
     "quoted": shlex.quote,

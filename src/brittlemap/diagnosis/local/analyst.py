@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from brittlemap.core.cases import UNCATEGORIZED, Case, Diagnosis
+from brittlemap.core.cases import CHECKED, ESTIMATED, UNCATEGORIZED, Case, Diagnosis
 from brittlemap.core.messages import progress
+from brittlemap.diagnosis.checked import Slip, slips_in
 from brittlemap.diagnosis.local import ranker
+from brittlemap.diagnosis.local.equalities import read_lines, stated_chains
 from brittlemap.diagnosis.local.evidence import Evidence, single_number
-from brittlemap.diagnosis.local.explanation import explain
+from brittlemap.diagnosis.local.explanation import explain, explain_slip
 from brittlemap.diagnosis.local.givens import keys
-from brittlemap.diagnosis.local.scope import is_bare, reason_to_abstain
+from brittlemap.diagnosis.local.scope import UNREAD_REASONS, is_bare, reason_to_abstain
 from brittlemap.diagnosis.local.signs import Signs
 from brittlemap.diagnosis.words import worded
 from brittlemap.grading.equality import same_answer
@@ -40,25 +42,25 @@ def local_analyst(cases: Sequence[Case]) -> list[Diagnosis]:
 
 def examine(case: Case) -> Examined | Diagnosis:
     """A diagnosis already, if there is nothing to rank."""
-    if reason := reason_to_abstain(case):
+    if (reason := reason_to_abstain(case)) in UNREAD_REASONS:
         return _abstention(reason)
-    evidence = Evidence(case)
+    lines = read_lines(case.steps)
+    slips = slips_in(lines, stated_chains(lines), case.question)
     # The weights were fitted to word problems with wrong answers. Elsewhere, only facts count.
+    if reason:
+        return _first([slip for slip in slips if not slip.is_truncated]) or _abstention(reason)
+    evidence = Evidence(case, lines, slips)
     if case.answer and case.gold and same_answer(case.answer, case.gold, case.question):
-        faultless = Diagnosis(None, UNCATEGORIZED, worded("right_answer"))
-        return _first_false(evidence, equations=False) or faultless
+        return _first(evidence.slips) or Diagnosis(None, UNCATEGORIZED, worded("right_answer"))
     if is_bare(case.question) or (case.gold and single_number(case.gold) is None):
-        return _first_false(evidence) or _abstention("nothing false")
+        return _first(evidence.slips) or _abstention("nothing false")
     if not _is_worked(evidence):
-        return _first_false(evidence, equations=False) or _abstention("not worked")
+        return _first(evidence.slips) or _abstention("not worked")
     return Examined(evidence, ranker.features(evidence))
 
 
-def _first_false(evidence: Evidence, *, equations: bool = True) -> Diagnosis | None:
-    for statement in evidence.statements:
-        if statement.false or (equations and statement.slip):
-            return Diagnosis(statement.step, *explain(evidence, statement))
-    return None
+def _first(slips: list[Slip]) -> Diagnosis | None:
+    return Diagnosis(slips[0].step, *explain_slip(slips[0]), basis=CHECKED) if slips else None
 
 
 def _is_worked(evidence: Evidence) -> bool:
@@ -86,9 +88,10 @@ def decide(examined: Examined | Diagnosis, weights: dict[str, ranker.Weights]) -
         by_step[statement.step] += chance
     step = max(by_step, key=by_step.__getitem__)
     if by_step[step] < _LEAST_CHANCE and ranker.given(evidence) != ranker.REFERENCE:
-        return _first_false(evidence) or _abstention("unsure")
+        return _first(evidence.slips) or _abstention("unsure")
     statement, _ = max((pair for pair in ranked if pair[0].step == step), key=lambda pair: pair[1])
-    return Diagnosis(step, *explain(evidence, statement), round(by_step[step], 4))
+    basis = CHECKED if any(slip.step == step for slip in evidence.slips) else ESTIMATED
+    return Diagnosis(step, *explain(evidence, statement), round(by_step[step], 4), basis)
 
 
 def _abstention(reason: str) -> Diagnosis:

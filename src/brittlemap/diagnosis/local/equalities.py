@@ -1,5 +1,7 @@
 """Chains of equalities found in prose, with the units and asides among their numbers."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -9,6 +11,7 @@ from brittlemap.diagnosis.local.lexer import (
     BLANK,
     CLOSE,
     EQUALS,
+    FUNCTION,
     NUMBER,
     OPAQUE,
     OPEN,
@@ -17,16 +20,21 @@ from brittlemap.diagnosis.local.lexer import (
     UNKNOWN,
     WORD,
     Token,
+    tokenise,
     vocabulary,
 )
+from brittlemap.diagnosis.local.statements import JOINED, continued
 
+LONGEST_SOLUTION = 200_000  # characters; the rest is not read
+_CLAIMS = re.compile(r"[=≈≡]|\d\W* (?:\w+ ){0,2}(?:is|are|equals?)\W+(?:\w+ ){0,2}\W?\d")
 _LONGEST_UNIT = 6  # words
 # A unit never holds one of these, so the words after a number are the start of a new clause.
 _CLAUSE_WORDS = vocabulary(
     "so then and or but is are was were be has have had will would which that because since if "
-    "when while therefore thus hence we he she they it get gets gives means as than"
+    "when while therefore thus hence we he she they it get gets gives means as than into"
 )
 _SAYS_EQUAL = frozenset(["is", "are"])
+_NAMES_A_NUMBER = frozenset(["!", "mod", "°"])  # as in "the last digit of 9! is 0"
 _HEDGES = frozenset(["approximately", "about", "roughly", "around", "approx", "nearly"])
 # What follows one of these is only a part of the calculation, as in "half of 10 + 2 = 7".
 _PART_FOLLOWS = vocabulary(
@@ -43,7 +51,13 @@ class Side:
     tokens: list[Token] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
     doubtful: bool = False  # the prose may hold a part of it
-    after: list[Token] = field(default_factory=list)  # the words that follow the chain
+    worded: bool = False  # words stand among its numbers, or between them and the next sign
+    is_glossed: bool = False  # a bracket after a number may explain it, and not multiply it
+    is_joined: bool = False  # it stood on a line of its own, after the same name
+    start: int = 0  # of its chain, among the line's tokens
+    end: int = 0
+    before: list[Token] = field(default_factory=list)  # what stands just before the chain
+    after: list[Token] = field(default_factory=list)  # and just after it
 
     @cached_property
     def tree(self) -> expressions.Tree:
@@ -51,7 +65,14 @@ class Side:
 
     @cached_property
     def value(self) -> Fraction | None:
-        return expressions.evaluate(self.tree)
+        """Only if it is rational."""
+        value = expressions.evaluate(self.tree)
+        return value if isinstance(value, Fraction) else None
+
+    @cached_property
+    def unknowns(self) -> frozenset[str]:
+        found = expressions.leaves(self.tree)
+        return frozenset(token.text for token in found if token.kind != NUMBER) - {"π"}
 
     @property
     def numbers(self) -> list[Token]:
@@ -71,7 +92,6 @@ class Side:
 
 def chains(tokens: list[Token]) -> list[list[Side]]:
     """Each run of mathematics, cut at its equals signs, with units and asides set apart."""
-    tokens = _without_asides(tokens)
     found = []
     at = 0
     while at < len(tokens):
@@ -86,18 +106,26 @@ def chains(tokens: list[Token]) -> list[list[Side]]:
 
 
 def _without_asides(tokens: list[Token]) -> list[Token]:
-    """Turn "3 (eaten)" into "3 eaten", and brackets round a whole equality into stops."""
+    """Turn "3 (eaten)" into "3 eaten", and brackets round a whole equality into stops.
+
+    A comma between a function's brackets becomes an operator.
+    """
     kept: list[Token] = []
     opened: list[int] = []
     for at, token in enumerate(tokens):
         if token.kind == OPEN:
             opened.append(len(kept))
+        elif token.text == "," and opened and kept[opened[-1] - 1].kind == FUNCTION:
+            token = Token(OPERATOR, ",")
         elif token.kind == CLOSE and opened and len(kept) - opened[-1] <= expressions.LONGEST_SIDE:
             start = opened.pop()
             inside = kept[start + 1 :]
             follows_operand = start > 0 and kept[start - 1].kind in (NUMBER, WORD, CLOSE)
             if any(part.kind == EQUALS for part in inside):
                 kept[start] = token = Token(STOP, ";")
+            elif inside and inside[0].text == "mod":
+                del kept[start]
+                continue
             elif inside and inside[0].kind == WORD and follows_operand:
                 kept[start:] = [Token(WORD, "aside")]
                 continue
@@ -125,18 +153,18 @@ def _gloss(tokens: list[Token], start: int) -> Side | None:
 
 
 def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
-    side = Side(doubtful=_starts_midway(tokens, at))
+    side = Side(doubtful=_starts_midway(tokens, at), start=at, before=tokens[max(at - 3, 0) : at])
     if tokens[at].kind == OPERATOR and at and tokens[at - 1].kind == WORD:
-        is_attached = not tokens[at].tight and at + 1 < len(tokens) and tokens[at + 1].tight
-        negative = tokens[at].text == "-" and is_attached
-        side.tokens += [] if negative else [BLANK]
+        side.tokens += [] if _is_sign(tokens, at) else [BLANK]
     chain = [side]
     while at < len(tokens):
         token = tokens[at]
         last = side.tokens[-1].kind if side.tokens else EQUALS
-        after_operand = last in (NUMBER, CLOSE, UNKNOWN, OPAQUE)
+        is_postfix = last == OPERATOR and side.tokens[-1].text in "!°"
+        after_operand = last in (NUMBER, CLOSE, UNKNOWN, OPAQUE) or is_postfix
         if token.kind == EQUALS:
-            side = Side(sign="=" if token.text[0] == "=" else token.text)
+            is_joined = token.text == JOINED
+            side = Side("=" if token.text[0] == "=" else token.text, is_joined=is_joined)
             chain.append(side)
         elif after_operand and (skip := _says_equal(tokens, at, side)):
             side = Side(sign="is")
@@ -152,21 +180,51 @@ def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
             goes_on = end < len(tokens) and (
                 tokens[end].kind in (OPERATOR, EQUALS, CLOSE) or _says_equal(tokens, end, side)
             )
+            goes_on = goes_on and not _is_sign(tokens, end)
             if not after_operand:
                 side.tokens.append(BLANK)
             side.units += words
             if end == at or not goes_on:
                 break
+            side.worded = True
+            side.doubtful |= tokens[end].text == "^"
             at = end - 1
-        elif after_operand and token.kind == NUMBER and not expressions.is_mixed(tokens, at):
+        elif token.kind == NUMBER and after_operand and not _goes_on(tokens, at):
             side.doubtful = True
             break
         else:
-            side.doubtful |= after_operand and token.kind == OPEN and not token.tight
+            side.is_glossed |= last == NUMBER and token.kind == OPEN and not token.tight
             side.tokens.append(token)
         at += 1
-    side.after = tokens[at : at + 8]
+    side.after, side.end = tokens[at : at + 12], at
+    if side.after and (ending := side.after[0]).kind != WORD:
+        is_ratio = ending.text == ":" and tokens[at + 1 : at + 2] and tokens[at + 1].kind == NUMBER
+        side.doubtful |= ending.kind != STOP or ending.text in "'!" or bool(is_ratio)
+    elif side.after and side.unknowns:
+        side.doubtful |= side.after[0].tight or len(side.after[0].text) < 2
+    first = chain[0].tokens
+    if first and first[0].kind == OPEN and _excess(first) > 0:
+        del first[0]
     return chain, at
+
+
+def _is_sign(tokens: list[Token], at: int) -> bool:
+    """A minus that is apart from the word before it, and attached to what follows."""
+    is_attached = at + 1 < len(tokens) and tokens[at + 1].tight
+    return tokens[at].text == "-" and not tokens[at].tight and is_attached
+
+
+def _excess(tokens: list[Token]) -> int:
+    """How many brackets are left open."""
+    kinds = [token.kind for token in tokens[: expressions.LONGEST_SIDE]]
+    return kinds.count(OPEN) - kinds.count(CLOSE)
+
+
+def _goes_on(tokens: list[Token], at: int) -> bool:
+    """Whether a number after an operand is a factor or a fraction, as in "(1/2)3" and "2 1/2"."""
+    last = tokens[at - 1]
+    is_factor = (last.kind == CLOSE and tokens[at].tight) or last.text == "!"
+    return is_factor or expressions.is_mixed(tokens, at)
 
 
 def _starts_midway(tokens: list[Token], at: int) -> bool:
@@ -175,18 +233,23 @@ def _starts_midway(tokens: list[Token], at: int) -> bool:
         return False
     last, earlier = tokens[at - 1], tokens[max(at - 2, 0)]
     kinds = [token.kind for token in tokens[at : at + 3]]
+    following = [token.kind for token in tokens[at + 3 : at + 4]]
+    if kinds == [OPEN, NUMBER, CLOSE] and following != [OPERATOR]:  # the number of a list's item
+        return True
     if last.kind != WORD:
-        return last.kind != STOP or last.text == "_"
+        is_bound = last.text in "'%&#@" or (last.text in ":,." and tokens[at].tight)
+        return last.kind != STOP or (is_bound and earlier.kind != WORD)
     word = last.text.lower()
     if word == "of":
         return kinds[1:2] == [WORD] or earlier.text not in ("total", "cost", "sum", "profit")
     compound = earlier.kind == NUMBER and word.startswith(("hour", "feet", "foot", "min", "pound"))
-    return word in _PART_FOLLOWS or compound or kinds == [OPEN, NUMBER, CLOSE]
+    is_factor = "_" in word or (len(word) == 1 and word not in "ai") or tokens[at].tight
+    return word in _PART_FOLLOWS or compound or is_factor
 
 
 def _says_equal(tokens: list[Token], at: int, side: Side) -> int:
     """How many tokens of "is" or ", which is" stand between a calculation and a number."""
-    if len(side.tokens) < 3 or side.sign:
+    if len(side.tokens) < 3 or side.sign or any(t.text in _NAMES_A_NUMBER for t in side.tokens):
         return 0
     for skip, token in enumerate(tokens[at : at + 4]):
         if token.kind == NUMBER:
@@ -216,3 +279,55 @@ def _end_of_words(tokens: list[Token], at: int) -> int:
             break
         end += 1
     return end
+
+
+@dataclass
+class Line:
+    """A statement of a solution, which is read only as far as someone asks."""
+
+    step: int
+    text: str
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return tokenise(self.text)
+
+    @cached_property
+    def kept(self) -> list[Token]:
+        return _without_asides(self.tokens)
+
+    @cached_property
+    def chains(self) -> list[list[Side]]:
+        return chains(self.kept)
+
+
+@dataclass(eq=False)
+class Chain:
+    """Sides that are said to be equal, and the words since the last such chain."""
+
+    sides: list[Side]
+    line: Line
+    place: int = 0  # of the line, among all
+    lead: str = ""
+
+
+def read_lines(steps: Sequence[str]) -> list[Line]:
+    room = LONGEST_SOLUTION
+    kept = [step for step in steps if (room := room - len(step) - 1) >= 0]
+    return [Line(step, text) for step, text in continued(kept)]
+
+
+def stated_chains(lines: list[Line]) -> list[Chain]:
+    found, lead = [], ""
+    for place, line in enumerate(lines):
+        if not _CLAIMS.search(line.text):
+            lead = f"{lead[-400:]} {line.text}"
+            continue
+        done = 0
+        for sides in line.chains:
+            if len(sides) > 1:
+                words = (token.text for token in line.kept[done : sides[0].start])
+                found.append(Chain(sides, line, place, " ".join([lead, *words])))
+                lead, done = "", sides[-1].end
+        lead = " ".join([lead[-400:], *(token.text for token in line.kept[done:])])
+    return found

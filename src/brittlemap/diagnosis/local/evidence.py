@@ -6,9 +6,11 @@ from functools import cache, lru_cache
 from math import fsum, isclose, log, sqrt
 
 from brittlemap.core.cases import Case
-from brittlemap.diagnosis.local.algebra import LARGEST
+from brittlemap.diagnosis.checked import Slip
 from brittlemap.diagnosis.local.backsolve import edits, needed_values, one_step_from
+from brittlemap.diagnosis.local.equalities import Line
 from brittlemap.diagnosis.local.givens import Question, Sentence, key, keys, mentioned, other_forms
+from brittlemap.diagnosis.local.linear import LARGEST
 from brittlemap.diagnosis.local.prose import read_solution
 from brittlemap.diagnosis.local.routes import Reference
 from brittlemap.diagnosis.local.solution import Result, Statement, ancestors
@@ -40,9 +42,9 @@ def _read_problem(question: str, reference: str) -> tuple[Question, Reference]:
 class Evidence:
     """What the signs and the explanations draw on."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, lines: list[Line], slips: list[Slip]) -> None:
         question, reference = _read_problem(case.question, case.reference)
-        statements, closing = read_solution(question, case.steps)
+        statements, closing = read_solution(question, lines, slips)
         self.case, self.question, self.reference = case, question, reference
         self.results = [result for statement in statements for result in statement.results]
 
@@ -53,9 +55,10 @@ class Evidence:
         self.reached = reference.reached | keys([] if self.gold is None else [self.gold])
         self.signed = question.signed or any(value < 0 for value in self.reached)
         for statement in statements:
-            false = statement.false
+            false = statement.false and statement.false.calculation
             if false and false.truncated and key(float(false.stated)) in self.reached:
                 statement.false = None  # the reference rounds down too
+        self.slips = [statement.false for statement in statements if statement.false]
 
         # Where it does arrive, and by which results.
         self.answer = answer = single_number(case.answer)
@@ -91,9 +94,9 @@ class Evidence:
         self.ignored = self._ignored(statements)
 
         # A word that is in most lines of this problem counts for little.
-        lines = [*reference.statements, *statements[:_MOST_LINES]]
-        counts = Counter(word for line in lines for word in line.words)
-        rarity = {word: log((len(lines) + 1) / count) for word, count in counts.items()}
+        told = [*reference.statements, *statements[:_MOST_LINES]]
+        counts = Counter(word for line in told for word in line.words)
+        rarity = {word: log((len(told) + 1) / count) for word, count in counts.items()}
         self._weight = cache(lambda words: fsum(rarity.get(word, 1.0) for word in words))
 
         # The statements that may be the first wrong one. If all that it calculates is sound, the

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from brittlemap.core import cases
+from brittlemap.diagnosis.checked import Slip
 from brittlemap.diagnosis.local.backsolve import is_round
 from brittlemap.diagnosis.local.evidence import IGNORED_NUMBER, Evidence
 from brittlemap.diagnosis.local.givens import Sentence, key, keys, numbers_in
@@ -25,12 +26,15 @@ def explain(evidence: Evidence, statement: Statement) -> tuple[str, str]:
     return next(_findings(evidence, statement))
 
 
+def explain_slip(slip: Slip) -> tuple[str, str]:
+    category = cases.CALCULATION if slip.is_false_alone else cases.REASONING
+    return category, f"{slip.calculation or slip.evidence}."
+
+
 def _findings(evidence: Evidence, statement: Statement) -> Findings:
     for other in evidence.statements:
         if other.step == statement.step and other.false:
-            yield cases.CALCULATION, worded("false_calculation", calculation=other.false)
-    if statement.slip:
-        yield cases.REASONING, worded("contradiction", slip=statement.slip)
+            yield explain_slip(other.false)
     yield from _inventions(evidence, statement)
     if statement.results:
         suspects = [result for result in statement.results if result not in evidence.agreed]

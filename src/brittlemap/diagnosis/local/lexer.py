@@ -5,28 +5,42 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
+from brittlemap.diagnosis.local.statements import FUNCTIONS
+
 NUMBER, OPERATOR, EQUALS, UNKNOWN = "number", "operator", "equals", "unknown"
-WORD, OPAQUE, STOP = "word", "opaque", "stop"  # opaque: a time of day, a root and the like
-OPEN, CLOSE = "(", ")"
+WORD, OPAQUE, STOP = "word", "opaque", "stop"  # opaque: a time of day, a sum's dots and the like
+OPEN, CLOSE, FUNCTION = "(", ")", "function"
 
 _TOKEN = re.compile(
     r"""[\s$]{0,8}+(?:
     (?P<label>(?:[Ss]tep|[Ee]quation|Day|Week|Month|Year|Hour|Round|Case|Option)
         \ \(?\d{1,2}\)?(?![\d%a-zA-Z(]|[.,]\d|\ ?[*/+]|\ -\ ?[\d(]))
-    |(?P<word>(?<![\d)])[a-wyz]\d\b|[^\W\d_]+(?:_\w+|'[a-z]+|(?:-[^\W\d_]{2,})+)?)
-    |(?P<operator>[-+*/^])|(?P<equals>=+|≈)|(?P<open>[(\[])|(?P<close>[)\]])
-    |(?P<opaque>\d{1,2}:\d\d(?::\d\d)?|\d{1,2}\ ?(?i:[ap]\.?m)\b|\d{25,}|[§√∞|]
-        |\d[\d.]{0,30}[eE][-+]?\d+|(?<=[\d)])!(?=\ ?[=*/]))
+    |(?P<function>√|(?i:gcd|lcm|sqrt|floor|ceil|abs|binom|root|min|max)(?=\()
+        |C(?=\(\d+,\ ?\d+\))
+        |(?!min|max|sec\ )(?:FUNCTIONS)(?:_(?:\d{1,4}|[a-z]))?(?![^\W\d]|\ [a-z]{2})(?=\ ?[\w(^|√]))
+    |(?P<unknown>π|pi\b|(?<![^\W\d])(?:[fghA-Z]\([^()=]{1,20}\)|[a-z]\((?:[a-z]|\d+)\)(?!\^))|[A-Z]{2,3}(?=\^))
+    |(?P<operator>[-+*/^±≪≫°]|mod(?:ulo)?\b|(?<=[\w)])(?<![a-z]{2})!(?!=\S|!))
+    |(?P<word>(?<![\d)])[a-wyz]\d\b|[^\W\d_π]+(?:_\w+|'[a-z]*|(?:-[^\W\d_]{2,})+)?)
+    |(?P<equals>=+(?!>)|[≈≡])|(?P<open>[(\[])|(?P<close>[)\]])
+    |(?P<based>0[xX][\da-fA-F]{1,64}\b|0b[01]{1,200}\b|\d[\dA-F]{0,60}_\d\d?\b)
+    |(?P<opaque>\d{1,2}:\d\d(?::\d\d)?|\d{1,2}\ ?(?i:[ap]\.?m)\b|\d{61,}|[§|_]|(?<=[\w)])!(?=\S))
     |(?P<ordinal>\d{1,4}(?:st|nd|rd|th)\b)
-    |(?P<number>(?:(?:\d{1,3}(?:,\d{3}){1,7}(?!\d)|\d{1,24})(?:\.\d{1,24})?|(?<![a-z.])\.\d{1,24})
-        (?:\ ?(?:%|percent\b))?)
-    |(?P<stop>[^\s$]))""",
+    |(?P<number>(?:(?:\d{1,3}(?:,\d{3}){1,19}(?!\d)|\d{1,60})(?:\.\d{1,60})?|(?<![a-z.])\.\d{1,60})
+        (?:[eE][-+]?\d\d?(?![\w^]))?(?:\ ?(?:%(?!\ ?\d)|percent\b))?)
+    |(?P<stop>[<>!]=|=>|[^\s$]))""".replace("FUNCTIONS", FUNCTIONS),
     re.VERBOSE,
 )
+_BARS = re.compile(r"\|(?! )([^|=]{1,200})(?<! )\|")
 _GAP = re.compile(r"^([\s$]*)")
 _KINDS = {"open": OPEN, "close": CLOSE, "ordinal": WORD, "label": WORD}
 _SPOKEN = {"plus": "+", "minus": "-", "times": "*", "x": "*", "multiplied": "*", "divided": "/"}
 _SPECIAL = frozenset([*_SPOKEN, "by", "of", "equals", "equal", "to"])
+_NAMES = {"√": "sqrt", "c": "binom", "pi": "π", "modulo": "mod", "[": OPEN}
+# Any other short run of letters among operators is a product of unknowns, such as "xy".
+_SHORT_WORDS = re.compile(
+    r"a[mnst]|b[ey]|[cdkm]m|[dgnst]o|ft|[hmw]e|hr|i[fnst]|[km]g|lb|m[ily]|o[fnrz]|u[ps]|yd|d[xyut]"
+)
+_PRODUCT = re.compile(r"[a-z]{2}|a?b?c?d?[kmn]?x?y?z?|pqr")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +56,13 @@ class Token:
 
     @property
     def places(self) -> int:
-        return len(self.text.partition(".")[2])
+        return len(self.text.lower().partition("e")[0].partition(".")[2])
+
+    @property
+    def last_place(self) -> Fraction:
+        """0.01 for 3.14, and 100 for 1.5e3."""
+        power = self.text.lower().partition("e")[2] if self.places else ""
+        return Fraction(10) ** (int(power or 0) - self.places)
 
 
 BLANK = Token(OPAQUE, "?")  # stands for mathematics that cannot be read
@@ -53,15 +73,27 @@ def vocabulary(words: str) -> frozenset[str]:
 
 
 def tokenise(text: str) -> list[Token]:
+    if text.endswith("!") and text.count("!") == 1:  # it may be an exclamation
+        text = text[:-1] + " !"
+    text = _BARS.sub(r" abs(\1)", text) if "|" in text else text
     return _read_words([_token(match.lastgroup, match[0]) for match in _TOKEN.finditer(text)])
 
 
 @lru_cache(maxsize=1 << 14)
 def _token(kind: str, matched: str) -> Token:
     gap, text = _GAP.split(matched, maxsplit=1)[1:]
+    if kind == "based":
+        digits, _, base = text.partition("_")
+        try:
+            number = int(digits, int(base or 0))
+        except ValueError:
+            return BLANK
+        return Token(NUMBER, text, not gap, Fraction(number), amount=float(number))
     if kind != NUMBER:
         kind, word = _KINDS.get(kind, kind), text.lower()
-        unsettled = kind == WORD and (len(word) <= 2 or word in _SPECIAL or "_" in word)
+        is_short = len(word) <= 2 or "_" in word or _PRODUCT.fullmatch(word)
+        unsettled = kind == WORD and bool(is_short or word in _SPECIAL)
+        text = _NAMES.get(word, word if kind == FUNCTION else text) if kind != WORD else text
         return Token(kind, text, tight=not gap, unsettled=unsettled)
     digits = text.removesuffix("percent").rstrip("% ")
     percent = digits != text
@@ -100,13 +132,16 @@ def _read_words(tokens: list[Token]) -> list[Token]:
             continue
         elif _is_unknown(token, last, following):
             token = Token(UNKNOWN, token.text, token.tight)
+        elif _is_product(token, last, following):
+            read += [Token(UNKNOWN, letter, tight=True) for letter in token.text]
+            continue
         read.append(token)
     return read[1:]
 
 
 def _ends_operand(read: list[Token], word: str, token: Token, following: Token) -> bool:
-    if word == "x" and token.tight and not following.tight and following.kind == OPEN:
-        return False
+    if word == "x" and following.kind == OPEN and (token.tight or following.tight):
+        return token.tight and following.tight and read[-1].kind == CLOSE
     for before in reversed(read[-7:]):
         if before.kind != WORD:
             unit = before.text == "/" and before is not read[-1]
@@ -129,8 +164,21 @@ def _is_unknown(token: Token, last: Token, following: Token) -> bool:
     if last.text == "/" and text in "hsmglL" and last.tight:  # the "h" of km/h
         return False
     if last.kind == NUMBER:
-        return token.tight or text in "xyn"
-    beside = (OPERATOR, EQUALS)
-    return following.kind in beside or (
-        last.kind in (*beside, OPEN, CLOSE) and (text not in "aAI" or following.kind != WORD)
+        return token.tight or text not in "aAIghkKlLmsFCM" or following.text == "^"
+    beside = (OPERATOR, EQUALS, FUNCTION)
+    return (
+        following.kind in beside
+        or (following.kind == OPEN and following.tight)
+        or (
+            last.kind in (*beside, OPEN, CLOSE, UNKNOWN)
+            and (text not in "aAI" or following.kind != WORD)
+        )
     )
+
+
+def _is_product(token: Token, last: Token, following: Token) -> bool:
+    if _SHORT_WORDS.fullmatch(token.text) or not _PRODUCT.fullmatch(token.text):
+        return False
+    if last.kind == NUMBER:
+        return token.tight
+    return bool({last.kind, following.kind} & {OPERATOR, EQUALS}) and last.text != "/"

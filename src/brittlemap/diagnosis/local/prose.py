@@ -1,51 +1,27 @@
 """A solution as statements that are alike however terse, wordy or laid out its steps are."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+from brittlemap.diagnosis.checked import Slip
+from brittlemap.diagnosis.local.equalities import Line
 from brittlemap.diagnosis.local.givens import Question, keys
 from brittlemap.diagnosis.local.solution import Reader, Statement
-from brittlemap.diagnosis.local.statements import statements
 
-_WORKING = re.compile(r"[$(\d][\w$%(). ,]{0,60}(?:[-+*/][\w$%(). ,]{1,60}){1,12}")
-_UNKNOWN = re.compile(r"(?<![A-Za-z])[b-zB-Z](?![A-Za-z])")
-_LABEL = re.compile(r"[^\d]{1,80}|[A-Za-z][^+*]{1,80}")
 _ANSWER_WORDS = frozenset(["answe", "final", "corre", "solut", "resul", "hence"])
 
 
 def read_solution(
-    question: Question, steps: Sequence[str]
+    question: Question, lines: Sequence[Line], slips: Sequence[Slip] = ()
 ) -> tuple[list[Statement], list[Statement]]:
     """The statements of a solution, and the last lines that only repeat its answer."""
     reader = Reader(question)
-    read = [reader.read(at, text) for at, text in _continued(steps)]
+    false = {slip.chain.place: slip for slip in reversed(slips)}
+    read = [reader.read(line, false.get(place)) for place, line in enumerate(lines)]
     closing: list[Statement] = []
     while len(read) > 1 and read[-1].words <= _ANSWER_WORDS and _only_repeats(read[-1]):
         closing.insert(0, read.pop())
     return _with_their_prose(read, question), closing
-
-
-def _continued(steps: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Read "Cost = 3 * 4" followed by "Cost = 14", or by "= 14", as one chain."""
-    label = working = ""
-    for at, step in enumerate(steps):
-        texts: list[str] = []
-        for text in statements(step):
-            start, equals, rest = text.partition("=")
-            goes_on = equals and working and start.strip() in (label, "")
-            if not goes_on:
-                texts.append(text)
-            elif texts:
-                texts[-1] = f"{texts[-1].removesuffix('.')} ={rest}"
-            else:
-                texts.append(f"{label} = {working} ={rest}")
-            label = label if goes_on else start.strip()
-            working = rest.rpartition("=")[2].strip().removesuffix(".")
-            numeric = _WORKING.fullmatch(working) and not _UNKNOWN.search(working)
-            if not numeric or not _LABEL.fullmatch(label):
-                working = ""
-        yield from ((at, text) for text in texts)
 
 
 def _with_their_prose(read: list[Statement], question: Question) -> list[Statement]:
@@ -81,7 +57,6 @@ def _joined(group: list[Statement]) -> Statement:
         false=next((part.false for part in group if part.false), None),
         unsourced=[number for part in group for number in part.unsourced],
         equations={verdict for part in group for verdict in part.equations},
-        slip=next((part.slip for part in group if part.slip), None),
         symbolic=any(part.symbolic for part in group),
     )
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from math import isfinite, prod
 
+from brittlemap.diagnosis.local.equalities import read_lines
 from brittlemap.diagnosis.local.givens import Question, key, keys
 from brittlemap.diagnosis.local.prose import read_solution
 from brittlemap.diagnosis.local.solution import Formula, Result, apply
@@ -20,7 +21,7 @@ class Reference:
 
     def __init__(self, question: Question, text: str) -> None:
         lines = [_with_working(line) for line in text[:_LONGEST].splitlines()]
-        self.statements = read = read_solution(question, lines)[0][:_MOST_RESULTS]
+        self.statements = read = read_solution(question, read_lines(lines))[0][:_MOST_RESULTS]
         self.results = [result for statement in read for result in statement.results]
         self.reached = {form for result in self.results for form in result.forms}
         self.numbers = self.reached | keys(n for statement in read for n in statement.numbers)

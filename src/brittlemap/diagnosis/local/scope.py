@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from brittlemap.core.cases import Case
+from brittlemap.diagnosis.local.equalities import LONGEST_SOLUTION
 from brittlemap.diagnosis.local.givens import mentioned
 from brittlemap.diagnosis.local.lexer import tokenise
 from brittlemap.diagnosis.local.statements import UNREAD, as_arithmetic
@@ -12,7 +13,7 @@ from brittlemap.grading.kinds.option import written_options
 from brittlemap.text.numbers import read_quantity
 
 LONGEST_QUESTION = 10_000  # characters
-LONGEST_SOLUTION = 200_000
+UNREAD_REASONS = ("no steps", "too long", "rethinks")  # for any other, a false equality counts
 _LONG = 30  # steps
 
 _CODE = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 
-from brittlemap.diagnosis.local import algebra
+from brittlemap.diagnosis.local import linear
 from brittlemap.diagnosis.local.backsolve import is_round, one_step_from
 from brittlemap.diagnosis.local.evidence import MOST_NUMBERS, Evidence, similarity
 from brittlemap.diagnosis.local.givens import key, keys
@@ -52,9 +52,9 @@ def _of_content(evidence: Evidence, statement: Statement) -> Signs:
         "gives an early result as the answer": any(statement is one for one in evidence.closing),
         "unsourced number": bool(statement.unsourced),
         "symbolic": statement.symbolic,
-        "new equation": algebra.NEW in statement.equations,
-        "equation follows": statement.equations == {algebra.FOLLOWS},
-        "equation contradicts": algebra.CONTRADICTS in statement.equations,
+        "new equation": linear.NEW in statement.equations,
+        "equation follows": statement.equations == {linear.FOLLOWS},
+        "equation contradicts": linear.CONTRADICTS in statement.equations,
         "has a result": not bare,
         "has no number": not numbers,
         "only given numbers": bare and bool(numbers) and numbers <= evidence.question.given,

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import nan
 
-from brittlemap.diagnosis.local import algebra, givens
-from brittlemap.diagnosis.local.arithmetic import Calculation, check
-from brittlemap.diagnosis.local.equalities import Side, chains
-from brittlemap.diagnosis.local.expressions import OPERATIONS, Tree, leaves, show, written
+from brittlemap.diagnosis.checked import Slip
+from brittlemap.diagnosis.local import givens, linear
+from brittlemap.diagnosis.local.equalities import Line, Side
+from brittlemap.diagnosis.local.expressions import OPERATIONS, Tree, evaluate, leaves, show, written
 from brittlemap.diagnosis.local.givens import Question, key, keys
-from brittlemap.diagnosis.local.lexer import BLANK, NUMBER, Token, tokenise
+from brittlemap.diagnosis.local.lexer import BLANK, NUMBER, Token
 
 _RECENT = 14  # how many numbers an unshown calculation may draw on
 
@@ -47,9 +47,8 @@ class Statement:
     numbers: list[float]
     results: list[Result] = field(default_factory=list)
     repeats: list[Result] = field(default_factory=list)  # earlier results that it mentions
-    false: Calculation | None = None
+    false: Slip | None = None
     unsourced: list[float] = field(default_factory=list)
-    slip: algebra.Slip | None = None
     equations: set[str] = field(default_factory=set)  # how they stand to the earlier ones
     symbolic: bool = False
 
@@ -62,13 +61,16 @@ class Reader:
         self.known = question.given | keys(question.facts)
         self.results: dict[float, Result] = {}
         self.recent = list(question.numbers)
-        self.system = algebra.System()
+        self.system = linear.System()
         self.last: Result | None = None
         self.last_words: frozenset[str] = frozenset()
 
-    def read(self, step: int, text: str) -> Statement:
-        tokens = tokenise(text)
-        statement = Statement(step, text, givens.content_words(tokens), givens.mentioned(tokens))
+    def read(self, line: Line, false: Slip | None) -> Statement:
+        tokens, text = line.tokens, line.text
+        statement = Statement(
+            line.step, text, givens.content_words(tokens), givens.mentioned(tokens)
+        )
+        statement.false = false
         statement.repeats = [
             self.results[k] for k in map(key, statement.numbers) if k in self.results
         ]
@@ -76,8 +78,13 @@ class Reader:
             statement.symbolic = bool(re.search(r"\b[b-z]\b(?<!'s)(?<!'t)", text))
             return statement
         self.known |= keys(givens.common_knowledge(text))
-        found = chains(tokens)
-        calculated = [pair for chain in found for pair in _calculated(chain)]
+        found = line.chains
+        calculated = [
+            pair
+            for chain in found
+            for pair in _calculated(chain)
+            if all(linear.is_modest(side.value) for side in pair)
+        ]
         coming = keys(
             float(value)
             for side, stated in calculated
@@ -85,9 +92,6 @@ class Reader:
             if value
         )
         for chain in found:
-            statement.false = statement.false or next(
-                (c for c in check(chain, text) if not c.holds), None
-            )
             self._read_algebra(chain, statement)
         for side, stated in calculated:
             self._read_calculation(side, stated, statement)
@@ -113,8 +117,6 @@ class Reader:
         for token in leaves(side.tree):
             self._find_source(token, statement)
         value = float(stated.value)
-        if abs(value) > algebra.LARGEST:
-            return
         said = written(stated.tree) if isinstance(stated.tree, Token) else show(value)
         result = Result(value, None, f"{written(side.tree)} = {said}")
         result.formula = self._link(side.tree, result)
@@ -128,9 +130,13 @@ class Reader:
             self._keep(result, statement)
 
     def _link(self, tree: Tree, result: Result) -> Formula:
-        if not isinstance(tree, Token):
+        if isinstance(tree, Token):
+            return self._operand(tree.amount, result)
+        if tree[0] in linear.ARITHMETIC:
             return tree[0], self._link(tree[1], result), self._link(tree[2], result)
-        return self._operand(tree.amount, result)
+        self._link(tree[1], result)  # any other function is taken at its value
+        value = evaluate(tree)
+        return float(value) if linear.is_modest(value) else nan
 
     def _operand(self, value: float, result: Result) -> Formula:
         result.operands.append(value)
@@ -166,16 +172,13 @@ class Reader:
             return
         statement.symbolic = True
         for left, right in pairwise(chain):
-            forms = algebra.linear(left.tree), algebra.linear(right.tree)
+            forms = linear.linear(left.tree), linear.linear(right.tree)
             if forms[0] is None or forms[1] is None or None not in (left.value, right.value):
                 continue
             text = f"{written(left.tree)} = {written(right.tree)}"
             before = self.system.solved()
-            verdict = self.system.add(algebra.combined(forms[0], forms[1], -1))
+            verdict = self.system.add(linear.combined(forms[0], forms[1], -1))
             statement.equations.add(verdict)
-            if verdict == algebra.CONTRADICTS and before:
-                name = next((name for name in before if name in forms[0] | forms[1]), min(before))
-                statement.slip = algebra.Slip(text, name, before[name])
             for name, value in self.system.solved().items():
                 if before.get(name) != value:
                     solved = f"{name} = {show(value)}"

@@ -1,42 +1,49 @@
-"""A step as the analyst reads it: short statements, in the symbols of a pocket calculator."""
+"""A solution as the checker reads it: short statements, in the symbols of a pocket calculator."""
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from brittlemap.text.mathematics import plain
+from brittlemap.text.mathematics import plain, rewritten
 from brittlemap.text.sentences import split_sentences
 
-UNREAD = "§"  # stands for mathematics beyond arithmetic, such as a root or an integral
+UNREAD = "§"  # stands for mathematics that is not read, such as a matrix or an integral
+JOINED = "===="  # the sign between two lines that give a value to the same name
+FUNCTIONS = "(?:arc)?(?:sin|cos|tan)|cot|sec|csc|log|ln|exp|gcd|lcm|min|max"
+_GREEK = {"alpha": "α", "beta": "β", "gamma": "γ", "theta": "θ", "lambda": "λ", "omega": "ω"}
+_BRACED = r" ?\{((?:[^{}]|\{[^{}]{0,60}\}){0,60}+)\}"
+_LATEX = [
+    (r"(?s)\\begin\{(\w?matrix|array|cases|tabular)\}.{0,3000}?(?:\\end\{\1\}|\Z)", UNREAD),
+    (rf"\\[dt]?binom{_BRACED}{_BRACED}", r" binom(\1, \2)"),
+    (r"\{([^{}]{1,30})\\choose([^{}]{1,30})\}", r" binom(\1, \2)"),
+    (rf"\\sqrt\[(\w{{1,2}})\]{_BRACED}", r" root(\2, \1)"),
+    (r"\\pmod ?(?:\{([^{}]{1,30})\}|(\w{1,9}))", r" mod (\1\2)"),
+    (rf"\\({FUNCTIONS}|b?mod)(?![A-Za-z])", lambda name: " " + name[1].removeprefix("b")),
+    (rf"\\({'|'.join(_GREEK)})(?![a-z])", lambda name: _GREEK[name[1]]),
+    (r"(?<![=+-]) ?\\q?quad(?![a-z]| ?[=+-])|\\\) {0,3}\\\(", " ; "),
+    (r"(?:\d{1,9}\.\d{0,9})?\\(?:overline|bar|dot|underline|sqrt\[|[{}])", UNREAD),
+    (r"\\equiv", "≡"),
+]
+_SIGNS = [
+    (r"(\.\d{1,60})(?:…|\.\.\.)", r"\1"),
+    (r"\blog(2|10)\b", r"log_\1"),
+    (r"_\{([^{}]{0,300})\}", lambda low: "_" + re.sub(r"\W", "ǂ", low[1].replace(" ", ""))),
+    (r"\\[A-Za-z]+|[…∞∓∫∑]|\.\.\.|\b[fgh]\^", f" {UNREAD} "),
+]
 _KEYS = str.maketrans(
-    {"×": "*", "÷": " / ", "—": " ; ", "⇒": " ; ", "°": " ", "≤": "<", "≥": ">"}
+    {"×": "*", "÷": " / ", "—": " ; ", "→": "⇒", "≤": "<", "≥": ">", "{": "(", "}": ")"}
+    | {"⌈": " ceil(", "⌊": " floor(", "⌉": ")", "⌋": ")"}
     | dict.fromkeys("€£¥₹", "$")
-    | dict.fromkeys("{⌈⌊", "(")
-    | {"}": ")", "⌉": ")", "⌋": ") rounded "}
+    | {low: f"_{digit}" for digit, low in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 )
 # A line that ends in an operator, or is followed by one that starts with "=", goes on.
-_CONTINUED = re.compile(r"(?<=[=+*/]) ?\n[\n ]{0,6}|\n[\n ]{0,6}(?=[=≈])")
+_CONTINUED = re.compile(r"(?<=[=+*/]) ?\n[\n ]{0,6}|\n[\n ]{0,6}(?=[=≈≡])")
+
 _AMOUNT = r"(\$?\d[\d,]{0,20}(?:\.\d{1,9})?%?(?: [a-z]{2,12})?)"
-_SPOKEN = re.compile(
-    rf"\b([Dd]ivid|[Mm]ultipl|[Aa]dd|[Ss]ubtract)(?:e|es|y|ies|s|ying|ing)? {_AMOUNT} "
-    rf"(by|and|to|from) {_AMOUNT},? "
-    r"(?:which |to |we |and )?(?:gets?|gives?|giving|getting|is|equals)(?: us)? "
-    r"(?=\$?\d[\d,.]{0,30}(?![\d,.]| ?[-+*/=x]))"
-)
+_WHOLE = r"\$?(\d{1,40})\$? ?"
+_ENDS = r"(?![\d,.]?\d| ?[-+*/=x^(])"
 _VERBS = {("divid", "by"): "/", ("multipl", "by"): "*", ("multipl", "and"): "*"}
 _VERBS |= {("add", "and"): "+", ("add", "to"): "+", ("subtract", "from"): "-"}
-
-
-@lru_cache(maxsize=256)
-def as_arithmetic(text: str) -> str:
-    text = re.sub(r"_\{([^{}]{0,300})\}", lambda low: "_" + re.sub(r"\W", "", low[1]), plain(text))
-    text = re.sub(r"\\[A-Za-z]+|[π±≠…∞]", f" {UNREAD} ", text).replace("\\", " ").translate(_KEYS)
-    return _CONTINUED.sub(" ", re.sub(r" {2,}", " ", text)).strip()
-
-
-def statements(step: str) -> list[str]:
-    """The sentences and lines of a step."""
-    parts = (part for line in as_arithmetic(step).split("\n") for part in split_sentences(line))
-    return [_SPOKEN.sub(_in_symbols, part) for part in parts]
 
 
 def _in_symbols(found: re.Match[str]) -> str:
@@ -47,3 +54,84 @@ def _in_symbols(found: re.Match[str]) -> str:
         return found[0]
     first, second = (second, first) if operator == "-" else (first, second)
     return f"{verb}: {first} {operator} {second} = "
+
+
+# Each wording of an equality, after a word without which it need not be looked for.
+_SPOKEN = {
+    "remainder|R": (
+        rf"(?<![-+*/^\d.,])(?<![-+*/^] ){_WHOLE}(?:/|divided by|by) *{_WHOLE}"
+        rf"(?:=|is|gives|equals|:)(?: us)?(?: a)?(?: quotient(?: of| =)?)? *{_WHOLE},? *"
+        rf"(?:(?:with|and) (?:a )?)?(?:remainder|R)(?: of| =)? *{_WHOLE}{_ENDS}",
+        r"; \1 = \2 * \3 + \4 ; ",
+    ),
+    "ivid|ultipl|[Aa]dd|ubtract": (
+        rf"\b([Dd]ivid|[Mm]ultipl|[Aa]dd|[Ss]ubtract)(?:e|es|y|ies|s|ying|ing)? {_AMOUNT} "
+        rf"(by|and|to|from) {_AMOUNT},? "
+        r"(?:which |to |we |and )?(?:gets?|gives?|giving|getting|is|equals)(?: us)? "
+        r"(?=\$?\d[\d,.]{0,30}(?![\d,.]| ?[-+*/=x]))",
+        _in_symbols,
+    ),
+    "GCD|LCM|gcd|lcm": (
+        rf"(?i)\b(gcd|lcm)\)? of +{_WHOLE} *and +{_WHOLE},? *(?:which )?is +(?=\$?\d)",
+        r"; \1(\2, \3) = ",
+    ),
+    "binary": (
+        rf"(?<![-+*/^] )\b{_WHOLE}(?:in binary )is:? +([01]{{2,200}})\b(?! [01])",
+        r"; \1 = 0b\2",
+    ),
+    "0x": (r"(?<=[\da-fA-F]) in (?:decimal|hexadecimal|hex) is (?=-?\d)", " = "),
+}
+_SPEAKS = re.compile("|".join(_SPOKEN))
+_WORKING = re.compile(r"[^,;:<>⇒]*[\w)!] ?[-+*/^(][^,;:<>⇒]*")
+_WORKS_ON = re.compile(
+    r"(?i)(?!.*\b(?:if|for|when|case|substitut))"
+    r"[a-z ,]{0,40}(?:simplif|calculat|evaluat|comput|expand|combin)[a-z ,]{0,60}:"
+)
+_NAME = re.compile(r"[^\d]{1,80}|[A-Za-z][^+*]{1,80}")
+
+
+@lru_cache(maxsize=256)
+def as_arithmetic(text: str) -> str:
+    text = text.replace(" << ", " ≪ ").replace(" >> ", " ≫ ")  # no calculator annotation
+    text = (
+        re.sub(r"(?<![\d}{] )(?<![tm]\{)\bm\^", "(m)^", text) if "m^" in text else text
+    )  # no unit
+    text = plain(rewritten(text, _LATEX) if "\\" in text else text)
+    return _CONTINUED.sub(" ", rewritten(text, _SIGNS).translate(_KEYS).replace("\\", " "))
+
+
+def statements(step: str) -> list[str]:
+    """The sentences and lines of a step."""
+    parts = [part for line in as_arithmetic(step).split("\n") for part in split_sentences(line)]
+    return [rewritten(part, _SPOKEN.values()) if _SPEAKS.search(part) else part for part in parts]
+
+
+def continued(steps: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Each step's statements. "Cost = 3 * 4", then "Cost = 14" or "= 14", is one chain."""
+    name, working, is_open = "", "", False
+    for at, step in enumerate(steps):
+        texts: list[str] = []
+        is_adjacent = False
+        for text in statements(step):
+            if working and _WORKS_ON.fullmatch(text):
+                texts.append(text)
+                is_adjacent = False
+                continue
+            start, equals, rest = ("", "=", text) if is_open else text.partition("=")
+            start = start.strip()
+            own = start[words.end() :].strip() if (words := _WORKS_ON.match(start)) else start
+            # Two lines that differ only in their signs are two roots, and not one chain.
+            is_twin = re.sub("[-+ ]", "", rest).startswith(re.sub("[-+ ]", "", working))
+            sign = JOINED if start else "="
+            if not (equals and working) or (start and (own != name or is_twin)):
+                texts.append(text)
+                name = own.rpartition(": ")[2] if equals and _NAME.fullmatch(own) else ""
+            elif is_adjacent:
+                texts[-1] = f"{texts[-1].rstrip('.,=')} {sign}{rest}"
+            else:
+                texts.append(f"{name or '?'} = {working} {sign}{rest}")
+            name = "" if start and re.search("[=≈].", rest) else name
+            working = text.rstrip("=., ").rpartition("=")[2].strip()
+            working = working if len(working) < 1000 and _WORKING.fullmatch(working) else ""
+            is_adjacent, is_open = True, bool(working) and text.endswith("=")
+        yield from ((at, text) for text in texts)
