@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 import brittlemap as bm
+from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.check.change import NONE_SHOWN, Change
 from brittlemap.stats.units import Units
 
@@ -24,7 +25,7 @@ class GivenMap(bm.ModeMap):
 
     def place(self, traces, quiet=False):
         sentences = bm.sentences(traces)
-        row = pd.Index(traces["trace_id"]).get_indexer(sentences["trace_id"])
+        row = trace_rows(sentences, traces)
         holds = np.zeros((len(sentences), len(self.modes)), bool)
         members = np.zeros((len(traces), len(self.modes)), bool)
         for at, mode in enumerate(self.modes):
@@ -107,5 +108,8 @@ def sets(found):
 
 
 def claims_any(found):
+    """Some of the modes, in failures alone, stand for mistakes."""
     changes = {found.overall["change"], *sets(found)["change"]}
-    return changes != {NONE_SHOWN} or bool(found.shifts()["moved"].any())
+    marks = found.pair.members[:, :40] * found.pair.failed[:, None] > 0
+    moved = (table["moved"].any() for table in (found.mistakes(marks), found.style()))
+    return changes != {NONE_SHOWN} or any(moved)

@@ -1,6 +1,9 @@
 """The cards, the page and the trend of a check."""
 
+import re
 from dataclasses import replace
+from html import unescape
+from urllib.parse import parse_qsl
 
 import pandas as pd
 import pytest
@@ -22,16 +25,13 @@ def checked(tmp_path_factory):
     return bm.check(base, {"early": base, "<late>": late}, out, permutations=999), out
 
 
-def test_each_checkpoint_has_its_overall_card_and_its_changes(checked):
+def test_each_checkpoint_has_its_verdict_and_the_last_its_reasons(checked):
     result, out = checked
     assert bm.open_run(out).cards == result.cards
-    overall = [(card.model, card.rate) for card in result.cards if card.kind == "change"]
-    assert overall == list(zip(result.changes["model"], result.changes["after"], strict=True))
-    causes = [(card.model, card.cause) for card in result.cards if card.topic == "cause"]
-    assert causes == [("<late>", "unfinished")]
-    changed = result.findings.query("reported and change != 'none shown'")
-    carded = [(card.model, card.rate) for card in result.cards if card.kind == "mode_change"]
-    assert set(carded) >= set(zip(changed["model"], changed["after"], strict=True)) != set()
+    verdicts = [(card.model, card.rate) for card in result.cards if card.kind == "change"]
+    assert dict(verdicts) == pytest.approx(result.changes.set_index("model")["after"].to_dict())
+    assert {card.model for card in result.cards if card.kind != "change"} == {"<late>"}
+    assert [model["verdict"] for model in result.summary["models"]] == ["none shown", "worsened"]
 
 
 def test_the_trend_shows_a_regression_before_the_old_weaknesses(checked):
@@ -46,9 +46,12 @@ def test_the_trend_shows_a_regression_before_the_old_weaknesses(checked):
     assert f"{9 - len(figure.axes)} more" in figure.subfigs[0].get_supxlabel()
 
 
-def test_beside_the_trend_stands_the_last_models_table(checked):
-    _, out = checked
+def test_the_page_links_each_broken_problem_to_both_replies(checked):
+    result, out = checked
     text = (out / "check.html").read_text(encoding="utf-8")
-    assert "<img" in text and "<th>&lt;late&gt;</th>" in text and "<late>" not in text
-    assert text.count("<td>All shared problems</td>") == 1
-    assert str(out.parent) not in text
+    assert text.count("<img") == 1 and "&lt;late&gt;" in text and "<late>" not in text
+    links = [dict(parse_qsl(unescape(link))) for link in re.findall(r'html#(trace=[^"]+)', text)]
+    correct = bm.open_run(out)["traces"].set_index(["model", "trace_id"])["correct"]
+    assert len(links) == result.changes["broken"].sum() > 0
+    for link in links:
+        assert correct[link["of"], link["trace"]] and not correct[link["beside_of"], link["beside"]]

@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import brittlemap as bm
+from brittlemap.cli.generate import add_analyst_arguments, chosen_endpoint
 from brittlemap.cli.grade import add_reading_arguments, reading_options
-from brittlemap.core.messages import say, warn
+from brittlemap.core.messages import say
+
+REGRESSED, ERROR, INCOMPLETE = 1, 2, 3
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "check",
         help="compare new traces with a run: what improved, and what broke",
-        description="Apply a run's map and findings to the traces of another checkpoint, model or "
-        "set of problems. Between two draws from one model, at most 5% of checks claim a change.",
+        description="Compare the traces of another checkpoint or model with a base, and say why "
+        "they differ. Between two draws from one model, at most 5% of checks claim a change.",
     )
     parser.add_argument("base", metavar="BASE", help="a run folder, or a log")
     parser.add_argument("new", nargs="+", metavar="NEW", help="a log; several give a trend")
@@ -22,23 +25,30 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--fail-on-regression",
         action="store_true",
-        help="exit with 1 if accuracy is shown to fall, overall or in a mode or task",
+        help="exit with 1 if accuracy is shown to fall, overall or in a mode or task, and else "
+        "with 3 if the check is incomplete. An error always gives 2",
     )
+    parser.add_argument("--json", action="store_true", help="print summary.json, and nothing else")
     parser.add_argument("--base-model", metavar="NAME", help="which one, if BASE has several")
     parser.add_argument("--seed", type=int, default=0, help="of the permutations (default: 0)")
     add_reading_arguments(parser)
-    parser.set_defaults(command=run)
+    add_analyst_arguments(parser)
+    parser.set_defaults(command=run, error_status=ERROR)
 
 
 def run(options: argparse.Namespace) -> int:
     given = reading_options(options) | {"base_model": options.base_model, "seed": options.seed}
-    result = bm.check(options.base, options.new, options.out, **given)
-    print(result)
+    analyst = chosen_endpoint(options, "analyst_model")
+    result = bm.check(options.base, options.new, options.out, analyst=analyst, **given)
+    if options.json:
+        print(bm.open_run(options.out).path("summary.json").read_text("utf-8"), end="")
+    else:
+        print(result)
     say(f"Results are in {options.out}: open check.html or explorer.html.")
-    if options.fail_on_regression:
-        for model in result.changes.query("n_problems == 0")["model"]:
-            warn(f"--fail-on-regression cannot judge {model}, which shares no problem with BASE.")
-        if result.regressed:
-            say("A regression was shown, so the exit status is 1.")
-            return 1
+    if options.fail_on_regression and result.regressed:
+        say(f"A regression was shown, so the exit status is {REGRESSED}.")
+        return REGRESSED
+    if options.fail_on_regression and result.incomplete:
+        say(f"The check is incomplete, so the exit status is {INCOMPLETE}.")
+        return INCOMPLETE
     return 0

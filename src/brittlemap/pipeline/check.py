@@ -1,31 +1,41 @@
-"""Did a change help, and what did it break? A base's map and findings, applied to new traces."""
+"""Did a change help, why, and what did it break? New traces beside a base's."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from brittlemap.account.catalogue import CATALOGUE
+from brittlemap.account.failures import failures
+from brittlemap.account.habits import habits
+from brittlemap.account.mistakes import mistakes
+from brittlemap.account.points import lost_points
+from brittlemap.core.columns import KEY
 from brittlemap.core.draft import Draft, output_of
+from brittlemap.core.endpoint import Served
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.findings import Finding
+from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.messages import say
 from brittlemap.core.runs import MANIFEST, Run
-from brittlemap.core.spreadsheet import csv_text
 from brittlemap.core.stages import CHECK
 from brittlemap.core.study import Study
-from brittlemap.modes.map import ModeMap, find_modes
+from brittlemap.modes.map import ModeMap, Placement, find_modes, warn_of_unplaced
 from brittlemap.modes.members import holds_table, members_table
 from brittlemap.pipeline import sides
 from brittlemap.pipeline.fingerprints import input_hashes
-from brittlemap.report import check as report
-from brittlemap.report.cards import as_text
-from brittlemap.stats.check.change import WORSENED
-from brittlemap.stats.check.tables import Tables, check_tables
+from brittlemap.report import check as page
+from brittlemap.report import explorer
+from brittlemap.report.cards import as_text, store
+from brittlemap.report.check import summary
+from brittlemap.report.table import write_csv
+from brittlemap.stats.check.tables import COLUMNS, Tables, check_tables
 from brittlemap.stats.judge import by_skill, judge
 from brittlemap.stats.permutation import check_settings
+from brittlemap.stats.solved import solved
+from brittlemap.stats.units import by_plan
 from brittlemap.traces.alike import load_alike
 from brittlemap.traces.files import Input
 
@@ -34,18 +44,24 @@ if TYPE_CHECKING:
 
 NO_MAP = (
     "The base is a run of an earlier release, which kept no map. A map was fitted to its traces, "
-    "so the findings may differ from that run's. Its grades are that release's: to have both sides "
-    "graded alike, give its log as the base."
+    "so the findings may differ from that run's."
 )
+NO_ANALYST = (
+    "The base has kinds of mistake that an LLM found. To follow them here, name that analyst with "
+    "--analyst-model and --base-url. It will be sent the new log's traces."
+)
+OF_THE_LOG = ["favourite", "confusion", "samples_agree", "models_agree"]  # no one trace shows these
 
 
 @dataclass(frozen=True, repr=False)
 class Check(Tables):
-    """`changes` has a row for each new model, and `findings` one for each of its findings and new
-    changes. `cards` says the same in words, and so does printing the check."""
+    """The tables of a check, and its `summary` as plain data. `cards` says the same in words, and
+    so does printing the check."""
 
-    base: str = ""
-    cards: list[Finding] = field(default_factory=list)
+    base: str
+    broken: pd.DataFrame
+    summary: dict[str, Any]
+    cards: list[Finding]
 
     def __repr__(self) -> str:
         return as_text(self.cards)
@@ -53,7 +69,12 @@ class Check(Tables):
     @property
     def regressed(self) -> bool:
         """Is any new model shown to be worse: overall, or in a mode or task?"""
-        return WORSENED in {*self.changes["change"], *self.findings["change"]}
+        return self.summary["regressed"]
+
+    @property
+    def incomplete(self) -> bool:
+        """Is any new model compared on too little of the base for the check to pass?"""
+        return self.summary["incomplete"]
 
     def plot(self) -> "Figure":
         """The change in each new model, overall and on the base's weaknesses."""
@@ -69,15 +90,17 @@ def check(
     *,
     modes: ModeMap | None = None,
     base_model: str | None = None,
+    analyst: Served | None = None,
     permutations: int = 4999,
     seed: int = 0,
     **reading: Any,
 ) -> Check:
-    """Compare new traces with a base: overall, on each of its findings, and in every mode and task.
+    """Compare new traces with a base: overall, and in every cause, mistake, task and mode.
 
     `base` is a run folder, a log or a DataFrame. `new` is a log or a DataFrame, a list of them, or
-    a dict of them by name. Without a run's map or `modes`, a map is fitted to the base. `reading`
-    takes the options of `load_traces`. With `out`, the tables, report and explorer go there.
+    a dict of them by name. Without a run's map or `modes`, a map is fitted to the base. A served
+    `analyst` sorts all the logs into the base's kinds of mistake. `reading` takes the options of
+    `load_traces`. With `out`, the tables, page and explorer go there.
 
     Between two draws from one model, at most 5% of checks claim any change.
     """
@@ -91,28 +114,67 @@ def check(
         output_of(Run(Path(out)), "check").must_own(["check.html", "check.csv", "explorer.html"])
 
     logs, notes = load_alike(sources, **reading)
-    traces = sides.joined(logs, sources, names, base_model)
-    name = traces["model"].iloc[0]
-    before = traces[traces["model"] == name]
+    traces, rejected = sides.joined(logs, sources, names, base_model)
+    name, stored_name = traces["model"].iloc[0], sides.base_model(logs, base_model)
+    is_base = traces["model"] == name
     run = sources[0] if isinstance(sources[0], Run) else None
+    kinds = run.notes("mistakes")["kinds"] if run and run.has("notes/mistakes.json") else []
+    notes += [NO_ANALYST] if kinds and not analyst else []
+    found = _mistakes(traces, analyst, kinds)
+
+    mended: pd.DataFrame | None = found
     if run and run.has("map/map.json") and modes is None:
         modes, judged = ModeMap.load(run.folder), run["modes"]
-        judged = judged[judged["model"] == sides.base_model(logs, base_model)].assign(model=name)
+        judged = judged[judged["model"] == stored_name].assign(model=name)
+        mended = found if "mistakes" in run else None  # as when its findings were made
     else:
         if modes is None:
             say(f"Fitting a map to {name}. A run folder as the base would already have one.")
-            modes = find_modes(before, seed=seed, **(run.study.modes.model_dump() if run else {}))
+            settings = run.study.modes.model_dump() if run else {}
+            modes = find_modes(traces[is_base], seed=seed, **settings)
             notes += [NO_MAP] if run else []
-        judged = judge(before, modes, permutations=permutations, seed=seed)
+        ours = found[found["model"] == name]
+        judged = judge(traces[is_base], modes, mistakes=ours, permutations=permutations, seed=seed)
 
-    tables = check_tables(traces, modes, judged, permutations, seed)
-    cards = report.cards(tables, traces, name, notes + sides.ungraded(logs, sources))
-    result = Check(**vars(tables), base=name, cards=cards)
+    placed = modes.place(traces, quiet=True)
+    misfits = placed.misfits[(placed.sentences["model"] != name).to_numpy()]
+    warn_of_unplaced(misfits.sum() / max(len(misfits), 1))
+    planned, marks = traces.assign(mended=by_plan(traces, mended)["mended"]), _marks(traces, found)
+    tables = check_tables(planned, placed.members, judged, marks, rejected, permutations, seed)
+    failed = failures(traces, found)
+    broken, account = summary.broken(tables, failed, traces), lost_points(traces[~is_base], found)
+    facts = summary.summary(tables, traces, rejected, broken, account, notes)
+    *earlier, last = (summary.cards(facts, model) for model in facts["models"])
+    cards = [*(its[0] for its in earlier), *last, *(Finding(Topic.NOTE, note) for note in notes)]
+    result = Check(**vars(tables), base=name, broken=broken, summary=facts, cards=cards)
     if out is not None:
         draft = Draft(Path(out), CHECK, _study(sources, permutations, seed))
-        _write(draft, result, traces, modes, judged)
+        draft.save("mistakes", found)
+        draft.save("failures", failed)
+        draft.save("modes", pd.concat([judged, result.modes], ignore_index=True))
+        _write(draft, result, traces, modes, placed)
         draft.commit(kind="check", inputs=input_hashes(draft.study, draft), finished=True)
     return result
+
+
+def _mistakes(traces: pd.DataFrame, analyst: Served | None, kinds: list[Any]) -> pd.DataFrame:
+    """Each model's, as a run of it alone would find them. The base's kinds serve for all."""
+    parts = []
+    for _, own in traces.groupby("model", sort=False):
+        parts.append(mistakes(own, analyst, kinds or None) if analyst else mistakes(own))
+        kinds, parts[-1].attrs = parts[-1].attrs["kinds"], {}
+        analyst = analyst if kinds else None
+    return pd.concat(parts, ignore_index=True)
+
+
+def _marks(traces: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    """A row for each mistake of a failure, and for each habit of a correct trace too."""
+    right = traces[traces["correct"]]
+    shown = habits(right).stack().loc[lambda has: has].index.to_frame(name=["row", "mistake_id"])
+    shown = shown.join(right[KEY], on="row").join(CATALOGUE[["label", "source"]], on="mistake_id")
+    marks = pd.concat([found, shown.assign(reported=False)], ignore_index=True)
+    marks["tested"] = ~marks["mistake_id"].isin(OF_THE_LOG)
+    return marks[marks["tested"] | marks["reported"]]
 
 
 def _opened(source: Any) -> Any:
@@ -139,22 +201,24 @@ def _study(sources: Sequence[Any], permutations: int, seed: int) -> Study:
 
 
 def _write(
-    run: Run, result: Check, traces: pd.DataFrame, modes: ModeMap, judged: pd.DataFrame
+    run: Run, result: Check, traces: pd.DataFrame, modes: ModeMap, placed: Placement
 ) -> None:
-    placement, new = modes.place(traces), result.changes["model"].tolist()
+    new = result.changes["model"].tolist()
     run.save("traces", traces)
     run.save("tree", modes.table)
-    run.save("sentences", placement.sentences.assign(mode_id=placement.leaf))
-    run.save("sentence_modes", holds_table(placement.holds))
-    run.save("members", members_table(traces, placement.members))
-    run.save("modes", pd.concat([judged, result.modes], ignore_index=True))
+    run.save("sentences", placed.sentences.assign(mode_id=placed.leaf))
+    run.save("sentence_modes", holds_table(placed.holds))
+    run.save("members", members_table(traces, placed.members))
     run.save("by_skill", by_skill(traces))
-    run.save("pairs", result.pairs)
-    tables = {"changes": result.changes, "check": result.findings, "shifts": result.shifts}
+    tables = {name: getattr(result, name) for name in (*COLUMNS, "broken")}
+    tables |= {"check": tables.pop("findings"), "problems": solved(traces)}
     for name, table in tables.items():
         run.save(name, table)
-        rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
-        run.write_text(f"{name}.csv", csv_text(list(table), rows))
+        if name != "pairs":
+            write_csv(run, name, table)
     run.note("traces", models=[result.base, *new])
     run.note("check", base=result.base, new=new)
-    report.write(run, result, result.cards)
+    run.write_json("summary.json", result.summary)
+    store(run, result.cards)
+    page.write(run, result, result.summary, result.broken)
+    explorer.write(run)

@@ -16,12 +16,30 @@ from brittlemap.core.runs import Run
 
 def joined(
     logs: Sequence[pd.DataFrame], sources: Sequence[Any], names: list[str] | None, base: str | None
-) -> pd.DataFrame:
-    """The base's traces, then each new model's. `names` has a name for each new log."""
-    first, *others = logs
-    first = first[first["model"] == base_model(logs, base)]
-    others = others if names else _as_one(others)
-    return _together([first, *others], sources[: 1 + len(others)], names)
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The base's traces, then each new model's; and the `model`, `kind` and `problem_id` of the
+    rows that gave no trace. `names` has a name for each new log."""
+    rejected = list(map(_rejected, logs))
+    for log in logs:
+        log.attrs = {}  # or pandas copies them at every step
+    logs = [logs[0][logs[0]["model"] == base_model(logs, base)], *logs[1:]]
+    if not names and _are_one(logs[1:]):
+        say(f"The {len(logs) - 1} new logs share no problem, so they are taken as one.")
+        shards = (log.assign(trace_id=f"{n}/" + log["trace_id"]) for n, log in enumerate(logs) if n)
+        logs, rejected = [logs[0], pd.concat(shards)], [rejected[0], pd.concat(rejected[1:])]
+    parts, left_out = [], []
+    for name, (number, model) in _names(logs, _tags(sources[: len(logs)]), names).items():
+        log, rows = logs[number], rejected[number]
+        parts.append(log[log["model"] == model].assign(model=name))
+        left_out.append(rows[rows["model"].fillna("").isin([model, ""])].assign(model=name))
+    table = pd.concat(parts, ignore_index=True)
+
+    # What is known of a problem holds in every log, or its modes would differ between them.
+    problem = table["problem_id"]
+    for name, blank in {"reference": "", "skill": "", "group": problem}.items():
+        known = table[name].where(table[name] != blank).groupby(problem).transform("first")
+        table[name] = known.fillna(table[name])
+    return table, pd.concat(left_out, ignore_index=True)
 
 
 def base_model(logs: Sequence[pd.DataFrame], chosen: str | None) -> str:
@@ -35,55 +53,36 @@ def base_model(logs: Sequence[pd.DataFrame], chosen: str | None) -> str:
     return chosen
 
 
-def ungraded(logs: Sequence[pd.DataFrame], sources: Sequence[Any]) -> list[str]:
-    """A note for each log with replies that could not be graded, which no comparison sees."""
-    notes = []
-    for log, source, tag in zip(logs, sources, _tags(sources), strict=True):
-        rows = source["rejected"] if isinstance(source, Run) else log.attrs.get("rejected")
-        if count := pd.DataFrame(rows, columns=["kind"])["kind"].eq("unknown").sum():
-            notes.append(
-                f"In {tag}, {count:,} of the replies could not be graded, and are left out."
-            )
-    return notes
+def _rejected(log: pd.DataFrame) -> pd.DataFrame:
+    rows = log.attrs.get("rejected")
+    return pd.DataFrame(rows).reindex(columns=["model", "kind", "problem_id"]).astype(object)
 
 
-def _as_one(logs: list[pd.DataFrame]) -> list[pd.DataFrame]:
+def _are_one(logs: Sequence[pd.DataFrame]) -> bool:
     """Logs of one named model that share no problem are parts of one log, such as its tasks."""
     models = {model for log in logs for model in log["model"].unique()}
     problems = pd.concat([log["problem_id"].drop_duplicates() for log in logs])
-    if len(logs) == 1 or len(models) > 1 or UNNAMED in models or problems.duplicated().any():
-        return logs
-    say(f"The {len(logs)} logs of {models.pop()} share no problem, so they are taken as one.")
-    parts = (log.assign(trace_id=f"{n}/" + log["trace_id"]) for n, log in enumerate(logs, 1))
-    return [pd.concat(parts, ignore_index=True)]
+    return len(logs) > 1 and len(models) == 1 and UNNAMED not in models and problems.is_unique
 
 
-def _together(
-    logs: Sequence[pd.DataFrame], sources: Sequence[Any], given: Sequence[str] | None
-) -> pd.DataFrame:
-    tags = _tags(sources)
-    parts: list[pd.DataFrame] = []
+def _names(
+    logs: Sequence[pd.DataFrame], tags: Sequence[str], given: Sequence[str] | None
+) -> dict[str, tuple[int, str]]:
+    """A distinct name for each log's each model, with the log's number and the model's own name."""
+    names: dict[str, tuple[int, str]] = {}
     counts = Counter(model for log in logs for model in log["model"].unique())
     for number, log in enumerate(logs):
-        for model, traces in log.groupby("model", sort=False):
+        for model in log["model"].unique():
             name = tags[number] if model == UNNAMED else str(model)
             if given and number:
                 name = given[number - 1]
                 name = f"{name} {model}" if log["model"].nunique() > 1 else name
             elif model != UNNAMED and counts[model] > 1 and not given:
                 name = f"{model} ({tags[number]})"
-            while any(part["model"].iloc[0] == name for part in parts):
+            while name in names:
                 name += " (new)"
-            parts.append(traces.assign(model=name))
-            parts[-1].attrs = {}
-    table = pd.concat(parts, ignore_index=True)
-
-    # What is known of a problem holds in every log, or its modes would differ between them.
-    problem = table["problem_id"]
-    for name, blank in {"reference": "", "skill": "", "group": problem}.items():
-        known = table[name].where(table[name] != blank).groupby(problem).transform("first")
-        table[name] = known.fillna(table[name])
-    return table
+            names[name] = number, model
+    return names
 
 
 def _tags(sources: Sequence[Any]) -> list[str]:

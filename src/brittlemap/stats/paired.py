@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse, special
 
 from brittlemap.core.matrices import averaging
 from brittlemap.stats.intervals import clustered_ratio
@@ -66,13 +66,13 @@ def mean_change(pair: Units, runs: str | None = None) -> dict[str, Any]:
     parts = [(variance * n / (n - 1), n - 1), *between]
     variance = sum(part for part, _ in parts)
     if between and variance > 0:
-        t = stats.t(variance**2 / sum(part**2 / freedom for part, freedom in parts))
-        found["p"] = 2 * t.sf(abs(mean) / variance**0.5)
+        freedom = variance**2 / sum(part**2 / its for part, its in parts)
+        found["p"] = 2 * special.stdtr(freedom, -abs(mean) / variance**0.5)
     else:
         # As if one more unit had changed in one draw, or else no change would look certain.
         samples = min(after.sum(), (~after).sum()) / len(problems)
-        t, variance = stats.t(n - 1), variance + 1 / (n**2 * samples)
-    margin = t.isf(ALPHA / 2) * variance**0.5
+        freedom, variance = n - 1, variance + 1 / (n**2 * samples)
+    margin = special.stdtrit(freedom, 1 - ALPHA / 2) * variance**0.5
     return found | {"low": max(mean - margin, -1.0), "high": min(mean + margin, 1.0)}
 
 
@@ -127,7 +127,8 @@ def overall_p(pair: Units, count: int, seed: int) -> float:
     moved = changes(pair, correct).toarray().round(12)
     moved = moved[moved != 0]
     if len(np.unique(np.abs(moved))) == 1 and _is_balanced(pair):
-        return float(stats.binomtest(int((moved > 0).sum()), len(moved)).pvalue)
+        fewer = min((moved > 0).sum(), (moved < 0).sum())
+        return min(2 * float(special.bdtr(fewer, len(moved), 0.5)), 1.0)
     return float(swap_test(pair, correct, count, seed).p[0])
 
 

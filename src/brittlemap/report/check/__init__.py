@@ -1,37 +1,34 @@
-"""A check on one page, which has no script and needs no other file, and in its explorer."""
+"""A check on one page, which has no script and needs no other file."""
 
 import base64
-from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
-from brittlemap.core.findings import Finding
 from brittlemap.core.runs import Run
-from brittlemap.report import explorer
-from brittlemap.report.cards import sections, store
-from brittlemap.report.check.changes import cards
+from brittlemap.report.check.summary import cards
+from brittlemap.report.summary import records
 from brittlemap.report.words import render
-from brittlemap.stats.check.change import NONE_SHOWN
 from brittlemap.stats.check.tables import Tables
 
-__all__ = ["cards", "write"]
+MOST_LISTED = 200  # of one model's broken problems
 
 
-def write(run: Run, tables: Tables, found: Sequence[Finding]) -> None:
-    """Add the reports to a folder that has the check's tables."""
-    store(run, found)
+def write(run: Run, tables: Tables, facts: dict[str, Any], broken: pd.DataFrame) -> None:
+    """`facts` are the check's summary."""
     trend = ""
     if len(tables.changes) > 1:
         from brittlemap.report.check.trend import plot_trend  # Matplotlib is slow to import
 
-        plot_trend(tables.changes, tables.findings, run.notes("check")["base"]).save(run)
+        plot_trend(tables.changes, tables.findings, facts["base"]).save(run)
         trend = base64.b64encode(run.path("figures/trend.png").read_bytes()).decode()
-
-    overall = tables.changes.assign(label="All shared problems", n_paired=lambda t: t["n_problems"])
-    rows = pd.concat([overall, tables.findings[tables.findings["reported"]]])
-    rows = rows[(rows["model"] == overall["model"].iloc[-1]) & (rows["n_paired"] > 0)]
-    rows = rows[(rows["verdict"] != "robust") | (rows["change"] != NONE_SHOWN)]
-    reach = max([0.01, *rows["low"].abs(), *rows["high"].abs()])  # of the longest bar
-    facts = {"sections": sections(found), "rows": list(rows.itertuples()), "reach": reach}
-    run.write_text("check.html", render("check.html", run=run, trend=trend, **facts))
-    explorer.write(run)
+    models = [
+        (
+            model,
+            {card.kind: card for card in cards(facts, model)},
+            records(broken[broken["model"] == model["model"]].head(MOST_LISTED)),
+        )
+        for model in facts["models"]
+    ]
+    said = {"base": facts["base"], "notes": facts["notes"], "title": run.title}
+    run.write_text("check.html", render("check.html", models=models, trend=trend, **said))

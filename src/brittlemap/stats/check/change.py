@@ -13,15 +13,16 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core.columns import Cause
-from brittlemap.core.matrices import averaging, incidence
+from brittlemap.core.matrices import averaging, beside, incidence
 from brittlemap.stats import paired
 from brittlemap.stats.findings import forward_selection
-from brittlemap.stats.permutation import ALPHA, Test
+from brittlemap.stats.permutation import ALPHA
 from brittlemap.stats.units import Units
 
 IMPROVED, WORSENED, NONE_SHOWN = "improved", "worsened", "none shown"
-# How a check divides its chance of a false claim between its three questions.
-OVERALL, SETS, HABITS = 0.4, 0.5, 0.1
+# How a check divides its chance of a false claim: between the accuracy; the modes and tasks; the
+# causes, mistakes and habits; and the length and the use of each mode.
+OVERALL, SETS, MISTAKES, STYLE = 0.4, 0.5, 0.075, 0.025
 SHOWN, CLEAR = 2.0, 3.0  # scores in the side conditions, which can only withhold a claim
 LEAST_SHIFT = 0.05  # in a mode's use. Smaller ones come from fitting the map to one of the logs.
 LEAST_GROWTH = 0.02  # in the length, as a share of it
@@ -56,7 +57,8 @@ class Change:
         p = paired.overall_p(self.pair, self.permutations, self.seed)
         corrected = float(self._corrected(p, OVERALL))
         change = _named(np.sign(found["difference"]) * (corrected <= ALPHA)).item()
-        return found | {"p": p, "p_change": corrected, "change": change}
+        too_few = 2 * 0.5 ** len(self.pair) > ALPHA * OVERALL / self.rivals  # were all to change
+        return found | {"p": p, "p_change": corrected, "change": change, "too_few": too_few}
 
     def difference(self, chosen: int) -> dict[str, Any]:
         """Correctness before and after, on one set's problems."""
@@ -66,10 +68,11 @@ class Change:
     def sets(self, findings: np.ndarray, tasks: np.ndarray) -> pd.DataFrame:
         """A row for each set: `p_change`, `change`, and which changed sets are `reported`.
 
-        `findings` and `tasks` are masks. A mode that is neither counts as changed only beyond the
-        overall change, so that one general gain or loss is not listed once for every mode.
+        `findings` and `tasks` are masks. A mode that is neither counts as changed only if it
+        `stands_out` from the overall change, or one general gain would be listed for every mode.
         """
-        test = self._test(self.inside * (1 - self.pair.failed)[:, None])
+        right = self.inside * (1 - self.pair.failed)[:, None]
+        test = paired.swap_test(self.pair, right, self.permutations, self.seed)
         side, p = np.sign(test.score), self._corrected(test.p, SETS)
         lopsided = (p <= ALPHA) & self._is_lopsided(side)
         changed = (p <= ALPHA) & ~lopsided
@@ -85,26 +88,30 @@ class Change:
             known = np.flatnonzero(ours & findings).tolist()
             reported[self._distinct(strength * ours, sign, known, general)] = True
         columns = {"p_change": p, "change": _named(side * changed), "lopsided": lopsided}
-        return pd.DataFrame(columns).assign(reported=reported, strength=np.abs(test.score))
+        columns |= {"stands_out": changed & (beyond >= CLEAR), "strength": np.abs(test.score)}
+        return pd.DataFrame(columns).assign(reported=reported)
 
-    def shifts(self) -> pd.DataFrame:
-        """A row for each cause, the length in characters, and each set's use: its mean before and
-        after, and whether it moved."""
-        traces = self.pair.traces
-        causes = [traces["cause"] == cause for cause in Cause]
-        length = traces["steps"].map(lambda steps: sum(map(len, steps)))
-        measured = sparse.csr_array(np.column_stack([*causes, length]).astype(float))
-        habits = sparse.hstack([measured, self.pair.members], format="csr", dtype=float)
+    def mistakes(self, marks: sparse.sparray) -> pd.DataFrame:
+        """A row for each cause, and then for each column of `marks` (traces by mistakes)."""
+        causes = np.column_stack([self.pair.traces["cause"] == cause for cause in Cause])
+        return self._shifts(beside([causes, marks]), MISTAKES, self.permutations)
+
+    def style(self) -> pd.DataFrame:
+        """A row for the length in characters, and then for each set's use."""
+        length = self.pair.traces["steps"].map(lambda steps: sum(map(len, steps))).to_numpy()
+        values = sparse.hstack([sparse.csr_array(length[:, None]), self.pair.members])
+        table = self._shifts(values, STYLE, least_permutations(self.rivals))
+        least = np.append(LEAST_GROWTH * table["before"][0], np.full(len(table) - 1, LEAST_SHIFT))
+        return table.assign(moved=table["moved"] & (table["difference"].abs() >= least))
+
+    def _shifts(self, values: sparse.sparray, share: float, count: int) -> pd.DataFrame:
+        """Each column's mean before and after, and whether it is shown to have `moved`."""
+        values = sparse.csr_array(values, dtype=float)
         weights = paired.contrast(self.pair) / (self.pair.problem.max() + 1)
-        before, after = (np.maximum(sign * weights, 0) @ habits for sign in (-1, 1))
-        p = self._corrected(self._test(habits).p, HABITS)
-        least = np.full(len(p), LEAST_SHIFT)
-        least[: len(Cause)], least[len(Cause)] = 0, LEAST_GROWTH * before[len(Cause)]
-        moved = (p <= ALPHA) & (np.abs(after - before) >= least)
-        return pd.DataFrame({"before": before, "after": after, "p_change": p, "moved": moved})
-
-    def _test(self, values: sparse.sparray) -> Test:
-        return paired.swap_test(self.pair, values, self.permutations, self.seed)
+        before, after = ((np.maximum(sign * weights, 0) @ values).round(12) for sign in (-1, 1))
+        p = self._corrected(paired.swap_test(self.pair, values, count, self.seed).p, share)
+        table = {"before": before, "after": after, "difference": after - before, "p_change": p}
+        return pd.DataFrame(table).assign(moved=p <= ALPHA)
 
     def _corrected(self, p: Any, share: float) -> Any:
         return np.minimum(p * self.rivals / share, 1)
@@ -140,6 +147,11 @@ class Change:
         carried = side * (contrast @ right) >= np.abs((contrast * right) @ self.inside) / 2
         carried &= self.overall["p"] <= ALPHA
         return shifted & (np.where(side > 0, *against) < SHOWN) & ~carried
+
+
+def least_permutations(rivals: int) -> int:
+    """So many give a p-value small enough for any claim."""
+    return 1000 * rivals - 1
 
 
 def _named(direction: Any) -> np.ndarray:

@@ -7,71 +7,98 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core.columns import Cause
-from brittlemap.core.frames import checked
-from brittlemap.modes.map import ModeMap, warn_of_unplaced
-from brittlemap.stats.check.change import NONE_SHOWN, Change
-from brittlemap.stats.paired import by_problem
-from brittlemap.stats.permutation import ALPHA, agreeing, check_settings
+from brittlemap.core.matrices import incidence
+from brittlemap.modes.sentences import trace_rows
+from brittlemap.stats.check import explaining
+from brittlemap.stats.check.change import NONE_SHOWN, WORSENED, Change, least_permutations
+from brittlemap.stats.permutation import ALPHA, agreeing
 from brittlemap.stats.units import Units
 from brittlemap.stats.verdicts import direction, plain_tests
 
 TASK = "task"
-CHANGES = "model n_problems fixed broken difference low high p before after n_units p_change change"
-FINDINGS = """model mode_id label n_problems correct_rate baseline p_adjusted holds change kind
-finding verdict base_rate base_baseline n_paired before after difference low high p_change lopsided
-reported"""
-SHIFTS = "model what name mode_id before after p_change moved"
-PAIRS = "model problem_id before after outcome"
+COLUMNS = {  # after `model`
+    "changes": """n_problems fixed broken difference low high p before after n_units p_change change
+        regressed incomplete too_few base_problems samples_before samples_after answers_before
+        answers_after regraded reprompted""",
+    "findings": """mode_id label n_problems correct_rate baseline p_adjusted holds change kind
+        finding verdict base_rate base_baseline n_paired before after difference low high p_change
+        lopsided reported stands_out fixed broken""",
+    "tasks": """label n_paired fixed broken before after difference low high p_change change
+        reported""",
+    "shifts": "what name mode_id before after p_change moved difference mistake_id source",
+    "moves": "before after problems",
+    "samples": "solved problems solved_after before after contribution chance",
+    "left_out": "reason task problems",
+    "pairs": "problem_id before after outcome before_trace after_trace",
+}
 
 
 @dataclass(frozen=True)
 class Tables:
     changes: pd.DataFrame  # a row for each new model
     findings: pd.DataFrame  # and each finding of the base, or other mode or task that changed
-    shifts: pd.DataFrame  # and each cause, the length, and each mode whose use moved
+    tasks: pd.DataFrame  # and each task
+    shifts: pd.DataFrame  # and each cause, mistake and habit, the length, and each use that moved
+    moves: pd.DataFrame  # and each cause before with each cause after
+    samples: pd.DataFrame  # and the problems that the base never, sometimes and always solved
+    left_out: pd.DataFrame  # and each task and reason for which problems are not compared
     pairs: pd.DataFrame  # and each shared problem
     modes: pd.DataFrame  # and each mode: its rate in that model's own traces
 
 
 def check_tables(
-    traces: pd.DataFrame, modes: ModeMap, judged: pd.DataFrame, permutations: int, seed: int
+    traces: pd.DataFrame,
+    members: sparse.sparray,
+    judged: pd.DataFrame,
+    marks: pd.DataFrame,
+    rejected: pd.DataFrame,
+    permutations: int,
+    seed: int,
 ) -> Tables:
-    """Compare every other model in `traces` with the base, whose table from `judge` is `judged`."""
-    check_settings(permutations, seed)
-    traces, base = checked(traces, "correct"), judged["model"].iloc[0]
+    """Compare every other model in `traces` with the base, whose table from `judge` is `judged`.
+
+    `members` is traces by modes, `marks` has a row for each mistake or habit of each trace, and
+    `rejected` one for each row of a log that gave no trace.
+    """
+    base = judged["model"].iloc[0]
     new = [model for model in traces["model"].unique() if model != base]
-    placed = modes.place(traces, quiet=True)
-    misfits = placed.misfits[(placed.sentences["model"] != base).to_numpy()]
-    warn_of_unplaced(misfits.sum() / max(len(misfits), 1))
     sets, of_tasks = _sets(traces, judged)
-    members = sparse.hstack([placed.members, of_tasks], format="csr", dtype=bool)
+    members = sparse.hstack([members, of_tasks], format="csr", dtype=bool)
     every = Units.of(traces.assign(after=traces["model"] != base), members)
-    # A claim needs a p-value of 0.005 or less, divided among the new models.
-    permutations = max(permutations, 1000 * len(new) - 1)
-    parts, models, problems = [], every.traces["model"], every.traces["problem_id"]
+    permutations = max(permutations, least_permutations(len(new)))
+    parts: dict[str, list[pd.DataFrame]] = {name: [] for name in (*COLUMNS, "modes")}
+    models = every.traces["model"]
     for model in new:
         its = (models == model) & every.on_reasoning
         rates = sets.join(_holding(every, its, sets, permutations, seed))
         table = rates.drop(columns=["low", "high"], errors="ignore")
-        shared = problems.isin(problems[models == base]) & problems.isin(problems[models == model])
-        if shared.any():
+        sides = (every.traces[models == name] for name in (base, model))
+        fates = explaining.fates(*sides, rejected[rejected["model"] == model])
+        is_compared = fates["reason"] == explaining.COMPARED
+        if is_compared.any():
+            shared = every.traces["problem_id"].isin(fates.index[is_compared])
             pair = every.where(shared & models.isin([base, model]))
-            found = _paired(Change(pair, permutations, seed, len(new)), table)
+            found = _paired(Change(pair, permutations, seed, len(new)), table, marks)
         else:
             found = _unpaired(table)
+        is_cut = "cut" in set(rejected["kind"][rejected["model"] == model])
+        found["changes"] = found["changes"].assign(
+            regressed=WORSENED in {*found["changes"]["change"], *found["findings"]["change"]},
+            incomplete=found["changes"]["too_few"] | explaining.is_partial(fates, is_cut),
+            base_problems=(fates["reason"] != "added").sum(),
+        )
+        found["left_out"] = fates[~is_compared].value_counts().reset_index(name="problems")
         own = rates[rates["kind"] != TASK].drop(columns=["finding", "base_rate", "base_baseline"])
         own["verdict"] = own["verdict"].where(own["holds"], "inconclusive")
-        parts.append([part.assign(model=model) for part in (*found, own)])
-    changes, findings, shifts, pairs, own = (
-        pd.concat(part, ignore_index=True) for part in zip(*parts, strict=True)
-    )
-    return Tables(
-        changes.reindex(columns=CHANGES.split()),
-        findings.reindex(columns=FINDINGS.split()).astype({"n_paired": int, "reported": bool}),
-        shifts.reindex(columns=SHIFTS.split()).astype({"moved": bool}),
-        pairs.reindex(columns=PAIRS.split()),
-        own.rename(columns={"holds": "reported"}),
-    )
+        found["modes"] = own.rename(columns={"holds": "reported"})
+        for name in parts:
+            parts[name].append(found.get(name, pd.DataFrame()).assign(model=model))
+    tables = {name: pd.concat(part, ignore_index=True) for name, part in parts.items()}
+    for name, columns in COLUMNS.items():
+        tables[name] = tables[name].reindex(columns=["model", *columns.split()])
+    tables["findings"] = tables["findings"].astype({"n_paired": int, "reported": bool})
+    tables["shifts"] = tables["shifts"].astype({"moved": bool, "mode_id": "Int64"})
+    return Tables(**tables)
 
 
 def _sets(traces: pd.DataFrame, judged: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_array]:
@@ -83,21 +110,26 @@ def _sets(traces: pd.DataFrame, judged: pd.DataFrame) -> tuple[pd.DataFrame, spa
         base_rate=judged["correct_rate"],
         base_baseline=judged["baseline"],
     )
-    inside = pd.get_dummies(traces["skill"].where(traces["skill"] != ""))
-    inside = inside.loc[:, ~inside.all()]  # the change of the only task is the overall one
-    tasks = pd.DataFrame({"label": inside.columns, "kind": TASK, "verdict": ""})
+    task, names = pd.factorize(traces["skill"].where(traces["skill"] != ""), sort=True)
+    rows = np.flatnonzero(task >= 0)
+    inside = incidence(rows, task[rows], (len(traces), len(names)))
+    if len(names) == 1 and len(rows) == len(traces):  # the only task's change is the overall one
+        names, inside = names[:0], inside[:, :0]
+    tasks = pd.DataFrame({"label": names, "kind": TASK, "verdict": ""})
     table = pd.concat([modes, tasks.assign(is_leaf=False, finding=False)], ignore_index=True)
-    return table.astype({"mode_id": "Int64"}), sparse.csr_array(inside.to_numpy(bool))
+    return table.astype({"mode_id": "Int64"}), inside
 
 
 def _holding(
     every: Units, its: pd.Series, sets: pd.DataFrame, count: int, seed: int
 ) -> pd.DataFrame:
-    """Each set's rate in one model's traces, and for the findings, a test of those alone."""
+    """Each set's rate in one model's traces, and for the findings, a test of those alone. As when
+    they were found, a trace that a calculator would mend counts as correct."""
     if not its.any():
         unknown = dict.fromkeys(["correct_rate", "baseline", "p_adjusted"], np.nan)
         return pd.DataFrame(unknown | {"n_problems": 0, "holds": False}, sets.index)
     units, found = every.where(its), np.flatnonzero(sets["finding"])
+    units = units.with_outcomes(units.failed * ~units.traces["mended"].to_numpy())
     table, side = units.rates().assign(p_adjusted=np.nan), direction(sets)[found]
     if len(found):
         followed = units.with_modes(units.members[:, found])
@@ -106,29 +138,69 @@ def _holding(
     return table.assign(holds=table["p_adjusted"] <= ALPHA)
 
 
-def _paired(change: Change, sets: pd.DataFrame) -> list[pd.DataFrame]:
-    table = sets.join(change.sets(sets["finding"].to_numpy(), (sets["kind"] == TASK).to_numpy()))
-    table = table[table["finding"] | (table["change"] != NONE_SHOWN)]
+def _paired(change: Change, sets: pd.DataFrame, marks: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    pair, is_task = change.pair, sets["kind"] == TASK
+    table = sets.join(change.sets(sets["finding"].to_numpy(), is_task.to_numpy()))
+    is_listed = table["finding"] | (table["change"] != NONE_SHOWN)
+    table = table[is_listed | is_task]
     estimates = pd.DataFrame([change.difference(row) for row in table.index], table.index)
-    table = table.join(estimates.rename(columns={"n_problems": "n_paired", "n_units": "paired"}))
+    estimates = estimates.rename(columns={"n_problems": "n_paired", "n_units": "paired"})
+    table = table.join(estimates.reindex(columns=list(dict.fromkeys([*estimates, "n_paired"]))))
     table = table.sort_values(["finding", "reported", "strength"], ascending=False, kind="stable")
-
-    names = [("cause", cause.value, None) for cause in Cause] + [("length", "characters", None)]
-    names += [("use", row.label, row.mode_id) for row in sets.itertuples()]
-    shifts = pd.DataFrame(names, columns=["what", "name", "mode_id"]).astype({"mode_id": "Int64"})
-    shifts = shifts.join(change.shifts()).assign(size=lambda t: (t["after"] - t["before"]).abs())
-    finest = sets["mode_id"][sets["is_leaf"] | sets["finding"]].dropna()
-    uses = shifts[shifts["moved"] & shifts["mode_id"].isin(finest)]
-    uses = uses.sort_values("size", ascending=False, kind="stable")
-
-    pairs = by_problem(change.pair).reset_index()
-    cases = [pairs["change"] > 0, pairs["change"] < 0, pairs["after"] > 0.5]
-    pairs["outcome"] = np.select(cases, ["fixed", "broken", "right"], "wrong")
-    overall = pd.DataFrame([change.overall])
-    return [overall, table, pd.concat([shifts[shifts["what"] != "use"], uses]), pairs]
+    tasks = table[(table["kind"] == TASK) & (table["n_paired"] > 0)]
+    return {
+        "changes": pd.DataFrame([change.overall | explaining.overview(pair)]),
+        "findings": table[is_listed[table.index]],
+        "tasks": tasks.sort_values("strength", ascending=False, kind="stable"),
+        "shifts": pd.concat([_mistakes(change, marks), _style(change, sets)]),
+        "moves": explaining.moves(pair),
+        "samples": explaining.samples(pair),
+        "pairs": explaining.pairs(pair),
+    }
 
 
-def _unpaired(sets: pd.DataFrame) -> list[pd.DataFrame]:
-    overall = {"n_problems": 0, "fixed": 0, "broken": 0, "n_units": 0, "change": NONE_SHOWN}
-    table = sets[sets["finding"]].assign(change=NONE_SHOWN, n_paired=0, lopsided=False)
-    return [pd.DataFrame([overall]), table.assign(reported=True), pd.DataFrame(), pd.DataFrame()]
+def _mistakes(change: Change, marks: pd.DataFrame) -> pd.DataFrame:
+    """All are tested, since which are reported depends on the logs. A relation to the gold that
+    is no commoner than chance in either log is then left out, and so is such a habit unless it
+    moved. A pattern of the whole log is no mark of one trace, and swapping cannot test it."""
+    marks = marks.assign(row=trace_rows(marks, change.pair.traces)).query("row >= 0")
+    kinds = marks.groupby("mistake_id", as_index=False).agg(
+        name=("label", "first"),
+        source=("source", "first"),
+        reported=("reported", "any"),
+        tested=("tested", "all"),
+    )
+    column = pd.Index(kinds["mistake_id"]).get_indexer(marks["mistake_id"])
+    found = change.mistakes(incidence(marks["row"], column, (len(change.pair.failed), len(kinds))))
+    causes = found[: len(Cause)].assign(what="cause", name=list(map(str, Cause)))
+    table = kinds.join(found[len(Cause) :].reset_index(drop=True))
+    table["moved"] &= table["tested"]
+    table["p_change"] = table["p_change"].where(table["tested"])
+    table["what"] = np.where(table["source"] == "habit", "habit", "mistake")
+    table = table[table["reported"] | (table["moved"] & (table["what"] == "habit"))]
+    return pd.concat([causes, _largest_first(table)])
+
+
+def _style(change: Change, sets: pd.DataFrame) -> pd.DataFrame:
+    found = change.style()
+    uses = found[1:].reset_index(drop=True).assign(name=sets["label"], mode_id=sets["mode_id"])
+    uses = uses.assign(what="use", source=sets["kind"])
+    uses = uses[uses["moved"] & (sets["is_leaf"] | sets["finding"])]
+    return pd.concat([found[:1].assign(what="length", name="characters"), _largest_first(uses)])
+
+
+def _largest_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Those that moved, by how much; then the others, by how common they are."""
+    size = table["difference"].abs().where(table["moved"], table[["before", "after"]].max(axis=1))
+    return table.assign(size=size).sort_values(["moved", "size"], ascending=False, kind="stable")
+
+
+def _unpaired(sets: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    counts = dict.fromkeys(
+        ["n_problems", "fixed", "broken", "n_units", "samples_before", "samples_after"], 0
+    )
+    table = sets[sets["finding"]].assign(n_paired=0, lopsided=False, stands_out=False)
+    return {
+        "changes": pd.DataFrame([counts | {"change": NONE_SHOWN, "too_few": True}]),
+        "findings": table.assign(change=NONE_SHOWN, reported=True),
+    }
