@@ -93,6 +93,26 @@ def test_the_reward_for_the_answer_is_chosen_and_an_unscored_reply_is_unknown():
     assert [row.kind for row in left_out] == ["unknown"]
 
 
+@pytest.mark.parametrize(
+    "verdicts",
+    [
+        {"reward": [{"score": 1, "acc": True}, {"score": -1, "acc": False}]},
+        {"judgement": ["Judgement: Yes", "Judgement: No"]},
+        {"symbolic_correct": [True, False], "format_correct": [False, True]},
+    ],
+)
+def test_a_verdict_is_found_under_other_names(verdicts):
+    log = pd.DataFrame({"question": "Who?", "response": "Bob.", "gold": "Robert"} | verdicts)
+    assert table(log).correct.tolist() == [True, False]
+
+
+def test_a_batch_on_a_line_and_an_instruction_beside_its_input():
+    batch = {"step": [1, 1], "prompt": [Q, Q], "completion": [RIGHT, WRONG], "solution": [12, 12]}
+    assert table(pd.DataFrame([batch])).correct.tolist() == [True, False]
+    log = pd.DataFrame({"instruction": "Add these.", "input": ["5, 7", ""], "output": RIGHT})
+    assert table(log.assign(gold=12)).question.tolist() == ["Add these. 5, 7", "Add these."]
+
+
 def test_the_log_decides_where_we_only_guess_at_the_answer():
     reply = "It holds 12 in all. Each crate weighs 5 kg."
     log = frame({"response": reply, "reward": 1}, {"response": WRONG, "reward": 1})
@@ -169,6 +189,8 @@ PROMPTS = [
     f'{Q} Let\'s think step by step and output the final answer after "####".',
     Q + "\nPlease reason step by step, and put your final answer within \\boxed{}.",
     Q + "\n请一步步思考，并将最终答案放在\\boxed{}中。",
+    f"{SHOT}\n2 + 3 = 5\n#### 5\n\n" * 2 + Q,
+    f"Input: {SHOT}\nOutput: The answer is 5.\n\n" * 2 + f"Input: {Q}\nOutput:",
     Q + " Give only the final answer.",
     Q + " Respond with a single number.",
     Q + "\nSchreibe das Ergebnis am Ende in \\boxed{}.",

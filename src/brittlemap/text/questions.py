@@ -24,6 +24,7 @@ _ANSWERS = """answer a solution response assistant antwort respuesta réponse re
 _LABEL = re.compile(
     r"^[#* ]{0,6}([^\W\d][^\n:：.,?*\d]{0,39}?)(?: \d\d?)?\*{0,2} ?[:：]\*{0,2}", re.M
 )
+_WORKED = re.compile(r"(?:^#### |[Tt]he (?:final )?answer is |\\boxed\{(?!\})).{1,60}\n\n", re.M)
 
 # A sentence is an instruction if it speaks of the reply, in words that could suit any problem.
 _OF_THE_REPLY = """answer answers answering assistant concise conversation instruction
@@ -63,7 +64,7 @@ def own_text(prompt: str) -> str:
     >>> own_text("Q: What is 1 + 1?\\nA: 2.\\n\\nQ: And 2 + 2?\\nA: Let's think step by step.")
     'And 2 + 2?'
     """
-    text = _last_problem(prompt.strip())
+    text = _after_answers(_last_problem(prompt.strip()))
     while (shorter := _unlabelled(_uninstructed(text))) != text:
         text = shorter
     return text
@@ -86,11 +87,19 @@ def _last_problem(text: str) -> str:
     return (text[last:].partition("\n\n")[2].strip() or text) if is_open else text
 
 
+def _after_answers(text: str) -> str:
+    """Examples without such labels show as two or more questions, each with its answer."""
+    *examples, last = _WORKED.split(text)
+    if len(examples) < 2 or not all("?" in example for example in examples):
+        return text
+    return re.sub(r"\A(?:Input|Example \d+):\s*|\nOutput:\Z", "", last.strip()) or text
+
+
 def _is_label(found: re.Match[str], names: str) -> bool:
     """The last word counts, as in `Step-by-step answer:`. `A:` answers only a `Q:`."""
     words = re.split(r"[ -]", found[1].lower())
     if words[-1] == "a":
-        return words == ["a"] and bool(re.search(r"^Q ?:", found.string, re.M))
+        return words == ["a"] and "\nQ:" in f"\n{found.string[:20_000]}"
     if names is _ASKS:
         return len(words) == 1 and words[0] in names.split()
     is_short = len(words) < 3 or found[1].lower().startswith(("step", "schritt"))
@@ -98,7 +107,7 @@ def _is_label(found: re.Match[str], names: str) -> bool:
 
 
 def _in_options(found: re.Match[str]) -> bool:
-    return found[1] == "A" and bool(re.match(r".*\nB ?:", found.string[found.end() :]))
+    return found[1] == "A" and bool(re.compile(r".*\nB ?:").match(found.string, found.end()))
 
 
 def _unlabelled(text: str) -> str:
@@ -110,21 +119,22 @@ def _uninstructed(text: str, *, keep: bool = True) -> str:
     """With `keep`, a text that is all instructions stays as it is."""
     parts = _BREAK.split(text.strip())  # sentences, and what lies between them
     start, end = 0, len(parts)
+    asks = next((n for n, part in enumerate(parts) if re.search("[?？]", part)), end)
     while start < end and _is_instruction(parts[start]):
         start += 2
-    while start < end and _is_instruction(parts[end - 1], "".join(parts[start : end - 1])):
+    while start < end and _is_instruction(parts[end - 1], asks < end - 1):
         end -= 2
     return "".join(parts[start:end]).strip() or (text if keep else "")
 
 
-def _is_instruction(sentence: str, before: str = "") -> bool:
+def _is_instruction(sentence: str, is_asked: bool = False) -> bool:
     """Beside the form of the answer one word may be unusual, and any once the question is asked."""
     rest, forms = _FORM.subn(" ", sentence.replace("’", "'"))
     if re.search(r"[\d?？=+]|\bnumber of\b", rest):
         return False
     words = set(_WORD.findall(rest.lower()))
     if forms:
-        return len(words - _PLAIN_WORDS) <= (len(words) > 4) or bool(re.search("[?？]", before))
+        return len(words - _PLAIN_WORDS) <= (len(words) > 4) or is_asked
     return not sentence.strip() or (words <= _PLAIN_WORDS and bool(words & _REPLY_WORDS))
 
 

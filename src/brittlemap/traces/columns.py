@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.paths import ABSENT, at
+from brittlemap.traces.paths import ABSENT, at, object_at
 from brittlemap.traces.rows import Rows
 
 # Our name, then the names that mean the same. A later group counts only without an earlier one.
@@ -70,9 +70,16 @@ LIKELY = {
 }
 # A log's verdict on the whole reply, and one of several functions that add up to its reward.
 _WHOLE_SCORE = re.compile(
-    r"acc|accuracy|exact_match|em|verdict|judge?ment|(?:is_)?(?:pass|solved|resolved)|(?:total_|final_)?(?:score|reward)s?"
+    r"""(?:(?:total|final|rewards?|scores?|metrics?)_)?
+        (?:acc|accuracy|exact_match|em|scores?|rewards?|rating|verdict|judge?ment)
+      | (?:is_)?(?:pass|solved|resolved)""",
+    re.X,
 )
-_PART_SCORE = re.compile(r"(?=.*(?:reward|score))(?:.*_)?(?:acc|correct|judge|match).*")
+_PART_SCORE = re.compile(
+    r"""(?!.*format) (?: .*_(?:acc|accuracy|correct|match|verdict)
+      | (?=.*(?:reward|score|rating))(?:.*_)?(?:acc|correct|judge|match|llm).* )""",
+    re.X,
+)
 EXTRACTED = re.compile("extracted|parsed|pred")  # a harness's reading of the reply's answer
 KNOWN_NAMES = {name for groups in ALIASES.values() for group in groups for name in group.split()}
 _CHATS = ("messages", "conversations")  # they hold both the question and the response
@@ -129,6 +136,8 @@ def likely_sources(rows: Rows, sources: Sources) -> Sources:
         fitting = [name for name in found if _fits(ours, rows.values(name))]
         if fitting and ours not in sources:
             likely[ours] = fitting[:1]
+    if sources.get("question") == ["input"] and "instruction" in free and "story" not in sources:
+        likely |= {"story": [free["instruction"]], "question": ["input", free["instruction"]]}
     if "gold" not in sources and sources.get("response") and sources.get("reference"):
         solutions = rows.values(sources["reference"][0])
         if solutions and all(len(str(solution).split()) < 6 for solution in solutions):
@@ -139,7 +148,11 @@ def likely_sources(rows: Rows, sources: Sources) -> Sources:
 def score_columns(rows: Rows, sources: Sources, *, with_parts: bool = True) -> list[str]:
     """The free columns that are named like scores or verdicts."""
     patterns = [_WHOLE_SCORE, _PART_SCORE] if with_parts else [_WHOLE_SCORE]
-    named = [name for p in patterns for name in rows.names if p.fullmatch(plain_name(name))]
+    inner = [f"{name}.{key}" for row in rows.sample for name in row for key in object_at(row, name)]
+    paths = dict.fromkeys(
+        rows.names + [p for p in inner if p.startswith(("reward", "score", "metric"))]
+    )
+    named = [name for p in patterns for name in paths if p.fullmatch(plain_name(name))]
     return [name for name in named if name not in used(sources)]
 
 

@@ -26,7 +26,7 @@ _PER_REPLY = ("thinking", "finish_reason", "answer", "extracted", *GRADES)
 _FAILED = (chats.FAILED, "abort", "aborted", "cancelled")  # finish reasons
 # An error that is logged as the reply opens as errors do, and speaks of the service.
 _AS_AN_ERROR = re.compile(
-    r"""[\W_]{0,4}(?: (?:[\w.]+[ _]){0,3}[\w.]*(?:error|exception|failed|failure|time[d ]*out)
+    r"""[\W_]{0,4}(?: (?:[\w.]++\ ){0,3}[\w.]{0,80}(?:error|exception|failed|failure|time[d ]*out)
         (?:\ ?[-:.,$\](>]|"|\Z|\ (?:code|to|occurred|after|with|during|while|in|\w+ing|\d{3})\b)
       | traceback\ \( | rate\ limit | !doctype | html> | https?connectionpool
       | (?:http\S*\ )?[45]\d\d\W+(?:too\ many|bad\ |service|gateway|unauth) )""",
@@ -195,11 +195,12 @@ def _cell(row: dict[str, Any], name: str) -> str:
 
 def whole_question(row: dict[str, Any], *, own: bool = False) -> str:
     """The question, after its story and before its options. If `own`, without its instructions."""
-    if not (question := chats.question_text(row.get("question"))):
+    if not (asked := chats.question_text(row.get("question"))):
         raise UnusableRow("no question")
-    question = _own_text(question) if own else question
-    if isinstance(story := row.get("story"), str) and story.strip() not in question:
+    question = _own_text(asked) if own else asked
+    if isinstance(story := row.get("story"), str) and story.strip() not in asked:
         question = f"{cells.text(story).strip()} {question}"
+        question = _own_text(question) if own else question
     return with_options(question, listed_options(row.get("choices")))
 
 
@@ -236,7 +237,7 @@ def _replies(row: dict[str, Any]) -> list[chats.Said]:
     value, error = row.get("response"), row.get("error")
     has_other = bool(row.get("thinking")) or row.get("steps") not in (None, "")
     has_failed = cells.text(error).strip().lower() not in ("", "false", "0", "none")
-    if value in (None, "", []) and not has_other and has_failed:
+    if has_failed and not has_other and cells.is_missing(cells.text(value).strip("[]")):
         return [chats.failed_request(error)]
     found = chats.replies(value)
     if not found or (value is None and not has_other and not row.get("finish_reason")):

@@ -28,9 +28,9 @@ def numbers(scores: Any) -> list[float]:
 
 
 def verdict(score: Any) -> bool | None:
-    """None for a cell that cannot be read, as for an empty one."""
+    """Also as a judge writes it: `Judgement: Yes`. None for a cell that cannot be read."""
     with suppress(UnusableRow):
-        return truth(score)
+        return truth(score.rpartition(":")[2] if isinstance(score, str) else score)
     return None
 
 

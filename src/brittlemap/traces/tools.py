@@ -16,6 +16,7 @@ _RESULT = re.compile(
     rf"(?:\s*{_NEXT}assistant(?:\n+|\Z))?",
     re.S,
 )
+_TAGS = {"search": "tool_call>", "information": "tool_response>"}
 _ARGUMENTS = ("function.arguments", "arguments", "input", "args", "parameters", "code")
 
 
@@ -38,6 +39,10 @@ def returned(result: str) -> str:
 
 def exchange(response: str) -> Exchange:
     """The model's words and its calls are steps. What a tool returns is not."""
+    if "</search>" in response and "</information>" in response:  # as search agents are trained
+        response = re.sub(
+            r"(</?)(search|information)>", lambda tag: tag[1] + _TAGS[tag[2]], response
+        )
     if "</tool_" not in response:
         return Exchange(response, response)
     pieces = _RESULT.split(response)

@@ -9,7 +9,7 @@ from brittlemap.traces.rows import Rows
 
 # The modules of this folder, as they are tried: first those whose file is one JSON object.
 FORMATS = """inspect_ai helm reasoning_gym promptfoo evalplus opencompass
-lm_eval zero_eval lighteval qwen_math verl verifiers lineage_bench api_replies"""
+lm_eval zero_eval lighteval qwen_math verl verifiers ms_swift lineage_bench api_replies"""
 # Values that a format works out are added to its rows under names such as these.
 FILE_NAME, FOLDER_NAME = "(the file's name)", "(the folder's name)"
 
