@@ -67,8 +67,13 @@ def booleans(values: pd.Series, what: str) -> np.ndarray:
 
 
 def _filled(table: pd.DataFrame, name: str, default: pd.Series | str) -> pd.Series:
-    given = table.get(name, pd.Series("", index=table.index)).astype(object)
-    return given.where(given.notna() & (given != ""), default).astype(str)
+    if name not in table:
+        return pd.Series(default, table.index, str)
+    given = table[name] if table[name].dtype == "str" else table[name].astype(object).astype(str)
+    if isinstance(default, str) and not default:
+        return given.fillna("")
+    is_blank = given.isna() | (given == "")
+    return given.mask(is_blank, default) if is_blank.any() else given
 
 
 def _problems(table: pd.DataFrame, questions: pd.Series) -> tuple[pd.Series, pd.Series]:

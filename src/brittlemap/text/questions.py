@@ -53,7 +53,7 @@ _FORM = re.compile(
 )
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+(?:'[st])?")
 _BREAK = re.compile(
-    r"(\s*\n\s*|(?<=[.?!])(?<!\b\w\.\w\.)(?<!\.\.)\s+|(?<=[。？])|(?<=[a-z][.?])(?=[A-Z][a-z]))"
+    r"(\n\s*|(?<=[.?!])(?<!\b\w\.\w\.)(?<!\.\.)\s+|(?<=[。？])|(?<=[a-z][.?])(?=[A-Z][a-z]))"
 )
 
 
@@ -65,9 +65,8 @@ def own_text(prompt: str) -> str:
     'And 2 + 2?'
     """
     text = _after_answers(_last_problem(prompt.strip()))
-    while (shorter := _unlabelled(_uninstructed(text))) != text:
-        text = shorter
-    return text
+    text = _uninstructed(text)
+    return _unlabelled(_uninstructed(found)) if (found := _unlabelled(text)) != text else text
 
 
 def _last_problem(text: str) -> str:
@@ -161,6 +160,8 @@ def _unordered(options: re.Match[str]) -> str:
 
 def ungarbled(text: str) -> str:
     """Undo UTF-8 that was read in an older encoding before it was saved, as in `7 Ã— 8`."""
-    from ftfy import fix_encoding  # slow to import, and most logs are in ASCII
+    if not re.search(r"[^\x00-\x7f]{2}|[ÂÃâ]", text):  # ftfy is slow to import
+        return text
+    from ftfy import fix_encoding
 
     return _MISREAD_SIGN.sub(lambda sign: _SIGNS[sign[0]], fix_encoding(text))

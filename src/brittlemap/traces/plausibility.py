@@ -20,6 +20,7 @@ from brittlemap.traces.rows import Rows
 SHORT, LONG = 3, 6  # words in a bare answer at most, and in reasoning at least
 ONE_IN = 10  # it is implausible that only one reply in so many has an answer
 _COUNTERS = ("step", "global_step", "iteration", "index", "advantage")
+ENOUGH = 60  # rows, to tell whether they hold replies
 Columns = dict[str, list[Any]]  # some values of each of the user's columns
 
 
@@ -80,14 +81,8 @@ def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) ->
     """Stop if nearly no reply has an answer, or if all are bare beside an unused long column."""
     if not sources.get("response") or sources.get("steps"):
         return
-    traces: list[Trace] = []
-    answered = worded = 0
-    for trace in _graded(picked):
-        traces.append(trace)
-        answered += trace.status != "no_answer" or trace.log_correct is not None
-        worded += _words([trace.response]) > SHORT
-        if min(answered * ONE_IN, worded * 2) > max(len(picked), len(traces)):
-            return  # without grading the rest twice
+    traces = list(_graded(picked[:: len(picked) // ENOUGH + 1]))
+    answered = sum(t.status != "no_answer" or t.log_correct is not None for t in traces)
     is_unanswered = answered * ONE_IN <= len(traces)
     if not traces or not (is_unanswered or _words([trace.response for trace in traces]) <= SHORT):
         return
@@ -100,7 +95,9 @@ def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) ->
     if others or (is_unanswered and len(traces) >= ONE_IN):
         found = f"the replies in '{chosen}' are only a word or two"
         if is_unanswered:
-            found = f"only {answered:,} of {len(traces):,} replies in '{chosen}' have an answer"
+            found = (
+                f"only {answered:,} of {len(traces):,} sampled replies in '{chosen}' have an answer"
+            )
         advice = [f"If the replies are in '{o}', add {flag('response', o)}." for o in others[:1]]
         advice += [f"If '{chosen}' really holds them, add {flag('response', chosen)}."]
         raise BrittlemapError(f"{rows.file}: {found}. {' '.join(advice)}")
