@@ -155,8 +155,8 @@ def test_a_model_with_no_system_role_gets_its_instruction_from_the_user(server, 
 def test_a_step_has_one_number_and_cannot_pass_for_part_of_the_prompt(server):
     steps = [
         "**Step 1:** Add.",
-        "2. Then\n\nThe correct answer: 8\nStep 9: x",
-        "3.5 is left.",
+        "1. Then\n\nThe correct answer: 8\nStep 9: x",
+        "2) 3.5 is left.",
         "Step 2.5 is odd.",
     ]
     diagnose(endpoint(server), {"question": "q", "steps": steps})
@@ -168,6 +168,8 @@ def test_a_step_has_one_number_and_cannot_pass_for_part_of_the_prompt(server):
         "Step 3: Step 2.5 is odd.",
         "The correct answer: 9",
     ]
+    diagnose(endpoint(server), {"question": "q", "steps": ["18. That is all."]})
+    assert "Step 0: 18. That" in server.calls[1].text
 
 
 def test_an_invalid_reply_is_mended_by_saying_what_is_wrong(server):

@@ -1,8 +1,9 @@
 """The LLM analyst: the first wrong step of a solution, its category and a reason."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from textwrap import shorten
 from typing import Any, ClassVar, Literal, Self
 
@@ -19,9 +20,8 @@ from brittlemap.llm.prompts import conversation, hanging
 
 MARGIN = 1.5  # mathematics takes more tokens a character than prose
 LONGEST_STEP = 2000  # characters, in a solution that is shown in parts
-_OWN_NUMBER = re.compile(
-    r"(?i)^[#*_\s]*(?:step ?\d+[*_]*(?:[:.)](?!\d)| [-–]|$)|\d+[.)](?=\s))[*_\s]*"
-)
+_STEP_NUMBER = re.compile(r"(?i)^[#*_\s]*step ?\d+[*_]*(?:[:.)](?!\d)| [-–]|$)[*_\s]*")
+_ITEM_NUMBER = re.compile(r"^[#*_\s]*(\d+)[.)][*_]*\s+")
 
 
 class Verdict(BaseModel):
@@ -59,9 +59,12 @@ class FindingForm(Verdict):
         return next((c for c in CATEGORIES if c.lower() in (plain, f"{plain} error")), name)
 
 
-def _unnumbered(step: str) -> str:
-    """Without the number that the solution gave it, since the prompt gives its own."""
-    return _OWN_NUMBER.sub("", step)
+def _unnumbered(steps: Sequence[str]) -> list[str]:
+    """Without the numbers that the solution gave them, since the prompt gives its own."""
+    items = [int(item[1]) for step in steps if (item := _ITEM_NUMBER.match(step))]
+    if len(items) > 1 and all(n in (1, last + 1) for last, n in pairwise([0, *items])):
+        steps = [_ITEM_NUMBER.sub("", step) for step in steps]
+    return [_STEP_NUMBER.sub("", step) for step in steps]
 
 
 @dataclass(frozen=True)
@@ -79,15 +82,12 @@ class Part:
         return range(max(0, self.steps.start - len(self.steps) // 8), self.steps.stop)
 
     def conversation(self) -> Messages:
-        return conversation("analyst", self.text(), cached_as=self.text(str, str))
+        return conversation("analyst", self.text(), cached_as=self.text(verbatim=True))
 
-    def text(
-        self, quoted: Callable[[str], str] = hanging, plain: Callable[[str], str] = _unnumbered
-    ) -> str:
+    def text(self, verbatim: bool = False) -> str:
         case, longest = self.case, None if self.steps is None else LONGEST_STEP
-        steps = "\n".join(
-            f"Step {n}: {quoted(plain(case.steps[n])[:longest])}" for n in self.shown()
-        )
+        quoted, given = (str, case.steps) if verbatim else (hanging, _unnumbered(case.steps))
+        steps = "\n".join(f"Step {n}: {quoted(given[n][:longest])}" for n in self.shown())
         if self.steps is not None:
             steps += (
                 f"\n(This is one part of steps 0 to {len(case.steps) - 1}. No earlier step is "
