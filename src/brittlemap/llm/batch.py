@@ -36,7 +36,8 @@ class Batch:
         self.errors: dict[str, Exception] = {}  # why each missing reply is missing
         self.checkpoints = Checkpoints(endpoint, role)
         self._load()
-        if self.checkpoints.room():
+        # Older caches have no witnesses. It is a generator whose weights change under one name.
+        if self.checkpoints.room() and role == "generator":
             for request in group({name: self.inputs[name] for name in self.replies}):
                 if greedy(request) is request:
                     self.checkpoints.add(request)

@@ -5,7 +5,6 @@ from statistics import fmean
 
 import pandas as pd
 
-from brittlemap.core.endpoint import Endpoint
 from brittlemap.llm.batch import Batch
 from brittlemap.llm.chat import CHARACTERS_PER_TOKEN, estimated_tokens
 from brittlemap.llm.checkpoints import Checkpoints
@@ -40,14 +39,13 @@ def table(rows: Iterable[pd.Series]) -> str:
     return f"{costs.to_string()}\n{' '.join(notes)}"
 
 
-def checks(endpoint: Endpoint, role: str, jobs: int = 1, is_run: bool = False) -> list[pd.Series]:
+def checks(known: Checkpoints, jobs: int = 1, is_run: bool = False) -> list[pd.Series]:
     """A row for the requests that tell which checkpoint is served: before each job, and at the
     start of a run. The first job of all sends none, since it chooses them."""
-    known = Checkpoints(endpoint, role)
     now = len(known.witnesses) * known.is_checked
     count = now * (1 + is_run) + (now + known.room()) * (jobs - 1)
-    cells = {"model": endpoint.model, "requests": f"{'~' * (jobs > 1)}{count}"}
-    return [pd.Series(cells, name=f"check the {role}")] if count else []
+    cells = {"model": known.endpoint.model, "requests": f"{'~' * (jobs > 1)}{count}"}
+    return [pd.Series(cells, name=f"check the {known.role}")] if count else []
 
 
 def plan(rows: Iterable[pd.Series]) -> str:
