@@ -15,7 +15,7 @@ STEPS = {
     "unknown": "Let x be the number of {thing}.",
     "unlisted": "{a} marinates the {thing} with {b} overnight.",
 }
-UNLISTED = "writing steps like “A marinates the … with B overnight”"
+UNLISTED = "writing “A marinates the … with B overnight” or the like"
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,8 @@ Labeller = Callable[[Sequence[Sequence[str]]], list[str]]  # an empty name is no
 SAMPLE, OTHERS = 12, 6  # sentences that a labeller sees of each group, and from outside it
 COVERS = 0.8  # the share of a group that a definition must hold, to name it
 READ, TRIED = 2000, 20  # a group's sentences that are compared, and those tried as quotations
-LONGEST, FLAWS = 14, 2  # tokens of a quotation, and how many gaps or lost tokens do it no harm
+SHORTEST, LONGEST = 2, 14  # tokens of a quotation
+FLAWS = 2  # so many gaps or lost tokens do it no harm
 GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have,
 OWN_WORDS, OWN_SHARE = 2, 0.3  # and so many others that this share of its group's have
 SUBJECT_SHARE = 0.5  # a word is a cluster's subject only if this share of its sentences have it
@@ -57,12 +58,16 @@ class Groups:
     def labels(self, rows: np.ndarray) -> tuple[str, list[str]]:
         """What names the group, "entry" or "sentence", and its possible labels, best first."""
         name, rows = self._covering(self._read(rows))
-        source, lead = ("entry", f"{name}, as in") if name else ("sentence", "writing steps like")
-        own = self._own_words(rows)
-        quotes = [self._story_free(row, own) for row in self._central(rows)[:TRIED]]
+        own, central = self._own_words(rows), self._central(rows)[:TRIED]
+        quotes = [self._story_free(row, own) for row in central]
+        quotes = [x for x in quotes if len(x) - x.count(GAP) - x.count(NAME) >= SHORTEST]
         quotes.sort(key=lambda words: max(words.count(GAP) + len(words[LONGEST:]), FLAWS))
         quotes.sort(key=lambda words: [word not in words[: LONGEST - 1] for word in own])
-        return source, [f"{lead} “{_spelt(words)}”" for words in quotes]
+        # Sentences that are nothing but story are shown as they are written.
+        shown = [*map(_spelt, quotes)] or [_cut(self.written[row]) for row in central]
+        if name:
+            return "entry", [f"{name}, as in “{quote}”" for quote in shown]
+        return "sentence", [f"writing “{quote}” or the like" for quote in shown]
 
     def subject(self, rows: np.ndarray) -> str:
         """A label from the words that mark the group out from all sentences, if it has any."""
@@ -217,6 +222,10 @@ def as_labeller(labeller: Served | Labeller | None) -> Labeller | None:
     from brittlemap.llm.labeller import llm_labeller  # late, as it loads the API's client
 
     return llm_labeller(as_endpoint(labeller))
+
+
+def _cut(sentence: str) -> str:
+    return sentence if len(sentence) <= 5 * LONGEST else sentence[: 5 * LONGEST].rstrip() + GAP
 
 
 def _spelt(words: list[str]) -> str:

@@ -34,6 +34,7 @@ COLUMNS: dict[str, Any] = {  # of the table, with their types
     **{"mode_id": int, "parent_id": "Int64", "kind": str, "measure": str, "label": str},
     **{"named_by": str, "is_leaf": bool, "n_sentences": int, "n_problems": int},
     **{"examples": object, "base_id": "Int64", "threshold": float, "needs_reference": bool},
+    "ambiguous": bool,
 }
 
 

@@ -94,6 +94,7 @@ def load(folder: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
         if described["format"] < FORMAT:
             table, rules = migrations.saved_map(table, rules)
         readers = {kind: READERS[kind](**state) for kind, state in rules.items()}
+        table = table.assign(ambiguous=table.get("ambiguous", False))
         return table.assign(examples=table["examples"].map(list)), readers
     except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
         raise BrittlemapError(f"The map in {folder} is damaged ({error}). Fit it again.") from error

@@ -57,6 +57,7 @@ class Shares:
             measure="share",
             label=table["label"] + [f" in over {100 * x:g}% of its sentences" for x in threshold],
             is_leaf=False,
+            ambiguous=False,  # how often a trace says a word is a habit, whatever it means
             base_id=base,
             threshold=threshold,
         )

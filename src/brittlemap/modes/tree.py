@@ -22,7 +22,7 @@ from brittlemap.modes.operations import Located, Operations
 from brittlemap.modes.problems import LENGTHS, OF_REFERENCE, Problems, Statements
 from brittlemap.modes.shares import Shares, habits
 from brittlemap.modes.topics import Topics
-from brittlemap.modes.wording import Wording
+from brittlemap.modes.wording import ANY, Wording
 
 ROOTS = {
     "operation": "All operations",
@@ -36,6 +36,9 @@ CALCULATE = 0.1  # notation is read only where this share of the traces calculat
 COMMONEST = 0.6  # a cue in a larger share of the problems tells too little by being there
 MAX_CUES = 1000  # of each kind: the most widely used ones
 SAME = 0.95  # two cues whose sentences overlap by this much (Jaccard) are one
+# A word has one meaning in a log if this share of its uses lies in one mode that is not of words,
+# and that is at most so many times its size.
+ONE_MEANING, WIDER = 0.8, 3
 EXAMPLES = 3
 Readers = dict[str, Any]  # the fitted kinds, and "share", in the order of their modes
 
@@ -73,6 +76,13 @@ def sentence_modes(
         if reader.cues:
             nodes = pd.concat([nodes, _nested(kind, reader.labels(), found, len(nodes))])
             holds, readers[kind] = beside([holds, rooted(found)]), reader
+    is_word = np.zeros(len(nodes), dtype=bool)
+    if "wording" in readers:
+        is_word[nodes["kind"] == "wording"] = [
+            True,
+            *(x[0] == ANY for x in readers["wording"].cues),
+        ]
+    nodes["ambiguous"] = _ambiguous(holds, is_word, (nodes["kind"] != "wording").to_numpy())
     if (shares := Shares.fit(corpus, holds, nodes, min_problems)).cues:
         nodes = pd.concat([nodes, shares.nodes(nodes)])
         holds, readers["share"] = beside([holds, shares.transform(corpus, holds)]), shares
@@ -101,18 +111,29 @@ def problem_modes(
     if not readers:
         return pd.DataFrame(), {}, holds[:, 1:]
     labels = [label for reader in readers.values() for label in reader.labels()]
-    families = [
-        "",
-        *(cue[0] if name == "problem" else name for name in readers for cue in readers[name].cues),
-    ]
+    worded = readers["problem"].cues if "problem" in readers else []
+    families = ["", *(family for family, _ in worded), *["topic"] * (len(labels) - len(worded))]
+    is_word = np.array([False] * len(families))
+    is_word[1 : 1 + len(worded)] = [family == "wording" and cue[0] == ANY for family, cue in worded]
     measures = dict.fromkeys(LENGTHS, "length") | {"topic": "topic"}
     nodes = _nested("problem", labels, holds[:, 1:], first, families[1:]).assign(
         measure=[measures.get(family, "presence") for family in families],
         needs_reference=np.isin(families, OF_REFERENCE),
         n_problems=holds.sum(axis=0),
         examples=[[], *examples],
+        ambiguous=_ambiguous(holds, is_word, ~np.isin(families, ["wording", *LENGTHS])),
     )
     return nodes, readers, holds
+
+
+def _ambiguous(holds: sparse.csc_array, is_word: np.ndarray, is_setting: np.ndarray) -> np.ndarray:
+    """Which modes are bare words that are used in no one setting, as "round" may be in rounding,
+    in a round trip and in a game."""
+    words, settings = (holds[:, np.flatnonzero(x)].astype(np.int32) for x in (is_word, is_setting))
+    size, found = words.sum(axis=0)[:, None], is_word.copy()
+    within = (words.T @ settings).toarray() >= ONE_MEANING * size
+    found[is_word] = ~(within & (settings.sum(axis=0) <= WIDER * size)).any(axis=1)
+    return found
 
 
 def rooted(holds: sparse.sparray) -> sparse.csc_array:

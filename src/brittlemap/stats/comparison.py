@@ -19,9 +19,10 @@ from brittlemap.core.messages import say
 from brittlemap.grading.equality import answer_key
 from brittlemap.modes.members import agreed_members
 from brittlemap.stats.findings import distinct
+from brittlemap.stats.intervals import Z
 from brittlemap.stats.paired import FLIPS, difference
 from brittlemap.stats.permutation import ALPHA, Test, crossed, max_test, scores
-from brittlemap.stats.units import LENGTHS, Units, like_counts
+from brittlemap.stats.units import LENGTHS, Units, by_plan, like_counts
 from brittlemap.stats.verdicts import plain_test, verdicts
 
 NEARLY_ALL, FEWEST_MODELS = 0.8, 3
@@ -30,7 +31,7 @@ LEANS = 2.0  # the score from which a model counts towards a shared weakness
 DIFFERENCES = "model rival n_problems fixed broken difference low high p"
 WEAKNESSES = """scope model mode_id n_models n_problems correct_rate low high baseline others_rate
 p_adjusted p_floor length expected_rate expected_low expected_high task task_names label kind
-reported"""
+measure ambiguous failure_share correct_share reported"""
 
 Panel = dict[str, Units]  # the same problems and modes, with each model's mean outcome on them
 
@@ -41,13 +42,15 @@ def panel(
     members: pd.DataFrame,
     tree: pd.DataFrame,
     without: Iterable[str] = (),
+    mistakes: pd.DataFrame | None = None,
 ) -> Panel:
     """The problems that every model finished, from a run's tables. If too few, it is empty.
 
     A right answer in the wrong format counts as right. Leaving it out would leave out the problem
-    for every model, and keep only those that this model got wrong.
+    for every model, and keep only those that this model got wrong. With `mistakes`, so does a trace
+    that a calculator would mend.
     """
-    every = Units.stored(traces, sentences, members, len(tree))
+    every = Units.stored(by_plan(traces, mistakes), sentences, members, len(tree))
     traces, models = every.traces.assign(correct=every.right_answer), traces["model"].nunique()
     kept = traces[(every.on_reasoning | traces["correct"]) & ~traces["problem_id"].isin(without)]
     kept = kept[kept.groupby("problem_id")["model"].transform("nunique") == models]
@@ -108,8 +111,9 @@ def _others(panel: Panel, model: str) -> list[str]:
 def own_tests(panel: Panel, count: int, rng: Generator) -> pd.DataFrame:
     """A row for each model and mode, testing the model against all the others.
 
-    `own` needs two things: the model is relatively weak there, after correction over modes and
-    models; and the mode is brittle for the model itself.
+    `own` needs three things: the model is relatively weak there, after correction over modes and
+    models; the mode is brittle for the model itself; and it does worse there than the others. Else
+    a weakness that all share would pass for that of the model which has no other.
     """
     tests = len(panel) if len(panel) > 2 else 1  # two models make one two-sided test
     parts = []
@@ -119,6 +123,9 @@ def own_tests(panel: Panel, count: int, rng: Generator) -> pd.DataFrame:
         if own.any():
             itself = plain_test(panel[model], count, own_rng)
             own &= (itself.p <= ALPHA) & (itself.score > 0)
+            excess = panel[model].failure - _pooled(panel, _others(panel, model)).failure
+            weights = panel[model].weights
+            own &= excess @ weights > Z * np.sqrt(excess**2 @ (weights * weights))
         columns = {"relative_score": score, "p_own": p, "own": own, "p_floor": floor}
         parts.append(pd.DataFrame({"model": model, "mode_id": range(len(p)), **columns}))
     return pd.concat(parts, ignore_index=True)
@@ -145,7 +152,8 @@ def weaknesses(
     them, lean that way, so that one model cannot make a weakness shared.
     """
     pooled = _pooled(panel, panel)
-    shared = verdicts(pooled, tree, count, seed)[0].assign(scope="shared", model="all")
+    shared = verdicts(pooled, tree, count, seed)[0].join(pooled.shares())
+    shared = shared.assign(scope="shared", model="all")
     shared["n_models"] = (profile["score"] > LEANS).groupby(profile["mode_id"]).sum()
     weak = (shared["verdict"] == "brittle") & (shared["n_models"] >= max(2, len(panel) / 2))
     families = [(pooled, shared, shared["score"] * weak)]
@@ -159,7 +167,9 @@ def weaknesses(
         found = distinct(units, score.to_numpy(), tree)
         table = table.assign(mode_id=table.index, reported=table.index.isin(found))
         parts.append(table.loc[score[score > 0].sort_values(ascending=False, kind="stable").index])
-    table = pd.concat(parts, ignore_index=True).join(tree[["label", "kind"]], on="mode_id")
+    table = pd.concat(parts, ignore_index=True).join(
+        tree.filter(["label", "kind", "measure", "ambiguous"]), on="mode_id"
+    )
     return table.reindex(columns=WEAKNESSES.split())
 
 

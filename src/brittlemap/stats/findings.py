@@ -12,11 +12,13 @@ from scipy import special
 
 from brittlemap.stats.permutation import ALPHA, crossed, scores
 from brittlemap.stats.units import Units
-from brittlemap.stats.verdicts import RESTATES
+from brittlemap.stats.verdicts import LONG, RESTATES, SHORT
 
 MOST = 12  # findings of the problem, and again of the trace
-# Of two modes that score nearly alike, the one whose label is true of every member is reported.
-PREFERENCE = {"operation": -0.1, "wording": -0.05}
+# Of two modes that score nearly alike, the one whose label says more, and is true of every member,
+# is reported. These are taken off the scores.
+HANDICAP = {"operation": 0.1, "wording": 0.05, "topic": 0.3, "ambiguous": 0.5}
+LENGTH, TASK, WORD = "length", "task", "word"
 
 
 def forward_selection(
@@ -43,7 +45,9 @@ def distinct(
     answer different questions, so neither hides the other.
     """
     bar = bar or -special.ndtri(ALPHA / 2 / max(len(modes), 1) / len(units.views))
-    strength = (np.abs(score) + modes["kind"].map(PREFERENCE).fillna(0).to_numpy()) * (score != 0)
+    handicap = modes[["kind", "measure"]].map(HANDICAP.get).astype(float).sum(axis=1)
+    handicap += HANDICAP["ambiguous"] * modes.get("ambiguous", False)
+    strength = (np.abs(score) - handicap.to_numpy()).clip(1e-9) * (score != 0)
     lines = {mode: _ancestors(mode, modes["parent_id"]) for mode in np.flatnonzero(score).tolist()}
 
     def adds(chosen: list[int]) -> np.ndarray:
@@ -104,12 +108,33 @@ def ranks(judged: pd.DataFrame, units: Mapping[str, Units]) -> pd.Series:
     return rank
 
 
+def says_little(found: pd.DataFrame) -> pd.Series:
+    """Why a finding tells nothing to act on, or "": it is a `LENGTH` or is explained by one, it
+    restates a `TASK`, or it is a `WORD` that may have several meanings. If such a word loses more
+    than half of the successes, its lesser meanings cannot account for that."""
+    row = found.reindex(columns=["measure", "length", "task", "ambiguous", "high", "baseline"])
+    rules = {
+        TASK: row["task"] == RESTATES,
+        LENGTH: (row["measure"] == "length") | row["length"].isin([LONG, SHORT]),
+        WORD: row["ambiguous"].isin([True]) & ~(row["high"] < row["baseline"] / 2),
+    }
+    return pd.Series(np.select(list(rules.values()), list(rules), ""), found.index)
+
+
+def is_supported(row: Any) -> bool:
+    """Does a brittle mode's interval for new problems lie below the baseline, by a point or more?
+    Advice needs that."""
+    if pd.notna(getattr(row, "held_out_rate", None)):
+        return bool(row.held_out_high + 0.01 <= row.held_out_baseline)
+    return bool(row.expected_high + 0.01 <= row.baseline)
+
+
 def _by_priority(judged: pd.DataFrame) -> pd.DataFrame:
-    """The reported rows: those that more models share first, then the stronger. Those that only
-    restate a task come last."""
+    """The reported rows: those that more models share first, then the stronger. Those that say
+    little come last."""
     found = judged[judged["reported"]]
     models = found.groupby(["mode_id", "verdict"])["model"].transform("size")
-    return found.iloc[np.lexsort((-found["score"].abs(), -models, found["task"] == RESTATES))]
+    return found.iloc[np.lexsort((-found["score"].abs(), -models, says_little(found) != ""))]
 
 
 def findings(judged: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from brittlemap.stats.intervals import rate_interval
 from brittlemap.stats.units import Units
 
 LOCATED = 0.5  # the share of errors that must be located, to say where errors start
+FEWEST = 5  # first errors in a mode, for it to have a rate
 
 
 def first_errors(
@@ -44,4 +45,5 @@ def first_errors(
         reached = count((units.failed[trace] == 0) | (step <= first[trace]))
         table = table.join(rate_interval(events, reached).add_prefix("first_error_"))
         table["first_error_baseline"] = table["first_error_rate"].iloc[-1]
+        table.loc[table["first_errors"] < FEWEST, list(table)[1:]] = np.nan
     return table.iloc[:-1]

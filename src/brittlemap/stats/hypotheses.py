@@ -22,7 +22,7 @@ def as_modes(
         )
     columns = [_aligned(x, index, f"The hypothesis '{name}'") for name, x in hypotheses.items()]
     table = pd.DataFrame({"mode_id": range(len(columns)), "label": list(map(str, hypotheses))})
-    table = table.assign(kind="hypothesis", measure="presence", is_leaf=True)
+    table = table.assign(kind="hypothesis", measure="presence", is_leaf=True, ambiguous=False)
     table["parent_id"] = pd.array([None] * len(columns), dtype="Int64")
     table["examples"] = [[] for _ in columns]
     return table, sparse.csr_array(np.column_stack(columns))

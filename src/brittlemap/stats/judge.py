@@ -26,7 +26,8 @@ from brittlemap.stats.verdicts import direction, verdicts
 
 # Jupyter shows the first ten of a wide table.
 COLUMNS = """model label n_problems correct_rate low high baseline p_adjusted verdict reported
-rank mode_id kind measure parent_id is_leaf examples n_units score p_floor basis failure_share
+rank mode_id kind measure ambiguous parent_id is_leaf examples n_units score p_floor basis
+failure_share correct_share
 first_errors first_error_rate first_error_low first_error_high first_error_baseline
 held_out_rate held_out_low held_out_high held_out_problems held_out_baseline
 within within_effect within_low within_high within_problems p_within_problem
@@ -82,12 +83,9 @@ def judge(
         with threadpool_limits(1):
             table, critical = verdicts(units, nodes, permutations, seed, also)
         found = distinct(units, table["score"].to_numpy() * (direction(table) != 0), nodes)
-        failures = (its & reasoning).to_numpy() * every.failed
-        table = table.join(first_errors(units, sentences, holds, diagnoses)).assign(
-            model=model,
-            reported=table.index.isin(found),
-            failure_share=every.members.T @ failures / (failures.sum() or np.nan),
-        )
+        shares = every.shares((its & reasoning).to_numpy())
+        table = table.join([shares, first_errors(units, sentences, holds, diagnoses)])
+        table = table.assign(model=model, reported=table.index.isin(found))
         if (held := its & reasoning & is_held).any():
             rates = every.where(held).rates()
             rates = rates.rename(columns={"correct_rate": "rate", "n_problems": "problems"})
@@ -96,8 +94,7 @@ def judge(
 
         stepless = is_map and (units.traces["log_sentences"] < np.log1p(1.5)).mean() >= STEPLESS
         left_out = every.traces["cause"][its & ~reasoning].value_counts().sort_index().to_dict()
-        facts = {"left_out": left_out, "mended": int(every.traces["mended"][its].sum())}
-        powers[model] = power(units, critical, seed, stepless) | facts
+        powers[model] = power(units, critical, seed, stepless) | {"left_out": left_out}
         if powers[model]["limit"] == FEW_GROUPS:
             warn(f"{model}: {powers[model]['statement']}")
 

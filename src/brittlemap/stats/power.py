@@ -14,9 +14,10 @@ SHARES = (0.1, 0.2, 0.5)  # of the units, for the planted mode: the first that c
 FEWEST_GROUPS = 20
 DRAWS, FULL_DRAWS, PERMUTATIONS = 600, 8, 125
 NO_STEPS, NO_FAILURES, NO_SUCCESSES = "no steps", "no failures", "no successes"
-FEW_GROUPS, FEW_PROBLEMS = "too few groups", "too few problems"
+FEW_GROUPS, FEW_PROBLEMS, ONLY_SLIPS = "too few groups", "too few problems", "only slips"
 LIMITS = {
     NO_FAILURES: "No trace fails in its reasoning, so there is nothing to compare.",
+    ONLY_SLIPS: "A calculator would mend every failure of reasoning, so no plan is wrong.",
     NO_SUCCESSES: "No trace is correct, so there is nothing to compare.",
     NO_STEPS: "The replies have no steps (one sentence at most), so they cannot show where the "
     "reasoning breaks. Ask the model to show its work, or check which column was read.",
@@ -72,8 +73,9 @@ def power(units: Units, critical: float, seed: int, stepless: bool = False) -> d
     """The smallest effect that could have been detected, or the `limit` that leaves none."""
     problems, accuracy = int(units.problem.max()) + 1, units.accuracy
     grouped, rate, size = len(units) < problems, None, max(1, round(SHARES[0] * len(units)))
+    mended = int(np.sum(units.traces.get("mended", 0)))
     if not 1e-9 < accuracy < 1 - 1e-9:
-        limit = NO_FAILURES if accuracy > 0.5 else NO_SUCCESSES
+        limit = NO_SUCCESSES if accuracy < 0.5 else ONLY_SLIPS if mended else NO_FAILURES
     elif stepless:
         limit = NO_STEPS
     elif grouped and len(units) < FEWEST_GROUPS:
@@ -92,6 +94,7 @@ def power(units: Units, critical: float, seed: int, stepless: bool = False) -> d
         "n_units": len(units),
         "grouped": grouped,
         "sampled": units.is_sampled,
+        "mended": mended,
         "limit": limit,
     }
     return facts | {"statement": _statement(facts)}
@@ -109,9 +112,11 @@ def _statement(facts: dict[str, Any]) -> str:
             f"With {POWER:.0%} power, these data would have shown a mode of {mode} at {rate} "
             f"correct{less}, against {overall} overall."
         ]
+        if facts["mended"]:
+            said.append("A trace that a calculator would mend counts as correct here.")
         if facts["grouped"]:
             said.append("One that is spread evenly over the groups would be missed.")
-    if facts["sampled"] and facts["limit"] != NO_STEPS:
+    if facts["sampled"] and facts["limit"] in ("", FEW_GROUPS, FEW_PROBLEMS):
         said.append(
             "That is of modes that hold whole problems: samples of one problem were compared too."
         )

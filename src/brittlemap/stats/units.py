@@ -18,7 +18,9 @@ from brittlemap.stats.permutation import crossed
 from brittlemap.text.sentences import split_sentences
 
 LIKE_COUNTS = 1.3  # units are permuted among those whose numbers of traces are within this ratio
-FEWEST_SAMPLES = 20  # of problems with both outcomes, for samples to be compared
+# Samples are compared if so many are of problems with both outcomes, in so many units. With fewer
+# units than that, no interval that counts units could exclude zero.
+FEWEST_SAMPLES, FEWEST_MIXED = 20, 4
 LENGTHS = ["log_sentences", "log_text", "log_reference_sentences", "log_reference", "log_question"]
 
 
@@ -138,7 +140,7 @@ class Units:
         samples = np.bincount(self.problem)[self.problem]
         failures = np.bincount(self.problem, self.failed)[self.problem]
         rows = np.flatnonzero((samples > 1) & (failures > 0) & (failures < samples))
-        if len(rows) < FEWEST_SAMPLES:
+        if len(rows) < FEWEST_SAMPLES or len(set(self.unit[rows])) < FEWEST_MIXED:
             return [self]
         mixed = self.traces.iloc[rows], self.members[rows], self.failed[rows]
         return [self, self.in_strata(*mixed, pd.factorize(self.problem[rows])[0])]
@@ -163,6 +165,16 @@ class Units:
             n_problems=trials.sum(axis=0).round().astype(int),
             n_units=(trials > 0).sum(axis=0),
             baseline=self.accuracy,
+        )
+
+    def shares(self, among: np.ndarray | bool = True) -> pd.DataFrame:
+        """For each mode: its share of the failures, and of the correct traces."""
+        outcomes = {
+            "failure_share": among * self.failed,
+            "correct_share": among * (1 - self.failed),
+        }
+        return pd.DataFrame(
+            {k: x @ self.members / (x.sum() or np.nan) for k, x in outcomes.items()}
         )
 
     def overall(self) -> pd.Series:

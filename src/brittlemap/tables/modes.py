@@ -5,14 +5,15 @@ import pandas as pd
 from brittlemap.core.phrasing import DASH, intervals, p_bound, percent
 from brittlemap.report.table import Table
 from brittlemap.report.words import paragraphs
-from brittlemap.stats.findings import findings
+from brittlemap.stats.findings import WORD, findings, says_little
 
 
 def table3(modes: pd.DataFrame) -> Table:
     """The findings of `bm.judge`. A column with nothing to show is left out."""
     power, models = modes.attrs.get("power", {}), modes["model"].unique()
     data = findings(modes).drop(columns=["reported", "examples"])
-    readings = data[["length", "task", "within"]].to_numpy()
+    word = says_little(data).map({WORD: "the word may have several meanings"}).fillna("")
+    readings = data[["length", "task", "within"]].assign(word=word).to_numpy()
     columns = {
         "Model": data["model"] if len(models) > 1 else [],
         "Mode": data["label"],
@@ -33,6 +34,7 @@ def table3(modes: pd.DataFrame) -> Table:
         shown=shown,
         power=power,
         left_out=sum(sum(its["left_out"].values()) for its in power.values()),
+        mended=sum(its.get("mended", 0) for its in power.values()),
         quiet=[model for model in models if model not in set(data["model"])],
     )
     return Table("table3", "Table 3. Brittle and robust modes", data, pd.DataFrame(shown), notes)

@@ -1,34 +1,77 @@
-"""A card for each of the first findings, in the order that `stats` gives them."""
+"""A card for each of the first findings that say something, in the order that `stats` gives."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.runs import Run
 from brittlemap.report.table import clipped
 from brittlemap.report.words import card
-from brittlemap.stats.findings import findings
-from brittlemap.stats.verdicts import RESTATES
+from brittlemap.stats.findings import findings, is_supported, says_little
+from brittlemap.stats.units import by_plan
 
 SHOWN = 3  # cards of brittle problems, and of brittle steps; Table 3 has them all
 FEW_MODELS = 3  # up to so many, a card gives each one's rate; past it, their mean
+QUOTES, USUAL, LONGEST = 2, 90, 200  # a card's quotations, and their characters
+
+
+class Cards:
+    """Makes the cards of a run's modes. They quote the failures on which the modes were judged."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.power = run, run.notes("analysis")["power"]
+        self.mended = {model: its.get("mended", 0) for model, its in self.power.items()}
+
+    def of(self, kind: str, row: Any, topic: Topic | None = None, **facts: Any) -> Finding:
+        mended = self.mended.get(row.model, sum(self.mended.values()))
+        return card(
+            topic or (Topic.PROBLEM if row.kind == "problem" else Topic.TRACE),
+            kind,
+            {"row": row, "mended": mended, "is_supported": is_supported(row), **facts},
+            examples=self._quotes(row),
+            model=row.model,
+            mode_id=row.mode_id,
+            verdict="brittle",
+            rate=row.correct_rate,
+            baseline=row.baseline,
+            failure_share=row.failure_share,
+        )
+
+    def _quotes(self, row: Any) -> list[str]:
+        """Of the mode's failures, each of a problem of its own: the question, or the sentence."""
+        failed = self._failed if row.model is None else self._failed.query("model == @row.model")
+        if row.kind == "problem":
+            members = self.run["members"]
+            found = failed.merge(members.loc[members["mode_id"] == row.mode_id, KEY])
+            found = found.assign(text=found["question"])
+        else:
+            holds = self.run["sentence_modes"]
+            own = self.run["sentences"].iloc[holds["sentence"][holds["mode_id"] == row.mode_id]]
+            found = failed.merge(own[[*KEY, "text"]])
+        found = found.assign(odd=(found["text"].str.len() - USUAL).abs())
+        texts = found.sort_values(["odd", "text"]).drop_duplicates("problem_id")["text"]
+        return [clipped(text, LONGEST) for text in texts.unique()[:QUOTES]]
+
+    @cached_property
+    def _failed(self) -> pd.DataFrame:
+        mistakes = self.run["mistakes"] if any(self.mended.values()) else None
+        traces = by_plan(self.run["traces"], mistakes)
+        return traces.loc[traces["cause"] == Cause.REASONING, [*KEY, "problem_id", "question"]]
 
 
 def cards(run: Run) -> Iterator[Finding]:
-    modes, power = run["modes"], run.notes("analysis")["power"]
-    listed = findings(modes)
-    if len(restating := listed[listed["task"] == RESTATES]):
-        model = restating["model"].iloc[0]
-        tasks = run["by_skill"].query("model == @model")
-        lowest = tasks.head(min(SHOWN, len(tasks) - 1)).itertuples()
-        yield card(Topic.PROBLEM, "tasks", {"model": model, "lowest": lowest}, model=model)
-
-    found = [*_shared(run, len(power))] or [*_each_alone(listed, modes, power)]
+    make, modes = Cards(run), run["modes"]
+    listed, power = findings(modes), make.power
+    found = [*_shared(make)] or [*_each_alone(make, listed, modes)]
     yield from found
-    if more := (~listed["mode_id"].isin([each.mode_id for each in found])).sum():
-        yield card(Topic.NOTE, "more", {"more": more})
+    rest = listed[~listed["mode_id"].isin([each.mode_id for each in found])]
+    if len(rest):
+        reasons = says_little(rest).mask(rest["verdict"] == "robust", "robust")
+        yield card(Topic.NOTE, "more", {"reasons": reasons.value_counts()})
 
     quiet = [model for model in power if model not in set(listed["model"])]
     facts = {"power": power, "others_have_findings": len(quiet) < len(power)}
@@ -41,50 +84,29 @@ def cards(run: Run) -> Iterator[Finding]:
         yield card(Topic.NOTE, "quiet", {"models": [model], **facts}, model=model)
 
 
-def _shared(run: Run, models: int) -> Iterator[Finding]:
+def _shared(make: Cards) -> Iterator[Finding]:
     """Many models are reported by the weaknesses that they share, if there are any."""
-    if models > FEW_MODELS and "weaknesses" in run:
-        shared = run["weaknesses"].query("scope == 'shared'").assign(model=None, verdict="brittle")
-        for row in _first(shared.join(run["tree"]["examples"], on="mode_id")).itertuples():
-            yield mode_card("shared", row, {"models": models})
+    if len(make.power) > FEW_MODELS and "weaknesses" in make.run:
+        for row in first(make.run["weaknesses"].query("scope == 'shared'").assign(model=None)):
+            yield make.of("shared", row, models=len(make.power))
 
 
-def _each_alone(listed: pd.DataFrame, modes: pd.DataFrame, power: dict) -> Iterator[Finding]:
-    leading = listed.drop_duplicates("rank")
-    brittle, robust = (leading[leading["verdict"] == side] for side in ("brittle", "robust"))
-    for row in pd.concat([_first(brittle), robust[robust["task"] != RESTATES][:1]]).itertuples():
+def _each_alone(make: Cards, listed: pd.DataFrame, modes: pd.DataFrame) -> Iterator[Finding]:
+    for row in first(listed.query("verdict == 'brittle'").drop_duplicates("rank")):
         same = modes[modes["mode_id"] == row.mode_id]
         others = same[(same["model"] != row.model) & (same["n_problems"] > 0)]
-        facts = {
-            "models": len(same),
-            "alike": (same["verdict"] == row.verdict).sum(),
-            "others": list(others.itertuples()) if len(same) <= FEW_MODELS else [],
-            "left_out": sum(power[row.model]["left_out"].values()),
-        }
-        yield mode_card("mode", row, facts, failure_share=row.failure_share)
+        yield make.of(
+            "mode",
+            row,
+            models=len(same),
+            alike=(same["verdict"] == "brittle").sum(),
+            others=list(others.itertuples()) if len(same) <= FEW_MODELS else [],
+            left_out=sum(make.power[row.model]["left_out"].values()),
+        )
 
 
-def _first(rows: pd.DataFrame) -> pd.DataFrame:
-    """Those that there is room for. A mode that restates a task, or that only names the reply's
-    words, says little: one of each a topic will do."""
-    topic = rows["kind"] == "problem"
-    spare = pd.Series(False, rows.index)
-    for says_little in (rows["task"] == RESTATES, rows["kind"] == "wording"):
-        spare |= says_little & (says_little.groupby(topic).cumsum() > 1)
-    return rows[~spare].groupby(topic).head(SHOWN)
-
-
-def mode_card(kind: str, row: Any, facts: dict, topic: Topic | None = None, **more: Any) -> Finding:
-    """A card that leads to a mode, with its numbers and two of its examples."""
-    return card(
-        topic or (Topic.PROBLEM if row.kind == "problem" else Topic.TRACE),
-        kind,
-        {"row": row, **facts},
-        examples=[clipped(example, 200) for example in dict.fromkeys(row.examples)][:2],
-        model=row.model,
-        mode_id=row.mode_id,
-        verdict=row.verdict,
-        rate=row.correct_rate,
-        baseline=row.baseline,
-        **more,
-    )
+def first(found: pd.DataFrame) -> Iterator[Any]:
+    """The findings that earn a card, and that there is room for."""
+    found = found[says_little(found) == ""]
+    found = found.assign(**{name: found.get(name) for name in ("failure_share", "correct_share")})
+    return found.groupby(found["kind"] == "problem").head(SHOWN).itertuples()

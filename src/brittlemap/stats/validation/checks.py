@@ -85,8 +85,10 @@ def planted(
 
 def replication(subject: Subject, seed: int) -> pd.DataFrame:
     """For each split: the top brittle set of steps is chosen on one half of the units, whether or
-    not it has a verdict. Its lift is its failure rate on the other half, over that half's own."""
-    units, rng, rows = subject.units, np.random.default_rng(seed), []
+    not it has a verdict. Its lift is its failure rate on the other half, over that half's own.
+    As in `judge`, a trace that a calculator would mend is no failure."""
+    units = subject.units.with_outcomes(subject.units.failed * ~subject.units.traces["mended"])
+    rng, rows = np.random.default_rng(seed), []
     for _ in range(SPLITS):
         half = rng.permutation(len(units)) < len(units) // 2
         score = scores(units.weights[half], units.failure[half], units.strata[half])

@@ -12,7 +12,7 @@ from brittlemap.core.matrices import incidence, pooled
 from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.fisher import cluster_tests
 from brittlemap.stats.permutation import ALPHA
-from brittlemap.stats.units import Units
+from brittlemap.stats.units import Units, by_plan
 from brittlemap.stats.verdicts import plain_test
 from brittlemap.text.words import index
 
@@ -69,10 +69,12 @@ class Subject:
         sentences: pd.DataFrame,
         members: pd.DataFrame,
         tree: pd.DataFrame,
+        mistakes: pd.DataFrame | None = None,
     ) -> Self:
         """From a run's tables of those names. Takes the model with the most reasoning failures."""
         if "cluster_id" not in sentences:
             raise BrittlemapError("A quick run has no clusters to validate. Run it in full first.")
+        traces = traces.assign(mended=by_plan(traces, mistakes)["mended"].to_numpy())
         every = Units.stored(traces, sentences, members, len(tree))
         model = (every.on_reasoning * every.failed).groupby(every.traces["model"]).sum().idxmax()
         chosen = every.on_reasoning & (every.traces["model"] == model)
