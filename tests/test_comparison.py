@@ -77,6 +77,22 @@ def test_a_shared_weakness_and_an_own_one_are_told_apart_and_each_reported_once(
     assert weaknesses(panel_of(rng.permutation(failed), modes)) == []
 
 
+def test_a_weakness_that_both_models_have_alike_is_not_the_better_ones_own():
+    modes = np.eye(4, dtype=bool)[np.arange(N) % 4]
+    weak = np.column_stack([modes[:, 0], modes[:, 0] | modes[:, 1]])
+    failed = np.random.default_rng(0).random((N, 2)) < np.where(weak, 0.75, 0.1)
+    found = [row[:3] for row in weaknesses(panel_of(failed, modes)) if row[0] == "own"]
+    assert found == [["own", "b", 1]]
+
+
+def test_models_are_compared_by_their_plans_if_the_mistakes_are_given():
+    model, problem = np.repeat(list("ab"), 10), np.tile(np.arange(10), 2)
+    traces = traces_of(problem < 5, model=model, problem_id=problem)
+    mistakes = traces.assign(mended=(model == "a") & (problem < 3))
+    panel = panel_from(traces, np.ones((20, 1), bool), mistakes=mistakes)
+    assert [units.accuracy for units in panel.values()] == [0.8, 0.5]
+
+
 def test_models_share_a_modes_problems_and_one_models_style_is_no_mode():
     model, problem = np.repeat(list("abc"), 10), np.tile(np.arange(10), 3)
     masks = np.column_stack([(problem < 4) & (model != "c"), model == "a"])

@@ -233,7 +233,7 @@ def test_the_first_error_rate_counts_the_steps_that_were_reached():
     modes = GivenMap({word: word for word in ("Plan", "Add", "Check")})
     table = judged(traces, modes, diagnoses=diagnoses)
     assert table["first_errors"].tolist() == [0, 40, 0]
-    assert table["first_error_rate"].tolist() == [0, 0.4, 0]
+    assert table["first_error_rate"].dropna().tolist() == [0.4]  # the others rest on too few
     assert table["first_error_baseline"]["Add"] == pytest.approx(40 / 260)
     unlocated = judged(traces, modes, diagnoses=diagnoses[:5])
     assert unlocated[["first_error_rate", "first_error_high"]].isna().all(axis=None)
@@ -251,3 +251,9 @@ def test_a_failure_that_a_calculator_would_mend_counts_as_a_right_plan():
     assert judged.attrs["power"]["m"]["mended"] == 60
     with pytest.raises(bm.BrittlemapError, match="mistakes"):
         bm.judge(traces, hypotheses, mistakes=traces)
+
+
+def test_many_samples_of_one_problem_are_not_said_to_have_been_compared():
+    traces = pd.DataFrame({"question": "Why?", "correct": np.arange(500) % 2 == 0})
+    judged = bm.judge(traces, {"early": np.arange(500) < 200}, permutations=99)
+    assert not judged.attrs["power"]["unnamed"]["sampled"]

@@ -152,3 +152,11 @@ def test_a_hexadecimal_number_holds_no_unknown():
         "symbol",
         "number",
     ]
+
+
+def test_a_word_is_ambiguous_unless_its_uses_have_one_setting():
+    texts = ["We round it to the nearest ten.", "The round trip is 2 * 9 = 18.", "Round 3 is won."]
+    texts += ["The gadget is 8 / 4 = 2.", "That is all.", "So be it.", "It is 1 + 1 = 2."]
+    traces = made([[texts[n % 7]] for n in range(140)])
+    ambiguous = bm.find_modes(traces).table.set_index("label")["ambiguous"]
+    assert ambiguous["mentioning “round”"] and not ambiguous["mentioning “gadget”"]

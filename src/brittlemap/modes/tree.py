@@ -82,7 +82,8 @@ def sentence_modes(
             True,
             *(x[0] == ANY for x in readers["wording"].cues),
         ]
-    nodes["ambiguous"] = _ambiguous(holds, is_word, (nodes["kind"] != "wording").to_numpy())
+    # An operation may itself be no more than the sentences with some word.
+    nodes["ambiguous"] = _ambiguous(holds, is_word, ~nodes["kind"].isin(["wording", "operation"]))
     if (shares := Shares.fit(corpus, holds, nodes, min_problems)).cues:
         nodes = pd.concat([nodes, shares.nodes(nodes)])
         holds, readers["share"] = beside([holds, shares.transform(corpus, holds)]), shares
