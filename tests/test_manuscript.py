@@ -160,7 +160,7 @@ def test_a_run_with_nothing_to_find_says_so_and_draws_nothing(tmp_path):
     rows = (f"What is {n} + 1?,It is {n} + 1 = {n + 1}.,{n + 1}\n" for n in range(4))
     (tmp_path / "easy.csv").write_text("question,response,gold\n" + "".join(rows))
     found = Paper(bm.run(tmp_path / "easy.csv", tmp_path / "run"))
-    assert "no failures to diagnose" in found
+    assert "No trace failed" in found
     assert "finds no clusters" in found
     assert "With 4 independent units" in found
     for absent in ("Figure 1", "The models compared", "The paper's claims", "analyst can be wrong"):
