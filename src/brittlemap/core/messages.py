@@ -23,7 +23,7 @@ def progress(description: str, total: int, unit: str) -> Any:
 
     watched = os.environ.get(TERMINAL, sys.stderr.isatty() or hasattr(builtins, "__IPYTHON__"))
     pause = 1 if watched else 10
-    timing = {"delay": pause, "mininterval": pause, "maxinterval": pause}
+    timing = {"delay": pause, "mininterval": pause, "miniters": 1, "leave": bool(watched)}
     look = {"file": sys.stderr, "ncols": 88} if watched else {"file": _Log(), "bar_format": LINE}
     return tqdm(desc=description, total=total, unit=unit, **timing, **look)
 
