@@ -5,13 +5,11 @@ from random import Random
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import brittlemap as bm
 from brittlemap import BrittlemapError, experiment, select
 from brittlemap.cli import main
 from brittlemap.repair.copies import near_copies
-from brittlemap.repair.kinds import losses
 from brittlemap.repair.parts import part
 
 POOL = pd.DataFrame(part("pool", 600))
@@ -64,16 +62,14 @@ def test_a_planted_weakness_gives_its_kind_and_the_control_does_not(run):
     assert examples[examples["role"] != "control"]["id"].is_unique
 
 
-def test_a_rare_kind_is_found_though_no_word_names_all_of_it():
-    rng = np.random.default_rng(0)
-    topics = [[f"t{topic}w{word}" for word in range(6)] for topic in range(25)]
-    topic = np.arange(1500) % 25
-    questions = pd.Series([" ".join(rng.choice(topics[t], 2, replace=False)) for t in topic])
-    chance, modes, usual = rng.random(750), sparse.csr_array((1500, 0)), np.full(750, 0.15)
-    failed = chance < np.where(topic[:750] == 0, 0.7, 0.15)
-    lost = losses(questions, modes, failed.astype(float), usual)
-    assert lost[topic[750:] == 0].min() > lost[topic[750:] != 0].max()
-    assert not losses(questions, modes, (np.arange(750) % 7 == 0).astype(float), usual).any()
+def test_a_kind_too_rare_for_a_mode_is_found_by_its_word(planted):
+    traces = graded(lambda question: 0.1)
+    rare = traces.index[traces["correct"]][::30]
+    traces.loc[rare, "question"] += " It is foggy."
+    traces.loc[rare, "correct"] = False
+    pool = POOL.assign(question=POOL["question"] + np.where(POOL.index % 61, "", " It is foggy."))
+    examples = select(traces, pool, 8, replay=0, modes=planted[1])
+    assert examples["question"].str.contains("foggy").all()
 
 
 def test_a_weak_kind_goes_before_a_finding_of_length_unless_that_is_named(planted, tmp_path):

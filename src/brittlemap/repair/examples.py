@@ -38,7 +38,7 @@ _LAST_ANSWER = re.compile(
           | ^[$\\\[(\ ]* \\boxed\{[^\n]*\} [$\\\]).\ ]* | <answer>[^\n]*</answer> )\Z""",
     re.I | re.M | re.X,
 )
-_NOTE = re.compile(r"(?<![\w)])<<[-+*/^%().,\dx]*[\d)]=-?[\d.,/]+(?:e-?\d+)?>>")
+_NOTE = re.compile(r"<<[-+*/^%().,\dx]*[\d)]=-?[\d.,/]+(?:e-?\d+)?>>")
 _CODE = re.compile(r"```\s*\Z|\A(?:def|import|class|from \S+ import) ")
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from scipy.special import logsumexp
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -20,7 +21,7 @@ from brittlemap.core.frames import checked
 from brittlemap.core.messages import warn
 from brittlemap.core.runs import Run, open_run
 from brittlemap.modes.map import ModeMap, find_modes
-from brittlemap.repair import kinds
+from brittlemap.modes.wording import stem
 from brittlemap.repair.copies import phrases, plain
 from brittlemap.repair.examples import without_notes
 from brittlemap.stats.findings import findings as reported
@@ -34,6 +35,9 @@ TEXTS = ["question", "reference"]
 SIZE = 0.5  # the scale of a standard deviation of length, beside the wording's unit vector
 # The scales of the evidence for failure. The smaller, the more its coefficients are shrunk.
 WORDING, MODE, FINDING = 0.5, 0.1, 2.0
+KINDS, FEWEST_MEMBERS = 10, 5  # weak kinds that are sought, and evaluated problems in one
+LOSSES = np.linspace(0.2, 0.95, 6)  # the shares of its problems that a weak kind may lose
+LEAST_LOSS = 0.05  # that counts. Chance alone gives most problems a little.
 
 
 class Assessment(NamedTuple):
@@ -95,7 +99,7 @@ class Weakness:
         rows = np.r_[first, len(traces) : len(both)]
         rates = np.bincount(problem, failed) / np.bincount(problem)
         by_length = _chance(WORDING * sizes[known], failed, WORDING * sizes[first])
-        excess = kinds.losses(both["question"][rows], placed[rows], rates, by_length)
+        excess = _losses(both["question"][rows], placed[rows], rates, by_length)
         return Assessment(belongs, risk, excess, normalize(wording[new]))
 
     def is_weak(self, problems: pd.DataFrame) -> np.ndarray:
@@ -185,6 +189,31 @@ def _features(problems: pd.DataFrame, known: slice) -> tuple[sparse.csr_array, n
         wordings.append(wording.fit(texts[known]).transform(texts))
         scaled.append(SIZE * scaler.transform(sizes).clip(-4, 4) * there[:, None])
     return sparse.csr_array(sparse.hstack(wordings)), np.hstack(scaled)
+
+
+def _losses(
+    questions: pd.Series, modes: sparse.sparray, failed: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """For each new problem, the chance that a mode or word of its makes it fail beyond its length.
+
+    The rows are the evaluated problems, and then the new ones. A regression would shrink a rare
+    weakness away, so each candidate is weighed by its posterior chance of being weak, and then the
+    next is sought in what is left: a sum of single effects, in which an nth has odds of 1 to n.
+    """
+    known, spared = len(failed), np.ones(len(questions))
+    stems = ([stem(w) for w in plain(text).split() if not w[0].isdigit()] for text in questions)
+    words = CountVectorizer(analyzer=lambda found: ["", *found], binary=True).fit_transform(stems)
+    kinds = sparse.csc_array(sparse.hstack([modes, words]), dtype=float)
+    size = kinds[:known].sum(axis=0)
+    kinds = kinds[:, np.flatnonzero((size >= FEWEST_MEMBERS) & (size <= known / 2))]
+    for nth in range(1, KINDS + 1) if kinds.shape[1] else ():
+        usual = 1 - (1 - expected) * spared[:known]
+        gains = failed[:, None] * np.log1p(np.outer(1 / usual - 1, LOSSES))
+        gains += np.outer(1 - failed, np.log1p(-LOSSES))
+        odds = kinds[:known].T @ gains - np.log(kinds.shape[1] * nth * len(LOSSES))
+        spared *= 1 - kinds @ (np.exp(odds - np.logaddexp(logsumexp(odds), 0)) @ LOSSES)
+    lost = 1 - spared[known:]
+    return lost * (lost >= LEAST_LOSS)
 
 
 def _chance(known: ArrayLike, failed: np.ndarray, new: ArrayLike) -> np.ndarray:
