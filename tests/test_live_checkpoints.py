@@ -33,9 +33,8 @@ def test_each_checkpoint_has_its_own_replies(server, temperature, twins):
     assert generate(server, temperature=temperature) == ({"old"}, 10 + twins)
     assert generate(server, temperature=temperature) == ({"old"}, 3)
     server.weights = "new"
-    assert generate(server, temperature=temperature) == ({"new"}, 11 + twins)
-    server.weights = "old"
-    assert generate(server, temperature=temperature) == ({"old"}, 3)
+    assert generate(server, temperature=temperature) == ({"new"}, 3 + 1 + 10 + twins)
+    assert generate(server, temperature=temperature) == ({"new"}, 3)
 
 
 def test_other_problems_do_not_mix_two_checkpoints(server):

@@ -248,10 +248,10 @@ def test_a_question_longer_than_the_context_costs_that_trace_alone(server):
     assert ([one.step for one in found], len(server.calls)) == ([None, 0], 8)
 
 
-def test_embeddings_are_sent_in_batches_that_the_server_takes(server):
-    server.script = lambda call: error(400, "Too many.") if len(call.body["input"]) > 10 else None
-    texts = [f"Line {n}." for n in range(250)]
-    assert embed(endpoint(server), texts).tolist() == [vector(text) for text in texts]
+def test_a_cap_on_the_embeddings_in_a_request_names_its_setting(server):
+    server.script = lambda call: error(400, "batch size should not be larger than 10")
+    with pytest.raises(BrittlemapError, match="batch_size"):
+        embed(endpoint(server), ["a"])
 
 
 def test_only_the_text_that_is_too_long_to_embed_is_cut(server):

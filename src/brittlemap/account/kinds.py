@@ -14,26 +14,16 @@ from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Endpoint, Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
-from brittlemap.llm import cost
+from brittlemap.llm import cost, sorter
 from brittlemap.llm.analyst import Part, first_batch, read, report_failures
 from brittlemap.llm.chat import Chat, NotCached, chat_batch
-from brittlemap.llm.sorter import (
-    LONGEST_TEXT,
-    MOST_KINDS,
-    NONE,
-    OTHER,
-    BlindPart,
-    KindsForm,
-    one_line,
-    proposal,
-    propose,
-    short,
-    slug,
-)
+from brittlemap.llm.prompts import one_line
+from brittlemap.llm.sorter import NONE, OTHER, BlindPart, slug
 
 EXPLAINED = 100  # failures, from whose explanations the kinds are proposed
 FEWEST_CORRECT, MOST_CORRECT = 50, 200  # between these, as many as there are failures
 FALSE_DISCOVERIES = 0.05
+NO_KINDS = "", OTHER, NONE
 COLUMNS = {"mistake_id": str, "label": str, "step": "Int64", "evidence": str, "reported": bool}
 Kind = dict[str, Any]
 Given = Sequence[str | Mapping[str, Any]] | None
@@ -61,8 +51,8 @@ def sorted_by_analyst(
     by_slug = {slug(kind["label"]): kind for kind in known}
     by_slug |= {name: {"mistake_id": name, "label": name.title()} for name in (OTHER, NONE)}
     verdicts = {
-        row: by_slug[verdict.kind]
-        | {"step": verdict.step, "evidence": short(verdict.explanation, LONGEST_TEXT)}
+        row: by_slug[slug(verdict.kind)]
+        | {"step": verdict.step, "evidence": one_line(verdict.explanation)}
         for row, verdict in found.items()
         if not isinstance(verdict, Exception)
     }
@@ -92,9 +82,11 @@ def costs(
             known = _distinct([*known, *_proposed(Chat(endpoint, "analyst", False), failed, known)])
         except NotCached:  # stand-ins of the usual length
             notes, is_guess = ["x" * 150] * len(explaining.names), True
-            proposing = chat_batch(explaining.pinned(), "analyst", [proposal(notes, [])], KindsForm)
+            proposing = chat_batch(
+                explaining.pinned(), "analyst", [sorter.proposal(notes, [])], sorter.KindsForm
+            )
             rows.append(cost.row(proposing, "propose kinds"))
-            known += [_kind(f"{n}" * 40, "x" * 150) for n in range(MOST_KINDS)]
+            known += [_kind(f"{n}" * 40, "x" * 150) for n in range(sorter.MOST_KINDS)]
     blind = _blind(pd.concat([failed, correct]), known) if known else []
     sorting = first_batch(blind, endpoint)
     return [*rows, cost.row(sorting, "sort into kinds", is_guess=is_guess)]
@@ -105,8 +97,8 @@ def _given(kinds: Given) -> tuple[list[Kind], bool]:
     found, given = [], [kinds] if isinstance(kinds, str) else list(kinds or [])
     for kind in given:
         if isinstance(kind, str):
-            kind = {"label": short(kind), "definition": one_line(kind)}
-        if not isinstance(kind, Mapping) or slug(str(kind.get("label", ""))) in ("", OTHER, NONE):
+            kind = _kind(kind, kind)
+        if not isinstance(kind, Mapping) or slug(str(kind.get("label", ""))) in NO_KINDS:
             raise BrittlemapError(
                 f"{kind!r} is no kind of mistake. Give a few words that describe one, or a record "
                 'of `attrs["kinds"]`.'
@@ -116,8 +108,9 @@ def _given(kinds: Given) -> tuple[list[Kind], bool]:
 
 
 def _kind(label: str, definition: str, remedy: str = "", advice: str = "") -> Kind:
-    named = {"mistake_id": f"kind_{slug(label)}", "label": label, "definition": definition}
-    return named | {"remedy": remedy, "advice": advice}
+    label = one_line(label.strip(" ."), 80)
+    words = {"definition": one_line(definition), "remedy": remedy, "advice": one_line(advice)}
+    return {"mistake_id": f"kind_{slug(label)}", "label": label, **words}
 
 
 def _distinct(kinds: Sequence[Kind]) -> list[Kind]:
@@ -168,9 +161,9 @@ def _proposed(chat: Chat, failed: pd.DataFrame, known: Sequence[Kind]) -> list[K
     if chat.may_send:
         report_failures([part.case for part in sample], found, "They suggest no kind.")
     notes = [one.explanation for one in found.values() if not isinstance(one, Exception)]
-    kinds = propose(chat, notes, [kind["definition"] for kind in known])
+    kinds = sorter.propose(chat, notes, [kind["definition"] for kind in known])
     if not isinstance(kinds, Exception):
-        return [_kind(**kind.model_dump()) for kind in kinds]
+        return [_kind(**k.model_dump()) for k in kinds if slug(k.label) not in NO_KINDS]
     if chat.may_send:
         warn(f"The analyst proposed no usable kinds of mistake: {kinds}")
     return []

@@ -122,7 +122,7 @@ def generate(options: argparse.Namespace) -> None:
     problems = bm.load_problems(options.problems, columns=chosen_columns(options), **given)
     if options.dry_run:
         batch = generator_batch(problems["question"], endpoint)
-        print(cost.plan([cost.row(batch), *cost.checks(batch.checkpoints)]))
+        print(cost.plan([cost.row(batch), *cost.checks(batch.checkpoint)]))
         return
     if not options.out or options.out.suffix.lower() not in (".jsonl", ".ndjson"):
         raise BrittlemapError("--out must name a file for the traces that ends in .jsonl.")

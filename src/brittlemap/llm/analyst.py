@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from textwrap import shorten
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, field_validator, model_validator
 
@@ -73,7 +73,9 @@ class Part:
 
     case: Case
     steps: range | None = None
-    form: ClassVar[type[Verdict]] = FindingForm
+
+    def form(self) -> type[Verdict]:
+        return FindingForm
 
     def shown(self) -> range:
         """A part comes with a few of the steps that lead up to it."""
@@ -154,7 +156,7 @@ def read(chat: Chat, wholes: Sequence[Part]) -> dict[int, Any]:
     while asked := {row: parts.pop(0) for row, parts in unread.items() if parts}:
         in_parts |= {row for row, part in asked.items() if part.steps}
         questions = [(part.conversation(), part.check) for part in asked.values()]
-        replies = chat.ask(wholes[0].form, questions)
+        replies = chat.ask(wholes[0].form(), questions)
         for (row, part), reply in zip(asked.items(), replies, strict=True):
             found[row] = reply
             if isinstance(reply, RequestFailed) and reply.why == "too long" and part.halves():
@@ -181,14 +183,12 @@ def report_failures(cases: Sequence[Case], found: Mapping[int, object], result: 
     }
     if failures and all(isinstance(reply, Exception) for reply in found.values()):
         name, first = next(iter(failures.items()))
-        raise BrittlemapError(
-            f"The analyst gave no usable reply for any trace. For {name}: {first}"
-        )
+        raise BrittlemapError(f"The analyst gave no usable reply for any trace. {name}: {first}")
     warn_failed("analyst", failures, result)
 
 
 def _batch(parts: Sequence[Part], endpoint: Endpoint) -> Batch:
-    form = parts[0].form if parts else FindingForm
+    form = parts[0].form() if parts else FindingForm
     return chat_batch(endpoint, "analyst", [part.conversation() for part in parts], form)
 
 

@@ -12,7 +12,7 @@ from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import progress, say
 from brittlemap.llm import cache, replies
-from brittlemap.llm.checkpoints import Checkpoints, greedy
+from brittlemap.llm.checkpoints import Checkpoint, greedy
 from brittlemap.llm.failures import RequestFailed, Transient, Unsent
 from brittlemap.llm.server import Request, Server
 
@@ -34,24 +34,23 @@ class Batch:
         self.endpoint, self.role, self._group = endpoint, role, group
         self.names, self.inputs = [name for name, _ in wanted], dict(wanted)
         self.errors: dict[str, Exception] = {}  # why each missing reply is missing
-        self.checkpoints = Checkpoints(endpoint, role)
+        self.checkpoint = Checkpoint(endpoint, role)
         self._load()
         # Older caches have no witnesses. It is a generator whose weights change under one name.
-        if self.checkpoints.room() and role == "generator":
-            for request in group({name: self.inputs[name] for name in self.replies}):
-                if greedy(request) is request:
-                    self.checkpoints.add(request)
+        for name in self.replies if role == "generator" and self.checkpoint.room() else ():
+            self.checkpoint.add(Request(self.inputs[name], [name]), [self.replies[name]])
 
     def to_send(self) -> list[Request]:
         """The missing requests. Those that will be witnesses come first."""
-        twins = [greedy(request) for request in self.requests[: self.checkpoints.room()]]
-        return [twin for twin in twins if twin.names[0] not in self.inputs] + self.requests
+        twins = [greedy(request) for request in self.requests[: self.checkpoint.room()]]
+        return [twin for twin in twins if not twin.names] + self.requests
 
     def send(self) -> None:
         """Fill `replies`, or else `errors`, for each request."""
         if self.names and self.endpoint.checkpoint is None:
-            self.checkpoints.check(needs_server=bool(self.requests))
-            if self.checkpoints.last() != self._checkpoint:
+            before = self.checkpoint.name
+            self.checkpoint.check(needs_server=bool(self.requests))
+            if self.checkpoint.name != before:
                 self._load()
             self.endpoint = self.pinned()
         title = f"{self.role} {self.endpoint.model}"
@@ -59,20 +58,15 @@ class Batch:
             wanted = len(self.inputs) - len(self.replies)
             say(f"{title}: {len(self.replies):,} cached, {wanted:,} to request")
         if (requests := self.to_send()) and (used := self._send_all(requests)):
-            say(
-                f"{title}: {used['answered']:,} of {len(requests):,} requests answered; "
-                f"{used['prompt_tokens']:,} tokens in, {used['completion_tokens']:,} out"
-                + (f" (no count for {used['uncounted']:,})" if used["uncounted"] else "")
-            )
+            counts = f"; {used['prompt_tokens']:,} tokens in, {used['completion_tokens']:,} out"
+            answered = f"{used['answered']:,} of {len(requests):,} requests answered"
+            say(f"{title}: {answered}{counts if used['prompt_tokens'] else ''}")
 
     def pinned(self) -> Endpoint:
-        return self.endpoint.model_copy(update={"checkpoint": self._checkpoint})
+        return self.endpoint.model_copy(update={"checkpoint": self.checkpoint.name})
 
     def missing(self) -> int:
         return sum(name not in self.replies for name in self.names)
-
-    def has_stopped(self) -> bool:
-        return any(isinstance(error, BrittlemapError | Unsent) for error in self.errors.values())
 
     def cause(self) -> str:
         """Why replies are missing."""
@@ -88,11 +82,12 @@ class Batch:
         )
 
     def _load(self) -> None:
-        self._checkpoint, self.replies = self.checkpoints.last(), {}
-        for name, given in self.inputs.items():
-            reply = cache.load(name, self._checkpoint)
-            if reply and (self.role == "embedder" or not replies.fault(given, reply, self.role)):
-                self.replies[name] = reply
+        found = {name: cache.load(name, self.checkpoint.name) for name in self.inputs}
+        self.replies = {
+            name: reply
+            for name, reply in found.items()
+            if reply and not replies.fault(self.inputs[name], reply, self.role)
+        }
         self.requests = self._group({n: i for n, i in self.inputs.items() if n not in self.replies})
 
     def _send_all(self, requests: list[Request]) -> Counter[str]:
@@ -105,40 +100,33 @@ class Batch:
         # Threads, because a notebook already runs an event loop. This pool's are daemons, where
         # concurrent.futures would make Ctrl-C wait for a request that hangs.
         pool = ThreadPool(min(self.endpoint.concurrency, len(requests)))
-        witnesses = [request.names for request in requests[: self.checkpoints.room()]]
-        exchange, rest = partial(self._exchange, server, witnesses), iter(requests)
+        exchange, rest = partial(self._exchange, server), iter(requests)
         with pool, closing(server), progress(self.role, len(requests), "request") as bar:
-            for request in islice(rest, len(witnesses)):  # alone, as they will be asked again
+            for request in islice(rest, self.checkpoint.room()):  # alone, as they will be again
                 bar.update()
                 if isinstance(exchange(request), Transient):
                     break
             for _ in pool.imap_unordered(exchange, rest):
-                tokens = server.used["prompt_tokens"] + server.used["completion_tokens"]
-                bar.set_postfix_str(f"{tokens:,} tokens", refresh=False)
                 bar.update()
         if server.used["answered"]:
             cache.store(answered_before(self.endpoint, self.role), {})
         return server.used
 
-    def _exchange(
-        self, server: Server, witnesses: list[list[str]], request: Request
-    ) -> Exception | None:
+    def _exchange(self, server: Server, request: Request) -> Exception | None:
         """Keep one request's replies, or else its error."""
         try:
             found = server.answer(request)
         except (RequestFailed, BrittlemapError) as error:
-            # A twin's failure is the batch's only if it stops the run.
-            if request.names[0] in self.inputs or isinstance(error, BrittlemapError):
-                self.errors.update(dict.fromkeys(request.names, error))
+            stops = [""] if isinstance(error, BrittlemapError) else []  # even if it is a twin's
+            self.errors.update(dict.fromkeys(request.names or stops, error))
             return error
-        for name, reply in zip(request.names, found, strict=True):
-            cache.store(name, reply, self._checkpoint)
-            if name in self.inputs:
-                self.replies[name] = reply
-                self.errors.pop(name, None)
-        if request.names in witnesses and greedy(request) is request:
-            self.checkpoints.add(request)
-            self.checkpoints.save()
+        for name, reply in zip(request.names, found, strict=False):  # a twin has no name
+            cache.store(name, reply, self.checkpoint.name)
+            self.replies[name] = reply
+            self.errors.pop(name, None)
+        if self.checkpoint.room():
+            self.checkpoint.add(request, found)
+            self.checkpoint.save()
         return None
 
 

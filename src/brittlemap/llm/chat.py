@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from brittlemap.core.endpoint import MAX_TOKENS, OMIT, Endpoint
+from brittlemap.core.endpoint import OMIT, Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.grading.replies import parse_reply
 from brittlemap.llm import cache
 from brittlemap.llm.batch import Batch
-from brittlemap.llm.failures import RequestFailed, Transient
+from brittlemap.llm.failures import RequestFailed, Transient, Unsent
 from brittlemap.llm.replies import said
 from brittlemap.llm.server import Request
 
@@ -43,14 +43,11 @@ def chat_batch(
 
 
 class NotCached(Exception):
-    pass
+    """A chat that may not send needs a reply that is not cached."""
 
 
 class Chat:
-    """A model in a role, whose checkpoint is checked once however often it is asked.
-
-    One that may not send raises NotCached at a reply that is not cached.
-    """
+    """A model in a role, whose checkpoint is checked once however often it is asked."""
 
     def __init__(self, endpoint: Endpoint, role: str, may_send: bool = True) -> None:
         self.endpoint, self.role, self.may_send = endpoint, role, may_send
@@ -88,9 +85,10 @@ def own_failures(batch: Batch, asked: int) -> dict[str, RequestFailed]:
     """The failures that are their prompts' own, and cost nothing more. One that names no cause is
     the server's or a setting's if it strikes most prompts, or over 5% if it may pass."""
     failed = {name: e for name, e in batch.errors.items() if isinstance(e, RequestFailed)}
-    vague = [failure for failure in failed.values() if not failure.why]
+    vague = [failure for failure in failed.values() if failure.why not in ("filtered", "too long")]
     passing = sum(isinstance(failure, Transient) for failure in vague)
-    if batch.has_stopped() or len(vague) > max(1, asked / 2) or passing > max(1, asked / 20):
+    has_stopped = any(isinstance(e, BrittlemapError | Unsent) for e in batch.errors.values())
+    if has_stopped or len(vague) > max(1, asked / 2) or passing > max(1, asked / 20):
         return {}
     return failed
 
@@ -100,9 +98,7 @@ def warn_failed(role: str, failures: Mapping[str, Exception], result: str) -> No
     if failures:
         lines = "".join(f"\n  {name}: {why}" for name, why in list(failures.items())[:10])
         rest = f"\n  and {', '.join(list(failures)[10:])}" if len(failures) > 10 else ""
-        warn(
-            f"{len(failures):,} of the {role}'s prompts got no usable reply. {result}{lines}{rest}"
-        )
+        warn(f"The {role} gave no usable reply to {len(failures):,} prompts. {result}{lines}{rest}")
 
 
 def estimated_tokens(messages: Messages) -> float:
@@ -111,16 +107,13 @@ def estimated_tokens(messages: Messages) -> float:
 
 def _worded(messages: Messages, text: str) -> dict[str, Any]:
     """A reworded message is `cached_as` it was, so that its paid replies are found."""
-    return {
-        "messages": [{"role": m["role"], "content": m.get(text, m["content"])} for m in messages]
-    }
+    worded = [{"role": m["role"], "content": m.get(text, m["content"])} for m in messages]
+    return {"messages": worded}
 
 
 def _settings(endpoint: Endpoint, form: type[BaseModel]) -> dict[str, Any]:
     """The body but for its messages. Paid replies are found by it, so any change loses them."""
     settings: dict[str, Any] = {"model": endpoint.model, endpoint.token_field: endpoint.max_tokens}
-    if endpoint.max_tokens == MAX_TOKENS:
-        settings[endpoint.token_field] *= getattr(form, "LENGTH", 1)  # of a usual reply's
     if endpoint.temperature != OMIT:
         settings["temperature"] = float(endpoint.temperature)
     if endpoint.response_format == "json_object":
@@ -171,12 +164,8 @@ def _read_form(reply: cache.Entry, form: type[Form]) -> Form:
     try:
         return form.model_validate((fitting or objects)[-1])
     except ValidationError as error:
-        keys = sorted(
-            {
-                f'"{[key for key in fault["loc"] if isinstance(key, str)][-1]}"'
-                for fault in error.errors()
-            }
-        )
+        places = [[key for key in fault["loc"] if isinstance(key, str)] for fault in error.errors()]
+        keys = sorted({f'"{place[-1]}"' for place in places})
         raise ValueError(f"it has no allowed value for {' or '.join(keys)}") from None
 
 

@@ -5,60 +5,53 @@ A server seldom says, so a few requests are kept as witnesses, and asked again a
 
 import re
 import uuid
-from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.llm import cache
 from brittlemap.llm.failures import RequestFailed, Transient, setting
-from brittlemap.llm.replies import same_vector, same_words
+from brittlemap.llm.replies import same
 from brittlemap.llm.server import Request, Server
 
 # Here the vendor decides what a name stands for, and temperature 0 does not repeat itself.
 _VENDORS = re.compile(
-    r"(.+\.)?((openai|openai\.azure|anthropic|googleapis|deepseek|groq)\.com"
-    r"|(openrouter|mistral|fireworks|x)\.ai|together\.xyz)"
+    r"https://([^/]+\.)?((openai|openai\.azure|anthropic|googleapis|deepseek|groq)\.com"
+    r"|(openrouter|mistral|fireworks|x)\.ai|together\.xyz)(/|$)"
 )
-Replies = Sequence[cache.Entry]
 
 
-class Checkpoints:
-    """What is known of one name on one server. The first checkpoint is "", as in older caches."""
+class Checkpoint:
+    """The weights last seen under a name. The first have the `name` "", as in older caches."""
 
     def __init__(self, endpoint: Endpoint, role: str) -> None:
         self.endpoint, self.role = endpoint, role
         url, extra = endpoint.shown_address(), endpoint.model_dump(mode="json")["extra_body"]
-        is_vendor = _VENDORS.fullmatch(urlsplit(url).hostname or "")
-        self.is_checked = endpoint.checkpoint is None and not is_vendor
-        self._name = cache.key("checkpoints", url, endpoint.model, role, extra)
-        known = cache.load(self._name) or {}
-        self.witnesses: list[dict[str, Any]] = known.get("witnesses", [])
-        self._listings: dict[str, dict[str, Any]] = known.get("listings", {"": {}})
-
-    def last(self) -> str:
-        """The checkpoint that the user names, or else the one that was seen last."""
-        return self.endpoint.checkpoint or list(self._listings)[-1]
+        self.is_checked = endpoint.checkpoint is None and not _VENDORS.match(url)
+        self._key = cache.key("checkpoint", url, endpoint.model, role, extra)
+        known = cache.load(self._key) or {}
+        self.name: str = endpoint.checkpoint or known.get("name", "")
+        self.witnesses: list[Any] = known.get("witnesses", [])  # each a body and its replies
+        self._listing: dict[str, str] = known.get("listing", {})
 
     def room(self) -> int:
         """How many more witnesses are wanted. One request for vectors holds many texts."""
         return self.is_checked * ((1 if self.role == "embedder" else 3) - len(self.witnesses))
 
-    def add(self, request: Request) -> None:
-        """`extra_body` may hold a key, so it is not stored."""
-        if self.room() and all(known["names"] != request.names for known in self.witnesses):
-            body = {k: v for k, v in request.body.items() if k not in self.endpoint.extra_body}
-            self.witnesses.append({"body": body, "names": request.names})
+    def add(self, request: Request, replies: list[cache.Entry]) -> None:
+        """Keep it as a witness, if it can be one. `extra_body` may hold a key, so it goes."""
+        body = {k: v for k, v in request.body.items() if k not in self.endpoint.extra_body}
+        if self.room() and greedy(request) is request and [body, replies] not in self.witnesses:
+            self.witnesses.append([body, replies])
 
     def save(self) -> None:
-        cache.store(self._name, {"witnesses": self.witnesses, "listings": self._listings})
+        known = {"name": self.name, "witnesses": self.witnesses, "listing": self._listing}
+        cache.store(self._key, known)
 
     def check(self, needs_server: bool = False) -> None:
-        """Find out which checkpoint is served now. Without a server, the last one stands."""
+        """Take a new name if the weights are new. Without a server, the last ones stand."""
         if not (self.is_checked and (self.witnesses or needs_server)):
             return
         server, listing = None, {}
@@ -67,80 +60,52 @@ class Checkpoints:
             listing = server.listing()
         except (BrittlemapError, Transient) as error:
             if not needs_server:
-                warn(
-                    f"The server of '{self.endpoint.model}' cannot be asked, so its replies are "
-                    f"those of the checkpoint that was seen last ({str(error).rstrip('.')})."
-                )
+                warn(f"Using the last checkpoint seen as '{self.endpoint.model}', since {error}")
                 return
             if server is None:
                 raise
         with closing(server):
             cache.check_writable()
-            found = self._identify(server, listing)
-        self._listings[found] = self._listings.pop(found, {}) | listing
+            is_relisted = any(listing.get(k, v) != v for k, v in self._listing.items())
+            if is_relisted or self._replies_differ(server):
+                say(f"{self.role} {self.endpoint.model}: a new checkpoint, so it is asked afresh")
+                self.name, self.witnesses, self._listing = uuid.uuid4().hex[:12], [], {}
+        self._listing |= listing
         self.save()
 
-    def _identify(self, server: Server, listing: dict[str, Any]) -> str:
-        now = [(witness, self._ask(server, witness)) for witness in self.witnesses]
-        differing = []
-        for checkpoint, known in reversed(self._listings.items()):
-            seen = [(w, ours, theirs) for w, ours in now if (theirs := _cached(w, checkpoint))]
-            is_listed = all(listing.get(name, value) == value for name, value in known.items())
-            if is_listed and (seen or checkpoint == self.last()):
-                differing = [(w, ours) for w, ours, theirs in seen if not self._same(ours, theirs)]
-                if not differing:
-                    return checkpoint
+    def _replies_differ(self, server: Server) -> bool:
+        """They are asked one at a time, since what else is in a batch changes the rounding."""
+
+        def ask(body: dict[str, Any]) -> list[cache.Entry]:
+            try:
+                return server.answer(greedy(Request(self.endpoint.extra_body | body, [])))
+            except Transient as error:
+                raise BrittlemapError(f"Cannot tell which checkpoint is served: {error}") from None
+            except RequestFailed:
+                return []
+
+        differing = [(b, now) for b, then in self.witnesses if not same(now := ask(b), then)]
         # Over https the replies may be paid for. A server that differs from itself proves nothing.
-        if differing and (
-            self.endpoint.address().startswith("https")
-            or not any(self._same(ours, self._ask(server, w)) for w, ours in differing)
-        ):
+        is_paid = self.endpoint.address().startswith("https")
+        if differing and (is_paid or not any(same(now, ask(body)) for body, now in differing)):
             raise BrittlemapError(
                 f"'{self.endpoint.model}' does not repeat its cached replies: its weights are new, "
                 f"or its server varies. Set {setting(self.role, 'checkpoint')} to a name for the "
                 'new weights, or to "" to keep the cached replies.'
             )
-        say(f"{self.role} {self.endpoint.model}: this is a new checkpoint, so it is asked afresh")
-        new, self.witnesses = uuid.uuid4().hex[:12], [witness for witness, ours in now if ours]
-        for witness, ours in now:
-            for name, reply in zip(witness["names"], ours, strict=False):
-                cache.store(name, reply, new)
-        return new
-
-    def _ask(self, server: Server, witness: dict[str, Any]) -> Replies:
-        """One at a time, since what else is in a server's batch changes its rounding."""
-        request = Request(self.endpoint.extra_body | witness["body"], witness["names"])
-        try:
-            return server.answer(greedy(request))
-        except Transient as error:
-            raise BrittlemapError(
-                f"Cannot tell whether '{self.endpoint.model}' is still the checkpoint whose "
-                f"replies are cached: {error}"
-            ) from None
-        except RequestFailed:
-            return []
-
-    def _same(self, ours: Replies, theirs: Replies) -> bool:
-        same = same_vector if self.role == "embedder" else same_words
-        return len(ours) == len(theirs) and all(map(same, ours, theirs))
+        return bool(differing)
 
 
 def last(endpoint: Endpoint, role: str) -> str:
-    return Checkpoints(endpoint, role).last()
+    return Checkpoint(endpoint, role).name
 
 
 def recheck(endpoint: Endpoint, role: str) -> None:
-    Checkpoints(endpoint, role).check()
+    Checkpoint(endpoint, role).check()
 
 
 def greedy(request: Request) -> Request:
     """The request itself if its reply can be repeated, or else its twin at temperature 0."""
     if "messages" not in request.body or request.body.get("temperature") == 0:
         return request
-    names = [cache.key("greedy", name) for name in request.names]
-    return replace(request, body={**request.body, "temperature": 0.0}, names=names)
-
-
-def _cached(witness: dict[str, Any], checkpoint: str) -> Replies:
-    found = [reply for name in witness["names"] if (reply := cache.load(name, checkpoint))]
-    return found if len(found) == len(witness["names"]) else []
+    return Request({**request.body, "temperature": 0.0}, [])

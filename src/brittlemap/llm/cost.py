@@ -7,7 +7,7 @@ import pandas as pd
 
 from brittlemap.llm.batch import Batch
 from brittlemap.llm.chat import CHARACTERS_PER_TOKEN, estimated_tokens
-from brittlemap.llm.checkpoints import Checkpoints
+from brittlemap.llm.checkpoints import Checkpoint
 from brittlemap.llm.replies import usage
 from brittlemap.llm.server import Request
 
@@ -39,7 +39,7 @@ def table(rows: Iterable[pd.Series]) -> str:
     return f"{costs.to_string()}\n{' '.join(notes)}"
 
 
-def checks(known: Checkpoints, jobs: int = 1, is_run: bool = False) -> list[pd.Series]:
+def checks(known: Checkpoint, jobs: int = 1, is_run: bool = False) -> list[pd.Series]:
     """A row for the requests that tell which checkpoint is served: before each job, and at the
     start of a run. The first job of all sends none, since it chooses them."""
     now = len(known.witnesses) * known.is_checked

@@ -10,7 +10,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.llm import cache
 from brittlemap.llm.batch import Batch
-from brittlemap.llm.failures import Rejected, RequestFailed, setting
+from brittlemap.llm.failures import setting
 from brittlemap.llm.replies import vector
 from brittlemap.llm.server import Request
 
@@ -32,7 +32,7 @@ def endpoint_embedder(endpoint: Endpoint) -> Callable[[Sequence[str]], np.ndarra
         batch = embedding_batch(texts, endpoint)
         batch.send()
         endpoint = batch.endpoint
-        while smaller := _smaller(batch):
+        while smaller := [new for old in batch.requests for new in _smaller(old, batch)]:
             batch.requests = smaller
             batch.send()
         if batch.missing():
@@ -64,25 +64,17 @@ def _requests(endpoint: Endpoint, size: int, texts: Mapping[str, str]) -> list[R
     return [Request(body | {"input": list(g.values())}, list(g)) for g in _groups(texts, size)]
 
 
-def _smaller(batch: Batch) -> list[Request]:
-    """What to send after a rejection: half as many texts at a time, and at last half a text."""
-    failed = [
-        (r, e)
-        for r in batch.requests
-        if isinstance(e := batch.errors.get(r.names[0]), RequestFailed)
-    ]
-    rejected = [(r, e) for r, e in failed if isinstance(e, Rejected) or e.why]
-    if (size := max((len(request.names) for request, _ in rejected), default=0)) > 1:
-        texts = {name: batch.inputs[name] for request, _ in failed for name in request.names}
-        return _requests(batch.endpoint, size // 2, texts)
-    halves = {}
-    for request, error in rejected:
-        if error.why == "too long" and len(text := request.body["input"][0]) >= SHORTEST_CUT:
-            halves[request.names[0]] = half = text[: len(text) // 2]
-            warn(
-                f"{text[:40]!r}... is too long to embed. Trying its first {len(half):,} characters."
-            )
-    return _requests(batch.endpoint, 1, halves)
+def _smaller(request: Request, batch: Batch) -> list[Request]:
+    """What to send in place of a request that was too long: its texts singly, or half its text."""
+    if getattr(batch.errors.get(request.names[0]), "why", "") != "too long":
+        return []
+    (name, text), *others = texts = list(zip(request.names, request.body["input"], strict=True))
+    if others:
+        return _requests(batch.endpoint, 1, dict(texts))
+    if len(text) < SHORTEST_CUT:
+        return []
+    warn(f"{text[:40]!r}... is too long to embed. Trying its first {len(text) // 2:,} characters.")
+    return _requests(batch.endpoint, 1, {name: text[: len(text) // 2]})
 
 
 def _groups(texts: Mapping[str, str], most: int) -> Iterator[dict[str, str]]:

@@ -28,7 +28,7 @@ _NO_SYSTEM = (
 _NO_MODEL = r"model_not_found|(invalid|unknown) model|model\b.{0,80}(not found|not exist)"
 _DELAY = r"(?:retry.?delay|(?:retry|try again) (?:in|after))\W+((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-Why = Literal["filtered", "too long", "system role", ""]
+Why = Literal["filtered", "too long", "system role", "thinking", ""]
 
 
 class RequestFailed(Exception):
@@ -51,10 +51,6 @@ class Transient(RequestFailed):
 
 class Rejected(RequestFailed):
     """The server will never take this prompt."""
-
-
-class StillThinking(RequestFailed):
-    """The reply reached its limit on tokens before its answer began."""
 
 
 class Unsent(RequestFailed):
@@ -116,6 +112,7 @@ def _remedies(endpoint: Endpoint) -> list[tuple[str, str, str]]:
             (rf"\b{re.escape(name.lower())}\b", "extra_body", f"a body without '{name}'")
             for name in endpoint.extra_body
         ),
+        ("batch", "batch_size", "a smaller number"),
         ("max_completion_tokens", "token_field", "the field that the server names"),
         ("temperature", "temperature", 'omit, or a reasoning model\'s effort to "none"'),
         ("reasoning.?effort", "reasoning_effort", "another value, or leave it out"),

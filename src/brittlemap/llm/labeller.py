@@ -1,16 +1,15 @@
 """The LLM labeller: a short name for the operation that a sample of sentences shares."""
 
 from collections.abc import Callable, Sequence
-from textwrap import shorten
 
 from pydantic import BaseModel
 
 from brittlemap.core.endpoint import Endpoint
 from brittlemap.core.messages import warn
 from brittlemap.llm.chat import Chat, Messages
-from brittlemap.llm.prompts import conversation
+from brittlemap.llm.prompts import conversation, listed, one_line
 
-LONGEST_SENTENCE, LONGEST_LABEL = 400, 100  # characters
+LONGEST_LABEL = 100  # characters
 
 
 class LabelForm(BaseModel):
@@ -21,12 +20,8 @@ def sample_conversation(sentences: Sequence[str]) -> Messages:
     """A mode's sample comes with `others`, the sentences to tell it from. A cluster's does not."""
     others = getattr(sentences, "others", None)
     if others is None:
-        return conversation("labeller", _listed(sentences))
-    return conversation("contrast", f"Group:\n{_listed(sentences)}\n\nOthers:\n{_listed(others)}")
-
-
-def _listed(sentences: Sequence[str]) -> str:
-    return "\n".join(f"- {' '.join(text.split())[:LONGEST_SENTENCE]}" for text in sentences)
+        return conversation("labeller", listed(sentences))
+    return conversation("contrast", f"Group:\n{listed(sentences)}\n\nOthers:\n{listed(others)}")
 
 
 def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list[str]]:
@@ -37,10 +32,7 @@ def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list
         questions = [(sample_conversation(sample), _tidied) for sample in samples if len(sample)]
         found = chat.ask(LabelForm, questions)
         if faults := [value for value in found if isinstance(value, Exception)]:
-            warn(
-                f"The labeller gave no usable name for {len(faults):,} of its {len(found):,} "
-                f"groups. Of the first: {faults[0]}"
-            )
+            warn(f"The labeller gave no usable name for {len(faults):,} groups: {faults[0]}")
         labels = ("" if isinstance(value, Exception) else value.label for value in found)
         return [next(labels) if len(sample) else "" for sample in samples]
 
@@ -48,8 +40,7 @@ def llm_labeller(endpoint: Endpoint) -> Callable[[Sequence[Sequence[str]]], list
 
 
 def _tidied(value: LabelForm) -> LabelForm:
-    printable = "".join(char if char.isprintable() else " " for char in value.label)
-    label = shorten(printable.strip().removesuffix("."), LONGEST_LABEL, placeholder="...")
+    label = one_line(value.label.strip().removesuffix("."), LONGEST_LABEL)
     if not any(map(str.isalnum, label)):
         raise ValueError('"label" must be a few words')
     return LabelForm(label=label)

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from brittlemap.llm.cache import Entry
-from brittlemap.llm.failures import Rejected, RequestFailed, StillThinking
+from brittlemap.llm.failures import Rejected, RequestFailed, setting
 
 SMALLEST_CONTEXT = 256  # tokens
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # Thai, Japanese and Chinese
-_AT_LEAST_A_TOKEN = re.compile(
-    rf"[{_UNSPACED}]{{1,3}}|[^\W\d_{_UNSPACED}]+|\d{{1,3}}|[^\w\s]+(?![^\W\d])"
-)
+# Each match takes at least one token, with any tokenizer.
+_TOKEN = re.compile(rf"[{_UNSPACED}]{{1,3}}|[^\W\d_{_UNSPACED}]+|\d{{1,3}}|[^\w\s]+(?![^\W\d])")
 
 
 def read(body: Mapping[str, Any], payload: Any) -> list[Entry]:
@@ -24,13 +23,13 @@ def read(body: Mapping[str, Any], payload: Any) -> list[Entry]:
 
 def fault(body: Mapping[str, Any], reply: Entry, role: str) -> RequestFailed | None:
     """Why a reply must not be used. A generator that runs out of tokens is itself a finding."""
-    if "messages" not in body:
+    if role == "embedder":
         return None
     prompt = "\n".join(message["content"] for message in body["messages"])
     if (seen := usage(reply).get("prompt_tokens", 0)) >= SMALLEST_CONTEXT:
         # A cut prompt fills the context, or half of it, give or take a few special tokens.
-        is_round = (seen + 4) % 512 <= 8
-        is_few = (is_round or 5 * seen < len(prompt)) and seen < _fewest_tokens(prompt)
+        is_suspect = (seen + 4) % 512 <= 8 or 5 * seen < len(prompt)
+        is_few = is_suspect and seen < 0.95 * len(_TOKEN.findall(prompt))
         if is_few or (seen >= 2048 and seen.bit_count() == 1):
             return Rejected(f"the server cut the prompt to {seen:,} tokens", "too long")
     if role == "generator" or reply["finish_reason"] != "length":
@@ -38,7 +37,13 @@ def fault(body: Mapping[str, Any], reply: Entry, role: str) -> RequestFailed | N
     # More tokens would not help a reply that went straight to its JSON, and then ran on.
     hidden = usage(reply).get("reasoning_tokens")
     thinks = hidden or "thinking" in reply or not re.match(r"\s*(```\w*\s*)?\{", reply["content"])
-    return StillThinking() if thinks else None
+    return (
+        RequestFailed(
+            f"the model was still thinking. Raise {setting(role, 'max_tokens')}", "thinking"
+        )
+        if thinks
+        else None
+    )
 
 
 def said(reply: Entry) -> str:
@@ -61,21 +66,17 @@ def vector(value: str | list[float]) -> np.ndarray:
     return np.array(value, dtype="<f4")
 
 
-def same_words(ours: Entry, theirs: Entry) -> bool:
-    """Not every server or older cache has each of these, so one counts where both have it."""
-    fields = "content", "thinking", "model", "system_fingerprint"
-    shared = [name for name in fields if None not in (ours.get(name), theirs.get(name))]
-    return all(ours[name] == theirs[name] for name in shared)
+def same(ours: list[Entry], theirs: list[Entry]) -> bool:
+    """Equal in all that both record, but for the counts of tokens and 16-bit rounding."""
 
+    def equal(field: str, a: Any, b: Any) -> bool:
+        if field != "float32":
+            return field == "usage" or a is None or b is None or a == b
+        a, b = vector(a), vector(b)
+        return len(a) == len(b) and bool(np.linalg.norm(a - b) <= 0.03 * np.linalg.norm(b))
 
-def same_vector(ours: Entry, theirs: Entry) -> bool:
-    """Equal but for the rounding of 16-bit arithmetic."""
-    a, b = (vector(reply["float32"]) for reply in (ours, theirs))
-    return len(a) == len(b) and bool(np.linalg.norm(a - b) <= 0.03 * np.linalg.norm(b))
-
-
-def _fewest_tokens(text: str) -> float:
-    return 0.95 * len(_AT_LEAST_A_TOKEN.findall(text))
+    pairs = zip(ours, theirs, strict=True)
+    return len(ours) == len(theirs) and all(equal(f, a[f], b.get(f)) for a, b in pairs for f in a)
 
 
 def _message(payload: Any) -> Entry:

@@ -5,10 +5,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 import tenacity
@@ -19,15 +18,7 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import warn
 from brittlemap.llm import replies
 from brittlemap.llm.cache import Entry, key
-from brittlemap.llm.failures import (
-    Rejected,
-    RequestFailed,
-    StillThinking,
-    Transient,
-    Unsent,
-    meaning,
-    setting,
-)
+from brittlemap.llm.failures import Rejected, RequestFailed, Transient, Unsent, meaning, setting
 from brittlemap.llm.secrets import Secrets
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0  # seconds
@@ -36,8 +27,7 @@ FAILURES_IN_A_ROW = 8
 MOST_THINKING = 16 * MAX_TOKENS
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """`names` has the cache's name for each reply that it brings."""
 
     body: Mapping[str, Any]
@@ -53,9 +43,8 @@ class Server:
         self._secrets = Secrets(endpoint, role)
         self._stop = threading.Event()
         self.used: Counter[str] = Counter()  # tokens, and requests answered
-        self._counting = threading.Lock()
         self._resume_at, self._in_a_row = 0.0, 0
-        self._has_system_role, self._budget = True, 0
+        self._has_system_role, self._budget = True, MAX_TOKENS
         self._reported: set[int] = set()
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Transient),
@@ -106,7 +95,7 @@ class Server:
     def answer(self, request: Request) -> list[Entry]:
         """Send a chat or embeddings request, with retries."""
         try:
-            found = self._adapting(request.body)
+            found = self._adapting(dict(request.body), self._budget)
         except (RequestFailed, BrittlemapError) as error:
             self._in_a_row += not (isinstance(error, Rejected) and error.why)
             is_down = self._in_a_row >= self.endpoint.concurrency + FAILURES_IN_A_ROW
@@ -114,41 +103,30 @@ class Server:
                 self._stop.set()
             raise
         self._in_a_row = 0
-        self._count({"answered": 1})
+        self.used["answered"] += 1
         return found
 
-    def _adapting(self, body: Mapping[str, Any]) -> list[Entry]:
+    def _adapting(self, body: dict[str, Any], budget: int) -> list[Entry]:
         """Suit a model that has no system role, or thinks for longer than the default allows."""
-        field, cut_at = self.endpoint.token_field, 0
-        is_default = (
-            self.endpoint.max_tokens == MAX_TOKENS and field not in self.endpoint.extra_body
-        )
-        may_grow, budget = is_default and field in body, max(self._budget, body.get(field) or 0)
-        while True:
-            sent, has_system_role = dict(body), self._has_system_role
-            if not has_system_role:
-                system, first, *rest = body["messages"]
-                joined = f"{system['content']}\n\n{first['content']}"
-                sent["messages"] = [first | {"content": joined}, *rest]
-            try:
-                found = self._in_turn(sent | {field: budget} if may_grow else sent)
-            except StillThinking:
-                cut_at, budget = budget, 4 * budget
-                if not may_grow or budget > MOST_THINKING:
-                    break
-            except Rejected as failure:
-                if cut_at:  # the larger budget does not fit the context
-                    break
-                if not (failure.why == "system role" and has_system_role and "messages" in body):
-                    raise
+        field, has_system_role = self.endpoint.token_field, self._has_system_role
+        may_grow = body.get(field) == MAX_TOKENS
+        sent = body | ({field: budget} if may_grow else {})
+        if not has_system_role:
+            system, first, *rest = body["messages"]
+            joined = f"{system['content']}\n\n{first['content']}"
+            sent["messages"] = [first | {"content": joined}, *rest]
+        try:
+            found = self._in_turn(sent)
+        except RequestFailed as failure:
+            if failure.why == "system role" and has_system_role:
                 self._has_system_role = False
-            else:
-                self._budget = max(self._budget, budget if cut_at else 0)
-                return found
-        raise RequestFailed(
-            f"the model was still thinking at {cut_at:,} tokens. "
-            f"Raise {setting(self.role, 'max_tokens')}"
-        )
+                return self._adapting(body, budget)
+            if failure.why == "thinking" and may_grow and budget < MOST_THINKING:
+                with suppress(Rejected):  # the larger budget may not fit the context
+                    return self._adapting(body, 4 * budget)
+            raise
+        self._budget = max(self._budget, budget)
+        return found
 
     def _in_turn(self, body: Mapping[str, Any]) -> list[Entry]:
         """To wait under a rate limit while others are served is no failure: the tries renew."""
@@ -159,10 +137,6 @@ class Server:
             except Transient as failure:
                 if failure.status not in (402, 429) or self.used["answered"] == answered:
                     raise
-
-    def _count(self, counts: Mapping[str, int]) -> None:
-        with self._counting:
-            self.used.update(counts)
 
     def _report(self, state: tenacity.RetryCallState) -> None:
         failure = state.outcome and state.outcome.exception()
@@ -182,7 +156,7 @@ class Server:
         except (ValueError, LookupError, TypeError, AttributeError):
             said = self._secrets.quoted(text)
             raise Transient(f"{self.url} sent an unusable reply: {said}") from None
-        self._count(replies.usage(payload) or {"uncounted": 1})
+        self.used.update(replies.usage(payload))
         if fault := replies.fault(body, found[0], self.role):
             raise fault
         return found

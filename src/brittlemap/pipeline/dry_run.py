@@ -13,7 +13,7 @@ from brittlemap.core.study import Study
 from brittlemap.llm import cost
 from brittlemap.llm.analyst import Part, first_batch
 from brittlemap.llm.chat import chat_batch
-from brittlemap.llm.checkpoints import Checkpoints
+from brittlemap.llm.checkpoints import Checkpoint
 from brittlemap.llm.embedder import embedding_batch
 from brittlemap.llm.generator import generator_batch, traces_of
 from brittlemap.llm.labeller import LabelForm, sample_conversation
@@ -43,14 +43,14 @@ def dry_run(study: Study) -> str:
             rows += _of_traces(study, bm.load_traces(made, columns={"response": "response"}))
     jobs = {"generator": 1, "analyst": 2, "labeller": 2 - study.quick, "embedder": 3}
     for role, endpoint in roles.items():
-        rows += cost.checks(Checkpoints(endpoint, role), jobs[role], is_run=True)
+        rows += cost.checks(Checkpoint(endpoint, role), jobs[role], is_run=True)
     return cost.plan(rows)
 
 
 def dry_diagnose(traces: pd.DataFrame, analyst: Endpoint | None) -> str:
     if analyst is None:
         return NOTHING
-    return cost.plan([_diagnosing(traces, analyst), *cost.checks(Checkpoints(analyst, "analyst"))])
+    return cost.plan([_diagnosing(traces, analyst), *cost.checks(Checkpoint(analyst, "analyst"))])
 
 
 def _diagnosing(traces: pd.DataFrame, analyst: Endpoint) -> pd.Series:

@@ -2,7 +2,9 @@
 its former wording."""
 
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
+from textwrap import shorten
 
 from brittlemap.core.errors import BrittlemapError
 
@@ -23,6 +25,17 @@ def prompt(role: str) -> list[dict[str, str]]:
 def conversation(name: str, text: str, **more: str) -> list[dict[str, str]]:
     """A prompt's instruction and worked example, and then `text` as the user's turn."""
     return [*_PROMPTS[name], {"role": "user", "content": text, **more}]
+
+
+def one_line(text: str, width: int = 400) -> str:
+    """Printable, and cut between words if it is written with spaces."""
+    text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    cut = shorten(text, width, placeholder="...")
+    return cut if cut != "..." else text[:width]
+
+
+def listed(texts: Iterable[str]) -> str:
+    return "\n".join(f"- {' '.join(text.split())[:400]}" for text in texts)
 
 
 def hanging(text: str) -> str:
