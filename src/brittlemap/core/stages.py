@@ -48,7 +48,7 @@ ANALYZE = Stage(
     (DIAGNOSE, CLUSTER),
     ("accuracy", "table1", "table3", "modes"),
 )
-COMPARE = Stage("06_compare", ("seed", "verdicts", *_CREDITED), (CLUSTER,))
+COMPARE = Stage("06_compare", ("seed", "verdicts", *_CREDITED), (DIAGNOSE, CLUSTER))
 VALIDATE = Stage("05_validate", ("seed", "verdicts", "checks", *_CREDITED), (ANALYZE,))
 REPAIR = Stage("08_repair", ("seed", "repair", *_CREDITED), (ANALYZE,))
 NOTEBOOKS = (GENERATE, DIAGNOSE, CLUSTER, ANALYZE, COMPARE, VALIDATE, REPAIR)

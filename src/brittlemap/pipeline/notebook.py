@@ -8,19 +8,29 @@ from pathlib import Path
 
 import pandas as pd
 
-from brittlemap.core import stages
-from brittlemap.core.draft import amend, output_of
+from brittlemap.account.failures import failures
+from brittlemap.account.points import lost_points
+from brittlemap.core import sources, stages
+from brittlemap.core.draft import Draft, amend, output_of
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import home
+from brittlemap.core.files import home, sha256
 from brittlemap.core.messages import say
 from brittlemap.core.runs import Run
 from brittlemap.core.stages import Stage
 from brittlemap.core.study import Study, load_study
+from brittlemap.modes.map import ModeMap
+from brittlemap.modes.members import holds_table
+from brittlemap.modes.sentences import in_fixed_order
 from brittlemap.pipeline import fingerprints, kernel, runner
-from brittlemap.pipeline.stage import StageRun
+from brittlemap.report.table import write_csv
+from brittlemap.traces.published import published_accuracy
+
+REJECTED = "file line reason kind model trace_id problem_id question answer gold"
+# The map last saved here, by its file's hash. It remembers where its traces lie.
+_fitted: dict[str, ModeMap] = {}
 
 
-class NotebookRun(StageRun):
+class NotebookRun(Draft):
     """A run folder, as a notebook writes to it. Nothing in the folder changes before `done`."""
 
     def __init__(self, run: Run, stage: Stage, study: Study, changes: Mapping[str, object]) -> None:
@@ -35,6 +45,48 @@ class NotebookRun(StageRun):
         if self._is_done and not self.output.written():
             say("What is saved now reaches the folder at the next run.done().")
         return super().writing(name)
+
+    def save_traces(self, traces: pd.DataFrame) -> pd.DataFrame:
+        """Keep the result of `load_traces`, sorted so that nothing depends on their order."""
+        rejected = pd.DataFrame(traces.attrs.get("rejected"), columns=REJECTED.split())
+        models = traces.groupby("problem_id")["model"].nunique()
+        self.save("traces", ordered := in_fixed_order(traces))
+        self.save("rejected", rejected)
+        write_csv(self, "rejected", rejected)
+        self.note(
+            "traces",
+            models=sorted(set(traces["model"])),
+            common_problems=int((models == traces["model"].nunique()).sum()),
+            published_accuracy=published_accuracy(self.study),
+            had_references=bool((traces["reference"] != "").all()) or sources.have_gsm8k(),
+            reading=traces.attrs.get("reading", []),
+        )
+        return ordered
+
+    def save_mistakes(self, traces: pd.DataFrame, found: pd.DataFrame) -> None:
+        """Keep the result of `mistakes`, every failure, and the account of each task."""
+        self.save("mistakes", found)
+        self.note("mistakes", kinds=found.attrs.get("kinds", []))
+        self.save("failures", failed := failures(traces, found))
+        write_csv(self, "failures", failed)
+        self.save("account_by_skill", lost_points(traces, found, by_skill=True))
+
+    def save_modes(self, modes: ModeMap, traces: pd.DataFrame, sentences: pd.DataFrame) -> None:
+        """Keep a map, and which of its modes hold each sentence and each trace."""
+        placement = modes.place(traces)
+        self.save("map", modes)
+        self.save("tree", modes.table)
+        self.save("sentences", sentences.assign(mode_id=placement.leaf))
+        self.save("sentence_modes", holds_table(placement.holds))
+        self.save("members", modes.apply(traces))
+        self.note("modes", unplaced=placement.unplaced)
+        _fitted.clear()
+        _fitted[sha256(self.path("map/map.json"))] = modes
+
+    def load_modes(self) -> ModeMap:
+        """The folder's map."""
+        stored = self.path("map/map.json")
+        return _fitted.pop(sha256(stored), None) or ModeMap.load(stored.parent)
 
     def done(self) -> None:
         """Put what was saved in the folder. By hand, this also remakes the reports."""

@@ -1,18 +1,17 @@
 """A quick run: the notebooks' calls without a kernel, their lessons or the paper's clusters."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 import brittlemap as bm
 from brittlemap.core import stages
 from brittlemap.core.runs import Run
-from brittlemap.core.stages import Stage
-from brittlemap.core.study import Study
-from brittlemap.pipeline.stage import StageRun
+from brittlemap.pipeline.notebook import NotebookRun
 
 
-def generate(run: StageRun) -> None:
+def generate(run: NotebookRun) -> None:
     if run.study.generator:
         replies = bm.generate(bm.load_problems(run.study), run.study.generator)
         run.save_traces(bm.load_traces(replies, columns={"response": "response"}))
@@ -20,19 +19,14 @@ def generate(run: StageRun) -> None:
         run.save_traces(bm.load_traces(run.study))
 
 
-def mistakes(run: StageRun) -> None:
-    traces = run["traces"]
-    run.save_mistakes(traces, bm.mistakes(traces, run.study.analyst, run.study.kinds))
-
-
-def diagnose(run: StageRun) -> None:
+def diagnose(run: NotebookRun) -> None:
     diagnoses = bm.diagnose(run["traces"], run.study.analyst)
     run.save("diagnoses", diagnoses)
     abstained = diagnoses["step"].isna().sum()
     run.note("analyst", accuracy=diagnoses.attrs["accuracy"], abstained=abstained)
 
 
-def cluster(run: StageRun) -> None:
+def cluster(run: NotebookRun) -> None:
     study = run.study
     outcomes = ["status", "correct", "log_correct", "our_correct", "cause", "cause_detail"]
     traces = run["traces"].drop(columns=outcomes, errors="ignore")
@@ -41,7 +35,7 @@ def cluster(run: StageRun) -> None:
     run.save_modes(modes, traces, modes.place(traces).sentences)
 
 
-def analyze(run: StageRun) -> None:
+def analyze(run: NotebookRun) -> None:
     traces, found, diagnoses, tables = run["traces"], run["mistakes"], run["diagnoses"], bm.tables
     tables.account(account := bm.lost_points(traces, found)).save(run)
     tables.accuracy(traces, run.notes("traces")["published_accuracy"], run["rejected"]).save(run)
@@ -66,11 +60,12 @@ def analyze(run: StageRun) -> None:
         bm.plots.first_errors(table3.data).save(run)
 
 
-def compare(run: StageRun) -> None:
+def compare(run: NotebookRun) -> None:
     steps, permutations, seed = bm.compare, run.study.verdicts.permutations, run.study.seed
     traces, tree = run["traces"], run["tree"]
     tables = traces, run["sentences"], run["members"], tree
-    if not (panel := steps.panel(*tables)):
+    panel_of = partial(steps.panel, *tables, mistakes=run["mistakes"])
+    if not (panel := panel_of()):
         return
     steps.differences_table(steps.differences(traces, seed)).save(run)
     run.save("profiles", profile := steps.profiles(panel, permutations, seed))
@@ -84,7 +79,7 @@ def compare(run: StageRun) -> None:
     doubtful = steps.doubtful_gold(traces)
     steps.doubtful_table(doubtful).save(run)
     still = weak.head(0) if len(doubtful) else weak
-    if len(doubtful) and (trusted := steps.panel(*tables, without=doubtful["problem_id"])):
+    if len(doubtful) and (trusted := panel_of(without=doubtful["problem_id"])):
         again = steps.profiles(trusted, permutations, seed)
         still = steps.weaknesses(trusted, again, tree, permutations, seed)
     key = ["scope", "model", "mode_id"]
@@ -94,7 +89,7 @@ def compare(run: StageRun) -> None:
     steps.paired_table(pairs.join(tree[["label", "kind"]], on="mode_id")).save(run)
 
 
-def repair(run: StageRun) -> None:
+def repair(run: NotebookRun) -> None:
     steps = bm.experiment
     recording = steps.of(run)
     gains = steps.gains(results := recording.graded())
@@ -114,12 +109,9 @@ STEPS = {
 }
 
 
-def run_stage(
-    stage: Stage, study: Study, work: Run, fingerprint: str, on_account: Callable[[Run], None]
-) -> None:
-    run = StageRun(work.folder, stage, study)
-    if stage is stages.DIAGNOSE:  # the account does not wait for the diagnoses
-        mistakes(run)
+def make(run: NotebookRun, on_account: Callable[[Run], None]) -> None:
+    if run.stage is stages.DIAGNOSE:  # the account does not wait for the diagnoses
+        traces, study = run["traces"], run.study
+        run.save_mistakes(traces, bm.mistakes(traces, study.analyst, study.kinds))
         on_account(run)
-    STEPS[stage](run)
-    run.commit(record={"fingerprint": fingerprint})
+    STEPS[run.stage](run)

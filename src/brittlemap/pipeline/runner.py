@@ -125,7 +125,8 @@ def _run_stages(
             elif study.quick:
                 from brittlemap.pipeline import quick
 
-                quick.run_stage(stage, study, work, fingerprint, on_account)
+                quick.make(draft := quick.NotebookRun(work, stage, study, {}), on_account)
+                draft.commit(record={"fingerprint": fingerprint})
             else:
                 kernel = kernel or resources.enter_context(Kernel())
                 _run_notebook(stage, study, work, kernel, fingerprint)
