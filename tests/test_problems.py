@@ -182,8 +182,6 @@ def test_columns_can_be_named(tmp_path):
     assert problems.loc[0, ["question", "gold"]].tolist() == ["q", "4"]
     with pytest.raises(BrittlemapError, match="no such column"):
         load_problems(path, columns={"question": "doc.txt"})
-    optional = {"question": "doc.text", "gold": "absent"}
-    assert load_problems(path, optional_columns=optional).gold.tolist() == ["other"]
 
 
 PROSE = "She has two figs and then she picks two more figs."

@@ -64,8 +64,9 @@ def as_chat(value: Any) -> Any:
         written = re.sub(mark, turn, written, flags=re.M)
     _, *parts = _TURN.split(written)
     chat = [{"role": r, "content": c} for r, c in zip(parts[::2], parts[1::2], strict=True)]
-    roles = list(map(_role, chat))[-2:]
-    return chat if roles in (["user", "assistant"], ["system", "user"]) else value
+    is_prompt = list(map(_role, chat))[-2:] in (["user", "assistant"], ["system", "user"])
+    is_quoted = is_prompt and "Assistant:" in value and "?" in parts[-1]  # and then asked about
+    return chat if is_prompt and not is_quoted else value
 
 
 def asked(value: Any) -> list[str]:
@@ -199,9 +200,7 @@ def _message(message: dict[str, Any]) -> str:
             said.append(part)
         elif re.search("tool_use$|_call$", str(part.get("type"))) or part.keys() & _CALLS:
             said.append(tools.called(next(filter(None, map(part.get, _CALLS)), part)))
-        elif (
-            re.search("tool_result$|_call_output$", str(part.get("type"))) or part.keys() & _RESULTS
-        ):
+        elif re.search("_result$|_call_output$", str(part.get("type"))) or part.keys() & _RESULTS:
             said.append(tools.returned(words(part.get("content") or part.get("output"))))
         elif part.get("type") in ("reasoning", "thinking") or part.get("thought"):
             shown = [] if part.get("redacted") else ["reasoning", "thinking", "text", "content"]

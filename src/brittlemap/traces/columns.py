@@ -80,7 +80,7 @@ _PART_SCORE = re.compile(
       | (?=.*(?:reward|score|rating))(?:.*_)?(?:acc|correct|judge|match|llm).* )""",
     re.X,
 )
-EXTRACTED = re.compile("extracted|parsed|pred")  # a harness's reading of the reply's answer
+EXTRACTED = re.compile("extracted|parsed|pred", re.I)  # a harness's reading of the reply's answer
 KNOWN_NAMES = {name for groups in ALIASES.values() for group in groups for name in group.split()}
 _CHATS = ("messages", "conversations")  # they hold both the question and the response
 _REASONING = {*ALIASES["response"][-1].split(), *ALIASES["steps"]}

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -22,9 +21,8 @@ from brittlemap.traces.outcomes import GRADES
 from brittlemap.traces.paths import leaves
 from brittlemap.traces.rows import Rows
 
-_EUROPEAN = re.compile(
-    r"(-?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+|\d+)(?:,\d+)?)( ?(?:[%€]|[a-zA-Z]+))?"
-)
+_GROUPED = r"\d{1,3}(?:[. \xa0\u202f]\d{3})+"
+_EUROPEAN = re.compile(rf"(-?(?:{_GROUPED}|\d+)(?:,\d+)?)( ?(?:[%€]|[a-zA-Z]+))?")
 _DECIMAL_COMMA = re.compile(r"[^,]*,(?:\d\d?|\d{4,})|-?0,\d+|.*\..*,.*|.*\..*\..*")
 _NOT_EUROPEAN = re.compile(r"\d[.,] ?\d|\\")
 
@@ -78,27 +76,21 @@ def conventions_of(
             are_options = are_options and gold in options
             if are_positions and not 0 < int(gold) < len(options):
                 starts.add(min(int(gold), 1))
-    are_positions = are_positions and not are_options and bool(starts or is_log)
-    if are_positions and len(starts) != 1:
-        raise BrittlemapError(
-            f"{rows.file}: the gold answers are positions among the choices, which could count "
-            "from 0 or from 1. Give them as letters."
-        )
+    if (are_positions := are_positions and not are_options) and len(starts) != 1:
+        doubt = f"{rows.file}: the gold answers could count among the choices from 0 or from 1."
+        if starts or is_log:
+            raise BrittlemapError(f"{doubt} Give them as letters.")
+        warn(f"{doubt} Numbers without labels are counted from 0.")
     if has_comma := are_european and bool(comma):
         warn(
             f"{rows.file}: the gold answers were read with a decimal comma, because of {comma}. "
             "Write a list of answers with spaces: '2, 5'."
         )
-    marks = dict.fromkeys(seen, mark)
-    for name, values in seen.items():
-        if scores.are_verdicts(values) and (mark is None or _is_named_correct(sources[name])):
-            marks[name] = 1
-    first = starts.pop() if are_positions else None
+    marks: dict[str, float | None] = dict.fromkeys(seen, mark)
+    for name in (name for name, values in seen.items() if scores.are_verdicts(values)):
+        marks[name] = 1 if mark is None or sources[name][0].lower().endswith("correct") else mark
+    first = starts.pop() if are_positions and starts else None
     return Conventions(thinks, has_comma, first, _follow_ups(rows, sources), marks)
-
-
-def _is_named_correct(columns: Iterable[str]) -> bool:
-    return all(column.lower().endswith("correct") for column in columns)
 
 
 def _follow_ups(rows: Rows, sources: Sources) -> list[str]:

@@ -50,7 +50,7 @@ def delimited_rows(
 def sheet_rows(rows: Rows, sheets: dict[str, list[list[Any]]], expected: Collection[str]) -> Rows:
     """The one sheet with known column names, read as its CSV would be. A line is a sheet's row."""
     known = KNOWN_NAMES | set(map(plain_name, expected))
-    texts = {}
+    texts: dict[str, str] = {}
     for name, cells in sheets.items():
         out = io.StringIO()
         # Line breaks inside a cell are set aside, so that the rows keep their numbers.

@@ -28,10 +28,6 @@ _SHOWN_AS = dict.fromkeys(["WAHR", "VRAI", "VERDADERO", "VERDADEIRO", "VERO", "W
 _SHOWN_AS |= dict.fromkeys(["FALSCH", "FAUX", "FALSO", "ONWAAR"], "false")
 
 
-class NoGold(UnusableRow):
-    """Only the log could grade the row, and it does not."""
-
-
 def are_tests(gold: Any) -> bool:
     """Whether it is for a program that grades the reply: test cases, rules or a task's id."""
     return isinstance(gold, dict) or bool(_TESTS.search(text(gold)[:2000]))

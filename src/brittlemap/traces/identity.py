@@ -57,18 +57,13 @@ def _told_apart(keys: pd.DataFrame) -> pd.Series:
     counts = names.groupby([shared[key] for key in ("model", *alike)]).transform("nunique")
     most = counts.groupby([shared[key] for key in alike]).transform("max")
     names = names.where((most > 1) & (math.gcd(*set(counts)) == 1), "")
-    ids[shared.index] = (shared["problem_id"] + "|" + shared["gold_key"] + "|" + names).map(
-        problem_id
-    )
+    ids[shared.index] = (shared["problem_id"] + shared["gold_key"] + "|" + names).map(problem_id)
     return ids
 
 
 def _renamed(traces: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:
-    if "group" in traces:
-        traces = traces.assign(
-            group=traces["group"].where(traces["group"] != traces["problem_id"], ids)
-        )
-    return traces.assign(problem_id=ids)
+    groups = traces.filter(["group"]).apply(lambda own: own.mask(own == traces["problem_id"], ids))
+    return traces.assign(problem_id=ids, **groups)
 
 
 def with_content(traces: pd.DataFrame) -> pd.DataFrame:
@@ -93,9 +88,7 @@ def identified(
     models = keys["model"].where(keys["model"] != "", keys["source"].map(suggested)).astype(str)
     spellings = _usual_spellings(models, "model")
     spelt = models.map(spellings)
-    by_file = {
-        file: names.iloc[0] for file, names in spelt.groupby(keys["file"]) if names.nunique() == 1
-    }
+    by_file = {f: names.iloc[0] for f, names in spelt.groupby(keys["file"]) if names.nunique() == 1}
     by_file |= {readings[source].file: name for source, name in suggested.items()}
     for row in left_out:
         name = row["model"] or by_file.get(row["file"], "")

@@ -16,6 +16,8 @@ LeftOut = dict[str, Any]
 _KEPT = ("model", "problem_id", "question", "answer", "gold")
 _SHOWN = 5  # rows in a message
 _GRADE_THEM = "Name a column of verdicts with --column correct=NAME, or try --answer-kind."
+_GROUPS = [("unusable cut", "unusable row", " (rejected):"), ("failed", "failed request", ":")]
+_GROUPS += [("unknown", "answer", f" that could not be graded. {_GRADE_THEM}")]
 
 
 def unusable(file: str, line: int, reason: str, strict: bool, model: str = "") -> LeftOut:
@@ -30,6 +32,7 @@ def unusable(file: str, line: int, reason: str, strict: bool, model: str = "") -
 def ungraded(file: str, line: int, trace: Trace, position: int, strict: bool) -> LeftOut:
     """A failed request, or a reply that nobody can grade. `position` traces come before it."""
     reason = f"cannot tell whether {trace.answer[:60]!r} is the gold answer {trace.gold[:60]!r}"
+    reason = reason if trace.gold else "it has no gold answer, and no score in the log"
     if has_failed := trace.status == "failed":
         reason = f"the request failed ({' '.join(trace.response.split())[:100] or 'no response'})"
     kept = {name: vars(trace)[name] for name in _KEPT}
@@ -42,13 +45,9 @@ def of_kind(kinds: str, rows: list[LeftOut]) -> list[LeftOut]:
 
 
 def say_left_out(rows: list[LeftOut]) -> None:
-    if found := of_kind("unusable cut", rows):
-        warn(f"Left out {plural(len(found), 'unusable row')} (rejected):{_listed(found)}")
-    if found := of_kind("failed", rows):
-        warn(f"Left out {plural(len(found), 'failed request')}:{_listed(found)}")
-    if found := of_kind("unknown", rows):
-        count = plural(len(found), "answer")
-        warn(f"Left out {count} that could not be graded. {_GRADE_THEM}{_listed(found)}")
+    for kinds, noun, advice in _GROUPS:
+        if found := of_kind(kinds, rows):
+            warn(f"Left out {plural(len(found), noun)}{advice}{_listed(found)}")
 
 
 def no_traces(file: str, rows: list[LeftOut]) -> BrittlemapError:
@@ -60,6 +59,4 @@ def no_traces(file: str, rows: list[LeftOut]) -> BrittlemapError:
 
 def _listed(rows: list[LeftOut]) -> str:
     more = f"\n  and {len(rows) - _SHOWN:,} more" if len(rows) > _SHOWN else ""
-    return (
-        "".join("\n  {file}, line {line}: {reason}".format(**row) for row in rows[:_SHOWN]) + more
-    )
+    return "".join(map("\n  {file}, line {line}: {reason}".format_map, rows[:_SHOWN])) + more

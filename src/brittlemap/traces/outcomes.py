@@ -19,7 +19,7 @@ from brittlemap.text.questions import own_text, problem_id
 from brittlemap.traces import cells, chats, scores, tools
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.choices import listed_options, with_options
-from brittlemap.traces.golds import NoGold, are_tests, check_gold, gold_answers
+from brittlemap.traces.golds import check_gold, gold_answers
 
 GRADES = ("correct", "log_correct")
 _PER_REPLY = ("thinking", "finish_reason", "answer", "extracted", *GRADES)
@@ -78,7 +78,8 @@ def grade_row(
     gold, reference = _gold(row, asked, answer_kind)
     identifier = _problem_id(question)
     sent = chats.sent(row["question"], has_reply=row["question"] == row.get("response"))
-    prompt = _joined([chats.sent(row.get("prompt")), sent, asked])
+    texts = dict.fromkeys([chats.sent(row.get("prompt")), sent, asked])
+    prompt = "\n".join(text for text in texts if sum(text in other for other in texts) == 1)
     replies = _replies(row)
     if not gold.known and len(replies) > 1 and row.get("log_correct") in (0, 1):
         raise UnusableRow(
@@ -96,7 +97,7 @@ def grade_row(
         fault = _cell(row, "format_fault") or format_fault(prompt, reply)
         answer, status = _judged(gold, reply, reason, turns, own)
         ours = logged = None
-        if status != "correct" and _has_failed(said.text, reason, gold, own):
+        if status != "correct" and _has_failed(said.text.strip(), reason, gold):
             status = "failed"
         else:
             status, ours, logged = _graded(own, gold, reply, status, fault, bool(steps))
@@ -144,16 +145,13 @@ def _judged(
     return answer, "unknown" if status == "wrong" and is_decimal else status
 
 
-def _has_failed(said: str, reason: str, gold: Gold, row: dict[str, Any]) -> bool:
+def _has_failed(said: str, reason: str, gold: Gold) -> bool:
     """An error can also be the answer, to a question about code."""
-    if reason.lower() in _FAILED:
-        return True
-    if len(said) > 5000 or not _AS_AN_ERROR.match(said := said.strip()):
-        return False
-    if all(word.lower() in gold.question.lower() for word in _OF_THE_SERVICE.findall(said)):
-        return False
+    if reason.lower() in _FAILED or len(said) > 5000 or not _AS_AN_ERROR.match(said):
+        return reason.lower() in _FAILED
     is_asked_for = any(_AS_AN_ERROR.match(f"{answer}:") for answer in gold.answers)
-    return not (is_asked_for or ANSWERED.search(said) or True in map(row.get, GRADES))
+    is_new = (word.lower() not in gold.question.lower() for word in _OF_THE_SERVICE.findall(said))
+    return any(is_new) and not is_asked_for and not ANSWERED.search(said)
 
 
 def _graded(
@@ -174,19 +172,15 @@ def _graded(
     if verdict is None and (not is_sure or (fault and logged is False)):
         verdict = logged
     if verdict is None and not gold.answers:
-        raise NoGold("no gold answer" + ", and no grade in the log" * bool(row.keys() & GRADES))
+        if "log_correct" in row:
+            return "unknown", None, None
+        raise UnusableRow("no gold answer (an object or a test is none), and no grade in the log")
     if verdict is None:  # words that differ from the gold's may be right, and the log is silent
         is_unscored = "log_correct" in row and not is_sure and status == "wrong"
         return "unknown" if is_unscored else status, ours, logged
     # A task that is graded elsewhere, such as a proof, need not end in a short answer.
     is_wrong = status in ("correct", "unknown") or (status == "no_answer" and has_steps)
     return "correct" if verdict else "wrong" if is_wrong else status, ours, logged
-
-
-def _joined(texts: list[str]) -> str:
-    """The texts that no other holds."""
-    texts = list(dict.fromkeys(texts))
-    return "\n".join(text for text in texts if sum(text in other for other in texts) == 1)
 
 
 def _cell(row: dict[str, Any], name: str) -> str:
@@ -210,11 +204,6 @@ def _gold(row: dict[str, Any], question: str, kind: str | None) -> tuple[Gold, s
     reference = cells.text(row.get("reference")).strip()
     if not split and split_gold(reference)[1]:
         split = [split_gold(reference)]
-    if not (split or row.keys() & GRADES) and are_tests(row.get("gold")):
-        raise UnusableRow(
-            f"{_cell(row, 'gold')[:40]!r} is no gold answer, and the log holds no grade; name the "
-            "verdicts with --column correct=NAME, or the answer's field with --column gold=a.b"
-        )
     first, solution = split[0] if split else ("", "")
     check_gold(first, question)
     options = tuple(listed_options(row.get("choices")).items())

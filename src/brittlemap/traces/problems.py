@@ -18,29 +18,13 @@ from brittlemap.core.network import Call, allow
 from brittlemap.core.study import Study, locate
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
-from brittlemap.traces import cells, chats
+from brittlemap.traces import cells, chats, columns, files
 from brittlemap.traces.choices import listed_options
-from brittlemap.traces.columns import (
-    ALIASES,
-    EITHER_ANSWER,
-    LIKELY,
-    Sources,
-    are_grades,
-    find_sources,
-    pick,
-    plain_name,
-)
+from brittlemap.traces.columns import ALIASES, EITHER_ANSWER, LIKELY, Sources, pick, plain_name
 from brittlemap.traces.conventions import conventions_of
-from brittlemap.traces.files import (
-    SAVED,
-    Input,
-    dataset_rows,
-    open_rows,
-    saved_dataset,
-    short_names,
-)
+from brittlemap.traces.files import Input, open_rows
 from brittlemap.traces.flags import Flags
-from brittlemap.traces.golds import check_gold
+from brittlemap.traces.golds import check_gold, gold_answers
 from brittlemap.traces.outcomes import whole_question
 from brittlemap.traces.paths import at, leaves
 from brittlemap.traces.rows import Rows
@@ -69,14 +53,12 @@ def load_problems(
     sample: int | None = None,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
-    optional_columns: Mapping[str, str] | None = None,
     revision: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """A row a problem, all text, in the source's order. Without an id, its position is one.
 
-    `columns` maps our column names to the source's, and `optional_columns` does so only where the
-    source has them. `revision` pins a Hugging Face dataset.
+    `columns` maps our column names to the source's. `revision` pins a Hugging Face dataset.
     A larger sample with the same seed holds the smaller one, so replies are reused.
     """
     if isinstance(source, Study):
@@ -85,7 +67,7 @@ def load_problems(
         return load_problems(**source.problems.model_dump(exclude_defaults=True), seed=source.seed)
     if sample is not None and sample < 1:
         raise BrittlemapError(f"A sample needs at least 1 problem, not {sample}.")
-    flags = Flags(columns or {}, encoding=encoding, earlier_columns=optional_columns or {})
+    flags = Flags(columns or {}, encoding=encoding)
     rows = open_problems(source, flags, config, split, revision)
     problems = read_rows(rows, find_columns(rows, flags), _gradable)
     if sample is not None:
@@ -107,7 +89,7 @@ def open_problems(
             f"Problems come from a path or a DataFrame, not a {type(source).__name__}."
         )
     if path := _file(os.fspath(source), config, split, revision):
-        return open_rows(path, short_names([path])[0], flags, is_streamed=True)
+        return open_rows(path, files.short_names([path])[0], flags, is_streamed=True)
     return _dataset(os.fspath(source), config, split, revision)
 
 
@@ -144,11 +126,9 @@ def _dataset(name: str, config: str | None, split: str | None, revision: str | N
     folder = Path(name).expanduser()
     if folder.is_dir() and revision:
         raise BrittlemapError(f"{name} is a folder, so it has no revision to choose.")
-    if any((folder / mark).is_file() for mark in SAVED):
+    if any((folder / mark).is_file() for mark in files.SAVED):
         split = split or ("test" if (folder / "test").is_dir() else None)
-        return dataset_rows(
-            saved_dataset(folder, split), f"{folder.name}/{split or ''}".rstrip("/")
-        )
+        return files.dataset_rows(files.saved_dataset(folder, split), folder.absolute().name)
     if not folder.is_dir() and not datasets.config.HF_HUB_OFFLINE:  # or it looks only in its cache
         allow(Call.DATASET, f"'{name}' is not a file, and a Hugging Face dataset")
     try:
@@ -176,7 +156,7 @@ def _dataset(name: str, config: str | None, split: str | None, revision: str | N
         raise UnavailableError(
             f"The Hub cannot be reached, and the cached copy of {name} is not revision {revision}."
         )
-    return dataset_rows(loaded, name)
+    return files.dataset_rows(loaded, name)
 
 
 def read_rows(
@@ -214,9 +194,9 @@ def read_rows(
     if unusable:
         total = len(unusable) + len(problems)
         warn(f"{rows.file}: left out {len(unusable):,} of {total:,} problems ({reasons}).")
-    columns = ", ".join(f"{ours}={theirs[0]}" for ours, theirs in chosen.items() if theirs)
+    shown = ", ".join(f"{ours}={theirs[0]}" for ours, theirs in chosen.items() if theirs)
     encoding = "" if rows.encoding == "utf-8" else f" in {rows.encoding}"
-    say(f"Read {len(problems):,} problems from {rows.file}{encoding}.\n  Columns: {columns}")
+    say(f"Read {len(problems):,} problems from {rows.file}{encoding}.\n  Columns: {shown}")
     return _told_apart(list(problems.values()))
 
 
@@ -237,9 +217,10 @@ def find_columns(rows: Rows, flags: Flags, is_pool: bool = False) -> Sources:
     has = f"It has: {', '.join(sorted(rows.names)) or 'nothing'}."
     for ours, theirs in flags.columns.items() - named.items():
         raise BrittlemapError(f"--column {ours}={theirs}: {rows.file} has no such column. {has}")
-    verdicts = [n for n in rows.names if plain_name(n) == "correct" and are_grades(rows.values(n))]
-    chosen = find_sources(rows, {}, _SOLUTIONS)
-    chosen |= find_sources(rows, {"correct": verdicts} | given, _NAMES)
+    verdicts = [name for name in rows.names if plain_name(name) == "correct"]
+    verdicts = [name for name in verdicts if columns.are_grades(rows.values(name))]
+    chosen = columns.find_sources(rows, {}, _SOLUTIONS)
+    chosen |= columns.find_sources(rows, {"correct": verdicts} | given, _NAMES)
     if is_pool and not chosen.get("question"):  # the reply's column may hold the whole chat
         chosen["question"] = [n for n in chosen.get("response", []) if _has_chats(rows, n)]
     for ours in ("question",) if is_pool else ("question", "gold"):
@@ -294,7 +275,7 @@ def problem_of(values: dict[str, Any]) -> dict[str, str]:
     question, options = whole_question(values), listed_options(choices)
     if isinstance(choices, str) and not options and choices.strip() not in question:
         question = f"{question}\n{choices.strip()}"
-    gold = None if cells.is_missing(cells.text(gold)) else gold
+    gold = gold if isinstance(gold, int) else next(iter(gold_answers(gold, question)), None)
     if isinstance(labels := at(choices, "label"), list) and gold in labels:
         gold = labels.index(gold)
     if isinstance(gold, int) and 0 <= gold < len(options):

@@ -17,7 +17,6 @@ from brittlemap.traces.conventions import Conventions, check_separators, convent
 from brittlemap.traces.files import Input, open_rows
 from brittlemap.traces.flags import Flags
 from brittlemap.traces.formats import Log, recognise
-from brittlemap.traces.golds import NoGold
 from brittlemap.traces.left_out import LeftOut, ungraded, unusable
 from brittlemap.traces.outcomes import Trace, grade_row
 from brittlemap.traces.rows import Record, Rows
@@ -75,10 +74,6 @@ class Reading:
             raise UnusableRow(fault)
         try:
             traces = grade_row(row, self.answer_kind, self.conventions.keeps_thinking)
-        except NoGold:
-            if self.needs_mark:
-                raise BrittlemapError(self.needs_mark) from None
-            raise
         except UnknownShape as error:
             advice = flag("response", f"{self.sources['response'][0]}.{error.path}")
             raise UnusableRow(f"{error}; name its text, as in {advice}") from error
@@ -104,10 +99,7 @@ def open_log(
     sources = _sources(log, given, flags.answer_kind, mark is not None)
     conventions = conventions_of(rows, sources, log.pass_mark if mark is None else mark)
     needs_mark = _scores(rows, sources, conventions.marks, mark)
-    answers = sources.get("answer", [])
-    is_extracted = "answer" not in named and any(
-        map(columns.EXTRACTED.match, map(str.lower, answers))
-    )
+    is_extracted = "answer" not in named and columns.EXTRACTED.search(str(sources.get("answer")))
 
     def as_ours(fields: dict[str, Any]) -> dict[str, Any]:
         row = conventions.settled(pick(fields, sources))
@@ -139,10 +131,9 @@ def _sources(log: Log, given: Sources, answer_kind: str | None, has_mark: bool) 
         # Without gold answers, the user says whether one part of a reward is to decide.
         with_parts = has_mark or bool(sources.get("gold"))
         candidates += columns.score_columns(log.rows, sources, with_parts=with_parts)
-    is_scored = (
-        "log_correct" in sources or given.get("correct") or (log.is_plain and "correct" in sources)
-    )
-    if not is_scored and (score := scores.best_score(log.rows, candidates, has_mark)):
+    is_scored = given.get("correct") or (log.is_plain and "correct" in sources)
+    score = scores.best_score(log.rows, candidates, has_mark)
+    if score and not is_scored and "log_correct" not in sources:
         sources["log_correct"] = [score]
     return sources
 
