@@ -17,7 +17,7 @@ _PLAIN = str.maketrans("‐‑‒–—−’‘′", "------'''")
 _OPTIONS = re.compile(r"(?:^\(?[A-J][).:] .*\n*){2,}", re.M)
 
 # The labels of a prompt's parts, as in `Question:` and `### Response:`.
-_ASKS = """question q problem instruction user human frage pregunta questão вопрос swali
+_ASKS = """question q problem instruction human frage pregunta questão вопрос swali
 问题 問題 题目 질문 문제 प्रश्न"""
 _ANSWERS = """answer a solution response assistant antwort respuesta réponse resposta ответ jibu
 答案 解答 答 回答 答え 답 답변 정답 उत्तर"""
