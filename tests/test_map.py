@@ -218,7 +218,7 @@ def test_problem_modes_find_a_kind_of_problem_in_unseen_stories(with_references)
         assert (pool["skill"][new[:, best]] == skill).mean() >= 0.75
         assert found.table["label"][best].startswith("problems that ")
     shown = found.table.set_index("label")["examples"]["problems that state a percentage"]
-    assert all(text.endswith("% discount.") for text in shown)
+    assert all("% discount." in text for text in shown)
 
 
 def test_the_line_that_repeats_the_answer_is_no_step_of_a_solution():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core.matrices import agreed, incidence, pooled
+from brittlemap.text.sentences import split_sentences
 from brittlemap.text.words import CONNECTIVES, Tokens, index
 
 GAP, NUMBER = "_", "#"
@@ -23,6 +24,7 @@ _SIGNS = "+−×÷=^√≈<>≤≥≠±"
 _CODE = re.compile(
     r"^[ \t]*(?:def \w+\(|function \w+\(|#include\b|```(?:py|java|c|js|rust|go))", re.M
 )
+_split = lru_cache(maxsize=1 << 15)(split_sentences)
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,10 @@ class Corpus:
     @cached_property
     def asked(self) -> sparse.csr_array:
         """Problems by vocabulary: does the question hold the token?"""
-        questions = index(self.traces["question"])
-        same = questions.spelt_as(self.tokens)
-        return pooled(questions.matrix(), self.problem_of_trace) @ same
+        texts, trace = sentences_of(self.traces["question"])
+        questions, size = index(texts), len(trace)
+        own = incidence(self.problem_of_trace[trace], np.arange(size), (self.n_problems, size))
+        return own @ questions.matrix() @ questions.spelt_as(self.tokens)
 
     @cached_property
     def usage(self) -> tuple[np.ndarray, np.ndarray]:
@@ -131,6 +134,18 @@ class Corpus:
         """The words that belong to no story."""
         story = self.is_rare | self.is_copied | self.is_name
         return self.tokens.vocabulary[(self.tokens.kinds == "word") & ~story].tolist()
+
+
+def sentences_of(texts: Iterable[str]) -> tuple[list[str], np.ndarray]:
+    """The sentences of some questions or reference solutions, and which of them each is from."""
+    split = list(map(_split, texts))
+    row = np.repeat(np.arange(len(split)), np.array(list(map(len, split)), dtype=int))
+    return [sentence for part in split for sentence in part], row
+
+
+def workings(references: Iterable[str]) -> list[str]:
+    """GSM8K's closing "#### 18" repeats the answer, and is no step."""
+    return [text.partition("\n####")[0] for text in references]
 
 
 def calculating(tokens: Tokens) -> np.ndarray:

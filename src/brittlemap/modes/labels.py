@@ -30,9 +30,9 @@ COVERS = 0.8  # the share of a group that a definition must hold, to name it
 READ, TRIED = 2000, 20  # a group's sentences that are compared, and those tried as quotations
 SHORTEST, LONGEST = 2, 14  # tokens of a quotation
 FLAWS = 2  # so many gaps or lost tokens do it no harm
-GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have,
-OWN_WORDS, OWN_SHARE = 2, 0.3  # and so many others that this share of its group's have
-SUBJECT_SHARE = 0.5  # a word is a cluster's subject only if this share of its sentences have it
+GENERAL = 0.01  # a quotation keeps the words that this share of all sentences have
+OWN_WORDS, SUBJECT_SHARE = 2, 0.5  # a cluster's subject: so many words, each in this share of it
+ALL_STORY = "writing little but a name, a number or a word of the problem"
 GAP, NAME = "…", "<name>"
 
 
@@ -51,20 +51,14 @@ class Groups:
     defined: Definitions
     spared: Sequence[str] = ()  # words that are known to be of no story
 
-    def examples(self, rows: np.ndarray, size: int) -> list[str]:
-        """The most central sentences, each of a problem of its own."""
-        return list(dict.fromkeys(self.written[row] for row in self._central(rows)))[:size]
-
     def labels(self, rows: np.ndarray) -> tuple[str, list[str]]:
         """What names the group, "entry" or "sentence", and its possible labels, best first."""
         name, rows = self._covering(self._read(rows))
-        own, central = self._own_words(rows), self._central(rows)[:TRIED]
-        quotes = [self._story_free(row, own) for row in central]
+        quotes = [self._story_free(row) for row in self._central(rows)[:TRIED]]
         quotes = [x for x in quotes if len(x) - x.count(GAP) - x.count(NAME) >= SHORTEST]
         quotes.sort(key=lambda words: max(words.count(GAP) + len(words[LONGEST:]), FLAWS))
-        quotes.sort(key=lambda words: [word not in words[: LONGEST - 1] for word in own])
-        # Sentences that are nothing but story are shown as they are written.
-        shown = [*map(_spelt, quotes)] or [_cut(self.written[row]) for row in central]
+        if not (shown := list(map(_spelt, quotes))):
+            return ("entry", [name]) if name else ("sentence", [ALL_STORY])
         if name:
             return "entry", [f"{name}, as in “{quote}”" for quote in shown]
         return "sentence", [f"writing “{quote}” or the like" for quote in shown]
@@ -105,18 +99,9 @@ class Groups:
     def _read(self, rows: np.ndarray) -> np.ndarray:
         return rows[np.argsort(self._rank[rows])][:: len(rows) // READ + 1]
 
-    def _own_words(self, rows: np.ndarray) -> list[str]:
-        """The words of a story that run through a group, commonest first."""
-        counts = self._held[rows].sum(axis=0)
-        own = np.flatnonzero((self._spelling == GAP) & (counts >= max(OWN_SHARE * len(rows), 2)))
-        own = own[np.argsort(-counts[own], kind="stable")[:OWN_WORDS]]
-        return self.corpus.tokens.vocabulary[own].tolist()
-
-    def _story_free(self, row: int, own: list[str]) -> list[str]:
+    def _story_free(self, row: int) -> list[str]:
         tokens = self.corpus.tokens
-        ids = tokens.ids[tokens.starts[row] : tokens.starts[row + 1]]
-        as_written = tokens.vocabulary[ids]
-        spelt = np.where(np.isin(as_written, own), as_written, self._spelling[ids])
+        spelt = self._spelling[tokens.ids[tokens.starts[row] : tokens.starts[row + 1]]]
         words = dropwhile(lambda word: word in CONNECTIVES or word == ",", spelt)
         return [w for word, run in groupby(words) for w in ([word] if word in (GAP, NAME) else run)]
 
@@ -222,10 +207,6 @@ def as_labeller(labeller: Served | Labeller | None) -> Labeller | None:
     from brittlemap.llm.labeller import llm_labeller  # late, as it loads the API's client
 
     return llm_labeller(as_endpoint(labeller))
-
-
-def _cut(sentence: str) -> str:
-    return sentence if len(sentence) <= 5 * LONGEST else sentence[: 5 * LONGEST].rstrip() + GAP
 
 
 def _spelt(words: list[str]) -> str:

@@ -15,7 +15,7 @@ from brittlemap.modes.notation import OPERATORS
 from brittlemap.text.words import FILLER
 
 SENTENCES_PER_LEAF = 35
-FIT_LIMIT = 20_000  # Leaves are fitted on at most this many sentences; the rest join the nearest.
+FIT_LIMIT = 10_000  # Leaves are fitted on at most this many sentences; the rest join the nearest.
 BLOCK = 20_000
 MAX_TERMS = 1500
 SIGNS = ("x", *OPERATORS, "#%", "#/#")  # the tokens that show what a story-free sentence calculates

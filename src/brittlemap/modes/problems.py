@@ -12,10 +12,9 @@ from scipy import sparse
 
 from brittlemap.core.matrices import beside, incidence
 from brittlemap.embedding.vectors import Embedder
-from brittlemap.modes.corpus import MATHEMATICAL, NUMBER, Corpus, masked
+from brittlemap.modes.corpus import MATHEMATICAL, NUMBER, Corpus, masked, sentences_of, workings
 from brittlemap.modes.notation import OPERATORS, SPOKEN, Notation
 from brittlemap.modes.wording import ANY, Wording, stem
-from brittlemap.text.sentences import split_sentences
 from brittlemap.text.words import GRAMMAR, Tokens
 
 # The families of cue. Of two cues with the same problems, that of the earlier family stays.
@@ -31,7 +30,6 @@ MEASURES = frozenset(
     metres kilometers centimeters inches yards pounds ounces grams kilograms liters gallons degrees
     units digits integers sides ways less""".split()  # noqa: SIM905
 )
-_split = lru_cache(maxsize=1 << 13)(split_sentences)
 
 
 @dataclass(frozen=True)
@@ -44,15 +42,11 @@ class Statements:
     @classmethod
     def of(cls, questions: Sequence[str], references: Sequence[str]) -> Self:
         problems = pd.DataFrame({"question": questions, "problem_id": range(len(questions))})
-
-        def read(texts: Sequence[str]) -> Corpus:
-            split = [_split(text) for text in texts]
-            row = np.repeat(np.arange(len(split)), np.array(list(map(len, split)), dtype=int))
-            return Corpus.of([s for part in split for s in part], row, problems.assign(model=""))
-
-        # GSM8K's closing "#### 18" repeats the answer, and is no step.
-        solutions = read([text.partition("\n####")[0] for text in references])
-        return cls(read(questions), solutions.without_stray_symbols())
+        question, solution = (
+            Corpus.of(*sentences_of(texts), problems.assign(model=""))
+            for texts in (questions, workings(references))
+        )
+        return cls(question, solution.without_stray_symbols())
 
     def lengths(self, name: str) -> np.ndarray:
         if name == "steps":
@@ -124,20 +118,6 @@ class Problems:
             case "solution":
                 return f"call for {Notation([], [cue]).labels()[0]}"
         return f"have {cue} or more {LENGTHS[family]}"
-
-    def examples(self, problems: Statements, holds: sparse.sparray, count: int) -> list[list[str]]:
-        """For each cue: its shortest questions, or the sentences of them that show it."""
-        questions = problems.question.traces["question"].tolist()
-        shortest = np.argsort([len(text) for text in questions], kind="stable")
-        chosen = [shortest[inside[shortest]][:count] for inside in holds.toarray().T]
-        sentences = sorted({s for at in np.concatenate(chosen) for s in _split(questions[at])})
-        shows = self.transform(Statements.of(sentences, [""] * len(sentences))).toarray().T
-        shows[[family in LENGTHS for family, _ in self.cues]] = False
-        showing = [{sentences[s] for s in np.flatnonzero(cue)} for cue in shows]
-        return [
-            [next((s for s in _split(questions[at]) if s in own), questions[at]) for at in rows]
-            for rows, own in zip(chosen, showing, strict=True)
-        ]
 
 
 def _stated(question: Corpus) -> list[str]:

@@ -86,12 +86,6 @@ class Topics:
     def labels(self) -> list[str]:
         return [label for *_, label in self.cues]
 
-    def examples(self, problems: Statements, holds: sparse.sparray, count: int) -> list[list[str]]:
-        """For each cue: its shortest questions."""
-        questions = problems.question.traces["question"].to_numpy(object)
-        shortest = np.argsort([len(text) for text in questions], kind="stable")
-        return [questions[shortest[x[shortest]][:count]].tolist() for x in holds.toarray().T]
-
     def _features(self, questions: Corpus, texts: list[str]) -> sparse.csr_array:
         terms = space.term_counts(texts, self.terms).sign() * self.rarity[: len(self.terms)]
         subjects = np.sqrt(_uses(questions, self.subjects)) * self.rarity[len(self.terms) :]
@@ -138,20 +132,17 @@ def _labels(questions: Corpus, spared: list[str], holds: sparse.csc_array) -> li
     content = content[np.argsort(-held.sum(axis=0)[content], kind="stable")]
     word, _ = pd.factorize(np.array([stem(x) for x in tokens.vocabulary[content]], dtype=object))
     shown = tokens.vocabulary[content[np.unique(word, return_index=True)[1]]]
-    held = pooled(held[:, content].T, word).T.tocsr().astype(float)
-    total, labels = held.sum(axis=0), []
-    for inside in holds.T.toarray():
-        own, size, chosen = held[inside], inside.sum(), []
-        uses, missed = own.sum(axis=0), np.ones(size)
-        is_apt = uses * (len(inside) - size) > LIFT * (total - uses) * size
-        while len(chosen) < NAMING_WORDS:
-            gain = missed @ own * is_apt
-            worth = gain * (gain >= max(LEAST_GAIN * size, 2)) * (uses / np.maximum(total, 1)) ** 2
-            if not worth.any():
-                break
-            chosen.append(worth.argmax())
-            missed *= 1 - own @ (np.arange(len(total)) == chosen[-1])
+    held = pooled(held[:, content].T, word).astype(np.int32)
+    total, labels = held.sum(axis=1), []
+    for inside, uses in zip(holds.T.toarray(), (held @ holds).T.toarray(), strict=True):
+        size, chosen = inside.sum(), []
+        least = max(LEAST_GAIN * size, 2)
+        apt = (uses >= least) & (uses * (len(inside) - size) > LIFT * (total - uses) * size)
+        own, missed = held[apt].toarray()[:, inside], np.ones(size)
+        while len(chosen) < NAMING_WORDS and ((gain := own @ missed) >= least).any():
+            chosen.append(np.argmax(gain * (gain >= least) * (uses[apt] / total[apt]) ** 2))
+            missed *= 1 - own[chosen[-1]]
         share = 1 - missed.mean()
         lead = f"problems of a topic in which {int(100 * share + 1e-9)}% mention"
-        labels.append(f"{lead} {quoted(shown[chosen])}" if share >= NAMED_SHARE else None)
+        labels.append(f"{lead} {quoted(shown[apt][chosen])}" if share >= NAMED_SHARE else None)
     return labels

@@ -22,7 +22,7 @@ from brittlemap.modes.operations import Located, Operations
 from brittlemap.modes.problems import LENGTHS, OF_REFERENCE, Problems, Statements
 from brittlemap.modes.shares import Shares, habits
 from brittlemap.modes.topics import Topics
-from brittlemap.modes.wording import ANY, Wording
+from brittlemap.modes.wording import Wording, is_bare
 
 ROOTS = {
     "operation": "All operations",
@@ -39,7 +39,7 @@ SAME = 0.95  # two cues whose sentences overlap by this much (Jaccard) are one
 # A word has one meaning in a log if this share of its uses lies in one mode that is not of words,
 # and that is at most so many times its size.
 ONE_MEANING, WIDER = 0.8, 3
-EXAMPLES = 3
+EXAMPLES, USUAL = 3, 90  # of each mode: those nearest to so many characters
 Readers = dict[str, Any]  # the fitted kinds, and "share", in the order of their modes
 
 
@@ -60,7 +60,6 @@ def sentence_modes(
     groups = Groups(corpus, written, defined := definitions(corpus), operations.spared)
     nodes.update(label_operations(groups, holds, nodes["parent_id"].dropna(), labeller, seed))
 
-    # Wording comes last, so that no other id of these depends on a vector.
     wording = Wording.fit(corpus, embed, min_problems, leaf)
     kinds: dict[str, Any] = {**defined, "wording": (wording, wording.transform(corpus))}
     if np.mean(corpus.per_trace(calculating(corpus.tokens)) > 0) < CALCULATE:
@@ -77,18 +76,15 @@ def sentence_modes(
             nodes = pd.concat([nodes, _nested(kind, reader.labels(), found, len(nodes))])
             holds, readers[kind] = beside([holds, rooted(found)]), reader
     is_word = np.zeros(len(nodes), dtype=bool)
-    if "wording" in readers:
-        is_word[nodes["kind"] == "wording"] = [
-            True,
-            *(x[0] == ANY for x in readers["wording"].cues),
-        ]
+    if "wording" in readers:  # which comes last
+        is_word[-len(readers["wording"].cues) :] = list(map(is_bare, readers["wording"].cues))
     # An operation may itself be no more than the sentences with some word.
     nodes["ambiguous"] = _ambiguous(holds, is_word, ~nodes["kind"].isin(["wording", "operation"]))
     if (shares := Shares.fit(corpus, holds, nodes, min_problems)).cues:
         nodes = pd.concat([nodes, shares.nodes(nodes)])
         holds, readers["share"] = beside([holds, shares.transform(corpus, holds)]), shares
 
-    examples = [groups.examples(rows_in(holds, mode), EXAMPLES) for mode in nodes["mode_id"]]
+    examples = _examples(written, corpus.problem, holds)
     sizes = {"n_sentences": holds.sum(axis=0), "n_problems": corpus.spread(holds)}
     return nodes.assign(examples=examples, **sizes), readers, Located(holds, leaf, misfits)
 
@@ -99,32 +95,37 @@ def problem_modes(
     """A row for each mode of some distinct problems, numbered from `first`, and its problems."""
     cues = Problems.fit(problems, embed, min_problems)
     topics = Topics.fit(problems.question, cues.spared, min_problems)
-    readers, parts, examples = {}, [], []
+    readers, parts = {}, [np.ones((problems.question.n_problems, 1), dtype=bool)]
     for name, candidates in ("problem", cues), ("topic", topics):
         holds = candidates.transform(problems)
         size, most = holds.sum(axis=0), COMMONEST * holds.shape[0]
-        reader, holds = _selected(candidates, holds, (size >= min_problems) & (size <= most))
-        if reader.cues:
-            readers[name] = reader
-            parts.append(holds)
-            examples += reader.examples(problems, holds, EXAMPLES)
-    holds = beside([np.ones((problems.question.n_problems, 1), dtype=bool), *parts])
-    if not readers:
+        readers[name], holds = _selected(candidates, holds, (size >= min_problems) & (size <= most))
+        parts.append(holds)
+    if (holds := beside(parts)).shape[1] == 1:
         return pd.DataFrame(), {}, holds[:, 1:]
-    labels = [label for reader in readers.values() for label in reader.labels()]
-    worded = readers["problem"].cues if "problem" in readers else []
-    families = ["", *(family for family, _ in worded), *["topic"] * (len(labels) - len(worded))]
-    is_word = np.array([False] * len(families))
-    is_word[1 : 1 + len(worded)] = [family == "wording" and cue[0] == ANY for family, cue in worded]
+    found = [["", None], *readers["problem"].cues, *[["topic", None]] * len(readers["topic"].cues)]
+    families = [family for family, _ in found]
+    is_word = np.array([family == "wording" and is_bare(cue) for family, cue in found])
+    labels = readers["problem"].labels() + readers["topic"].labels()
     measures = dict.fromkeys(LENGTHS, "length") | {"topic": "topic"}
+    questions = problems.question.traces["question"]
     nodes = _nested("problem", labels, holds[:, 1:], first, families[1:]).assign(
         measure=[measures.get(family, "presence") for family in families],
         needs_reference=np.isin(families, OF_REFERENCE),
         n_problems=holds.sum(axis=0),
-        examples=[[], *examples],
+        examples=_examples(questions, questions.index, holds),
         ambiguous=_ambiguous(holds, is_word, ~np.isin(families, ["wording", *LENGTHS])),
     )
-    return nodes, readers, holds
+    return nodes, {name: reader for name, reader in readers.items() if reader.cues}, holds
+
+
+def _examples(texts: Sequence[str], problems: np.ndarray, holds: sparse.sparray) -> list[list[str]]:
+    """For each column, a few of its texts of a readable length, each of a problem of its own."""
+    table = pd.DataFrame({"odd": [abs(len(x) - USUAL) for x in texts], "text": texts})
+    table = table.assign(problem=problems).sort_values(["odd", "text", "problem"])
+    holds, pairs = holds.tocsr()[table.index].tocsc(), table[["problem", "text"]].to_numpy()
+    firsts = (dict(pairs[rows_in(holds, mode)[:50]]).values() for mode in range(holds.shape[1]))
+    return [list(dict.fromkeys(own))[:EXAMPLES] for own in firsts]
 
 
 def _ambiguous(holds: sparse.csc_array, is_word: np.ndarray, is_setting: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from brittlemap.modes.notation import OPERATORS
 from brittlemap.text.words import CONNECTIVES, FILLER, GRAMMAR, Tokens
 
 MAX_WORDS = 1500  # the most widely used ones
-MAX_GROUP = 6
+MAX_GROUP, LONG_WORD = 6, 9  # words, and letters
 SHARED_USE = 0.4  # words whose uses overlap less (Bhattacharyya) count as less alike
 SIMILAR = 0.4  # the least mean cosine, after centring, between the two halves of a group
 SPOKEN = OPERATORS | {"%": "percentage"}  # signs take part as words, so "%" can join "percent"
@@ -114,6 +114,11 @@ class Wording:
         how, *words = cue
         words = [" ".join(words)] if how == PHRASE else words
         return quoted([self.shown.get(x, x) for x in words], "with" if how == BOTH else "or")
+
+
+def is_bare(cue: list[str]) -> bool:
+    """Could it have several meanings? A phrase fixes its words', and long words seldom have two."""
+    return cue[0] == ANY and min(map(len, cue[1:])) < LONG_WORD
 
 
 def quoted(words: Iterable[str], joint: str = "or") -> str:

@@ -26,7 +26,7 @@ from brittlemap.stats.units import LENGTHS, Units, by_plan, like_counts
 from brittlemap.stats.verdicts import plain_test, verdicts
 
 NEARLY_ALL, FEWEST_MODELS = 0.8, 3
-FEWEST_PROBLEMS = 10
+FEWEST_PROBLEMS, SIMULATIONS = 10, 40
 LEANS = 2.0  # the score from which a model counts towards a shared weakness
 DIFFERENCES = "model rival n_problems fixed broken difference low high p"
 WEAKNESSES = """scope model mode_id n_models n_problems correct_rate low high baseline others_rate
@@ -222,6 +222,22 @@ def ability_only(panel: Panel, rng: Generator) -> Panel:
     weakness = special.logit(np.clip(failed.mean(axis=1, keepdims=True), 0.01, 0.99))
     drawn = rng.random(failed.shape) < special.expit(difficulty + weakness - weakness.mean())
     return {model: panel[model].with_outcomes(x) for model, x in zip(panel, drawn, strict=True)}
+
+
+def false_alarms(panel: Panel, seed: int) -> list[bool]:
+    """For each of some simulations by `ability_only`: is a weakness of its own found for a model?"""
+    rng = default_rng(seed)
+    nulls = (ability_only(panel, rng) for _ in range(SIMULATIONS))
+    return [bool(own_tests(null, 199, rng)["own"].any()) for null in nulls]
+
+
+def holding(found: pd.DataFrame, trusted: Panel, tree: pd.DataFrame, count: int, seed: int) -> np.ndarray:
+    """Which of the `found` weaknesses are also weaknesses of another panel."""
+    if not trusted or found.empty:
+        return np.zeros(len(found), bool)
+    still = weaknesses(trusted, profiles(trusted, count, seed), tree, count, seed)
+    key = ["scope", "model", "mode_id"]
+    return found.set_index(key).index.isin(still.set_index(key).index)
 
 
 def doubtful_gold(traces: pd.DataFrame) -> pd.DataFrame:

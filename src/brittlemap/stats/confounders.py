@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, special
+from scipy import sparse, special
 
 from brittlemap.core.matrices import averaging
 from brittlemap.stats.intervals import Z, clustered_ratio
@@ -64,7 +64,9 @@ def given_length(units: Units, count: int, rng: np.random.Generator) -> tuple[Te
         values = within(values)
         return values - basis @ (basis.T @ values)
 
-    basis = linalg.orth(np.column_stack([np.ones(len(units)), within(risk), within(splines)]), 1e-8)
+    covariates = np.column_stack([np.ones(len(units)), within(risk), within(splines)])
+    basis, sizes, _ = np.linalg.svd(covariates, full_matrices=False)
+    basis = basis[:, sizes > 1e-8 * sizes[0]]
     if units.stratified:
         strata, residual = units.strata, remove(units.failure)
     else:

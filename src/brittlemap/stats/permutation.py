@@ -78,10 +78,12 @@ def agreeing(tests: Sequence[Test], direction: np.ndarray) -> np.ndarray:
     return np.min([np.where(test.score * direction >= 0, test.p, 1) for test in tests], axis=0)
 
 
-def power_sums(values: np.ndarray, cell: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The sums of the values, of their squares and of their cubes, in each cell of a table."""
-    powers = values, values * values, values * values * values
-    return np.array([np.bincount(cell, x, shape[0] * shape[1]).reshape(shape) for x in powers])
+def power_sums(values: np.ndarray | None, cell: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The sums of the values, of their squares and of their cubes, in each cell of a table. None
+    stands for ones."""
+    powers = [None] if values is None else [values, values * values, values * values * values]
+    sums = [np.bincount(cell, x, shape[0] * shape[1]).reshape(shape) for x in powers]
+    return np.broadcast_to(np.array(sums, float), (3, *shape))
 
 
 def null_of_sums(sizes: np.ndarray, weights: np.ndarray, failure: np.ndarray) -> Null:
@@ -100,9 +102,13 @@ def null_of_sums(sizes: np.ndarray, weights: np.ndarray, failure: np.ndarray) ->
 def null_moments(weights: sparse.csc_array, failure: np.ndarray, strata: np.ndarray) -> Null:
     """Moments of `weights.T @ failure` when `failure` is permuted within strata."""
     _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
-    modes = weights.shape[1]
-    cell = strata[weights.indices] * modes + np.repeat(np.arange(modes), np.diff(weights.indptr))
-    sums = power_sums(weights.data.astype(float), cell, (len(sizes), modes))
+    counts, shape = np.diff(weights.indptr), (len(sizes), weights.shape[1])
+    is_binary = (weights.data == 1).all()  # then every power is the same
+    if is_binary and len(sizes) == 1:
+        sums = np.tile(counts.astype(float), (3, 1, 1))
+    else:
+        cell = strata[weights.indices] * shape[1] + np.repeat(np.arange(shape[1]), counts)
+        sums = power_sums(None if is_binary else weights.data.astype(float), cell, shape)
     return null_of_sums(sizes, sums, power_sums(failure, strata, (len(sizes), 1)))
 
 
@@ -158,9 +164,10 @@ def max_test(
     level = failure - centred(failure, strata)
     null = replace(null, mean=np.zeros_like(null.mean))
     rough = Null(*(moment.astype(np.float32) for moment in astuple(null)))
-    by_rows = weights.tocsr().astype(np.float32)  # the product keeps its sums in the cache
+    # By rows the product keeps its sums in the cache, which repays the conversion over many blocks.
+    stored = (weights.tocsr() if count > BLOCK else weights).astype(np.float32)
     largest = [
-        np.abs(rough.score(residuals(block).astype(np.float32, "F") @ by_rows)).max(1, initial=0)
+        np.abs(rough.score(residuals(block).astype(np.float32, "F") @ stored)).max(1, initial=0)
         for block in permutations(failure, strata, count, rng)
     ]
     score = null.score(residuals(failure[None])[0] @ weights)

@@ -12,10 +12,10 @@ from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
 from brittlemap.core.matrices import averaging, incidence
+from brittlemap.modes.corpus import sentences_of, workings
 from brittlemap.modes.sentences import trace_rows
 from brittlemap.stats.intervals import rate_interval
 from brittlemap.stats.permutation import crossed
-from brittlemap.text.sentences import split_sentences
 
 LIKE_COUNTS = 1.3  # units are permuted among those whose numbers of traces are within this ratio
 # Samples are compared if so many are of problems with both outcomes, in so many units. With fewer
@@ -191,7 +191,8 @@ def by_plan(traces: pd.DataFrame, mistakes: pd.DataFrame | None) -> pd.DataFrame
             raise BrittlemapError("mistakes needs the table that bm.mistakes gives.")
         slips = mistakes.loc[mistakes["mended"].isin([True]), KEY].astype(str)
         mended = traces.index.isin(trace_rows(slips, traces)) & ~traces["correct"]
-    return checked(traces.assign(correct=traces["correct"] | mended, mended=mended))
+    traces.loc[mended, ["correct", "status", "cause"]] = True, "correct", ""
+    return traces.assign(mended=mended)
 
 
 def like_counts(*counts: np.ndarray) -> np.ndarray:
@@ -201,11 +202,10 @@ def like_counts(*counts: np.ndarray) -> np.ndarray:
 
 def _lengths(traces: pd.DataFrame, sentences: pd.DataFrame) -> np.ndarray:
     row = trace_rows(sentences, traces)
-    references = {text: len(split_sentences(text)) for text in traces["reference"].unique()}
     measures = [
         np.bincount(row, minlength=len(traces)),
         np.bincount(row, sentences["text"].str.len(), len(traces)),
-        traces["reference"].map(references),
+        np.bincount(sentences_of(workings(traces["reference"]))[1], minlength=len(traces)),
         traces["reference"].str.len(),
         traces["question"].str.len(),
     ]
