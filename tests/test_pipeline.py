@@ -427,7 +427,7 @@ def test_only_a_full_run_writes_pdfs_latex_notebooks_and_empty_tables(small_run,
         return {path.suffix for path in paths} | {"empty" for table in tables if table.empty}
 
     assert written(small_run) - written(quick_run) == {".pdf", ".tex", ".ipynb", "empty"}
-    assert quick_run.has("figures/forest.png") and quick_run.has("figures/account.png")
+    assert quick_run.has("figures/forest.png")
 
 
 def test_the_account_is_printed_before_the_modes_are_sought_and_only_once(

@@ -82,7 +82,7 @@ class Run:
 
     def has(self, name: str) -> bool:
         """Does it hold such a file, and not a stale one?"""
-        return not self._stale_stage(name) and self.path(name).exists()
+        return not self._stale_stage(name) and (self.folder / name).exists()
 
     def intact(self, hashes: dict[str, str]) -> bool:
         """Are these files there, with these hashes?"""

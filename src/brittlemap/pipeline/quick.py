@@ -37,7 +37,7 @@ def cluster(run: NotebookRun) -> None:
 
 def analyze(run: NotebookRun) -> None:
     traces, found, diagnoses, tables = run["traces"], run["mistakes"], run["diagnoses"], bm.tables
-    tables.account(account := bm.lost_points(traces, found)).save(run)
+    tables.account(bm.lost_points(traces, found)).save(run)
     tables.accuracy(traces, run.notes("traces")["published_accuracy"], run["rejected"]).save(run)
     tables.causes(bm.causes(traces)).save(run)
     tables.by_skill(bm.by_skill(traces)).save(run)
@@ -50,8 +50,6 @@ def analyze(run: NotebookRun) -> None:
     run.save("modes", judged)
     run.note("analysis", power=judged.attrs["power"])
 
-    if len(account):
-        bm.plots.account(account).save(run)
     if len(diagnoses):
         bm.plots.categories(table1.data).save(run)
     if len(table3.data):
