@@ -13,7 +13,6 @@ from brittlemap.grading.demands import format_fault
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
 from brittlemap.grading.json_replies import KEY
-from brittlemap.grading.kinds import literal
 from brittlemap.grading.kinds.option import written_options
 from brittlemap.grading.marks import last_box
 from brittlemap.grading.replies import parse_reply
@@ -34,7 +33,7 @@ _LINES = {
 }
 _LAST_ANSWER = re.compile(
     r"""(?: (?:^|(?<=[.!?]\ )) [*\ ]* (?:(?:So|Thus|Therefore),?\ )?
-            (?:\#{4} | (?:the\ )?(?:final\ )?answer(?:\ is:?|\**:)) (?P<stated>[^\n=]{1,80})
+            (?:\#{4} | (?:the\ )?(?:final\ )?answer(?:\ is:?|\**:)) [^\n=]{1,80}
           | ^[$\\\[(\ ]* \\boxed\{[^\n]*\} [$\\\]).\ ]* | <answer>[^\n]*</answer> )\Z""",
     re.I | re.M | re.X,
 )
@@ -112,9 +111,7 @@ def _status(problem: Mapping[str, Any]) -> str:
         Gold([problem["gold"]], question, written_options(question)),
         parse_reply(solution),
     )
-    status = gold.judge(reply)[1]
-    is_unclear = gold.kind == "text" and not reply.mark and literal.is_code(question + solution)
-    return "unknown" if is_unclear else status
+    return gold.judge(reply)[1]
 
 
 def _working(solution: str) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core import sources
+from brittlemap.core.columns import Cause
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say, warn
 from brittlemap.core.phrasing import plural
@@ -77,10 +78,8 @@ def select(
     weakness, evaluated = weakness_of(run, findings, model, modes, seed)
     excluded = [exclude] if isinstance(exclude, str | os.PathLike | pd.DataFrame) else exclude
     flags = Flags(columns or {}, encoding=encoding, pass_mark=pass_mark)
-    others = [
-        load_pool(one, Flags(earlier_columns=flags.columns), is_trained_on=False)
-        for one in excluded
-    ]
+    if_there = Flags(earlier_columns=flags.columns)
+    others = [load_pool(one, if_there, is_trained_on=False) for one in excluded]
     if isinstance(pool, str) and not (Path(pool).expanduser().is_file() or pool in sources.pins()):
         split = split or "train"
     problems = load_pool(pool, flags, config=config, split=split, revision=revision)
@@ -92,20 +91,21 @@ def select(
             + (", or a smaller size." if len(allowed) else ".")
         )
     say(_set_aside(counts))
-    if weakness.slips:
+    traces = weakness.traces
+    rest = (~traces["correct"] & (traces["cause"] == Cause.REASONING)).sum()
+    if slips := traces["mended"].sum():
         say(
-            f"{weakness.slips:,} of the {weakness.slips + weakness.failures:,} failures of "
-            "reasoning are slips that a calculator would mend. No example is chosen for them: "
-            "give the model a calculator."
+            f"{slips:,} of the {slips + rest:,} failures of reasoning are slips that a calculator "
+            "would mend. No example is chosen for them: give the model a calculator."
         )
-    if weakness.slips and weakness.failures < FEWEST_FAILURES:
+    if slips and rest < FEWEST_FAILURES:
         warn("Too few other failures are left to choose for, so all examples are drawn at random.")
         parts = [_drawn(allowed, size, [seed, 0], REPLAY)]
     else:
         parts = [_choose(weakness, allowed, size, replay, seed)]
     if control:  # which owes nothing to the traces
         parts.append(_drawn(allowed, size, [seed, 1], CONTROL))
-    chosen, form = pd.concat(parts, ignore_index=True), form_of(weakness.traces)
+    chosen, form = pd.concat(parts, ignore_index=True).astype({"mode_id": "Int64"}), form_of(traces)
     chosen["messages"] = [messages(row, form) for row in chosen.to_dict("records")]
     chosen.attrs["set_aside"] = counts
     if filler := int((chosen["role"] == FILLER).sum()):

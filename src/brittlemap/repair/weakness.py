@@ -59,15 +59,6 @@ class Weakness:
     modes: ModeMap | None = None
     named: bool = False  # the user chose the findings, so no other weakness goes before them
 
-    @property
-    def slips(self) -> int:
-        return int(self.traces["mended"].sum())
-
-    @property
-    def failures(self) -> int:
-        """Those of reasoning that a calculator would not mend."""
-        return int((self.traces["cause"] == Cause.REASONING.value)[~self.traces["correct"]].sum())
-
     def assess(self, problems: pd.DataFrame) -> Assessment:
         traces = self._judged()
         both = pd.concat([traces, problems], ignore_index=True)[TEXTS].fillna("")
