@@ -105,6 +105,12 @@ class Study(Section):
             raise ValueError("kinds are sorted by an LLM: give an [analyst], or --analyst-model")
         return self
 
+    @property
+    def is_built_in(self) -> bool:
+        """Is it one of the project's own studies, rather than a user's?"""
+        path = STUDIES / f"{self.name}.toml"
+        return path.is_file() and tomllib.loads(path.read_text("utf-8"))["data"] == self.data
+
     def changed(self, overrides: Mapping[str, object]) -> "Study":
         """A copy with other settings, by their dotted names."""
         return _checked(self.model_dump(), overrides, "the settings") if overrides else self
@@ -139,12 +145,6 @@ class Study(Section):
         """Everything that the first stage reads: pinned names, paths, perhaps a dataset's name."""
         recorded = [*self.traces.files, self.traces.published] if self.traces else []
         return [name for name in [self.problems and self.problems.source, *recorded] if name]
-
-
-def is_built_in(study: Study) -> bool:
-    """Is it one of the project's own studies, rather than a user's?"""
-    path = STUDIES / f"{study.name}.toml"
-    return path.is_file() and tomllib.loads(path.read_text(encoding="utf-8"))["data"] == study.data
 
 
 def locate(name: str) -> Path:

@@ -9,7 +9,7 @@ from brittlemap.core.endpoint import OPENAI
 from brittlemap.core.findings import Finding
 from brittlemap.core.phrasing import percent
 from brittlemap.core.runs import Run
-from brittlemap.core.study import Study, is_built_in
+from brittlemap.core.study import Study
 from brittlemap.report.cards import sections
 from brittlemap.report.table import clipped
 from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED
@@ -28,7 +28,7 @@ def facts(run: Run) -> dict[str, Any]:
     return {
         "title": clipped(run.title, 90),
         "data": study.data or clipped(", ".join(name for name, _ in inputs) or "your own", 120),
-        "reproduction": is_built_in(study),
+        "reproduction": study.is_built_in,
         "several": traces["model"].nunique() > 1,
         "clustering": run.notes("clusters")["clustering"],
         "analyst": run.notes("analyst")["accuracy"],
