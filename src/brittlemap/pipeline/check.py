@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from scipy import sparse
 
-from brittlemap.account.catalogue import CATALOGUE
 from brittlemap.account.failures import failures
-from brittlemap.account.habits import habits
-from brittlemap.account.mistakes import mistakes
 from brittlemap.account.points import lost_points
-from brittlemap.core.columns import KEY
 from brittlemap.core.draft import Draft, output_of
 from brittlemap.core.endpoint import Served
 from brittlemap.core.errors import BrittlemapError
@@ -24,7 +21,7 @@ from brittlemap.core.stages import CHECK
 from brittlemap.core.study import Study
 from brittlemap.modes.map import ModeMap, Placement, find_modes, warn_of_unplaced
 from brittlemap.modes.members import holds_table, members_table
-from brittlemap.pipeline import sides
+from brittlemap.pipeline import reuse, sides
 from brittlemap.pipeline.fingerprints import input_hashes
 from brittlemap.report import check as page
 from brittlemap.report import explorer
@@ -50,7 +47,6 @@ NO_ANALYST = (
     "The base has kinds of mistake that an LLM found. To follow them here, name that analyst with "
     "--analyst-model and --base-url. It will be sent the new log's traces."
 )
-OF_THE_LOG = ["favourite", "confusion", "samples_agree", "models_agree"]  # no one trace shows these
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,66 +111,46 @@ def check(
 
     logs, notes = load_alike(sources, **reading)
     traces, rejected = sides.joined(logs, sources, names, base_model)
-    name, stored_name = traces["model"].iloc[0], sides.base_model(logs, base_model)
-    is_base = traces["model"] == name
+    name = traces["model"].iloc[0]
+    before, after = traces[traces["model"] == name], traces[traces["model"] != name]
     run = sources[0] if isinstance(sources[0], Run) else None
     kinds = run.notes("mistakes")["kinds"] if run and run.has("notes/mistakes.json") else []
     notes += [NO_ANALYST] if kinds and not analyst else []
-    found = _mistakes(traces, analyst, kinds)
+    stored = run if run and modes is None and reuse.describes(run, before) else None
+    found = reuse.found(traces, analyst, kinds, stored)
 
     mended: pd.DataFrame | None = found
     if run and run.has("map/map.json") and modes is None:
         modes, judged = ModeMap.load(run.folder), run["modes"]
-        judged = judged[judged["model"] == stored_name].assign(model=name)
+        judged = judged[judged["model"] == sides.base_model(logs, base_model)].assign(model=name)
         mended = found if "mistakes" in run else None  # as when its findings were made
     else:
         if modes is None:
             say(f"Fitting a map to {name}. A run folder as the base would already have one.")
-            settings = run.study.modes.model_dump() if run else {}
-            modes = find_modes(traces[is_base], seed=seed, **settings)
+            modes = find_modes(before, seed=seed, **(run.study.modes.model_dump() if run else {}))
             notes += [NO_MAP] if run else []
         ours = found[found["model"] == name]
-        judged = judge(traces[is_base], modes, mistakes=ours, permutations=permutations, seed=seed)
+        judged = judge(before, modes, mistakes=ours, permutations=permutations, seed=seed)
+    placed = reuse.placed(modes, before, after, stored)
+    warn_of_unplaced(placed[1].misfits.sum() / max(len(placed[1].misfits), 1))
 
-    placed = modes.place(traces, quiet=True)
-    misfits = placed.misfits[(placed.sentences["model"] != name).to_numpy()]
-    warn_of_unplaced(misfits.sum() / max(len(misfits), 1))
-    planned, marks = traces.assign(mended=by_plan(traces, mended)["mended"]), _marks(traces, found)
-    tables = check_tables(planned, placed.members, judged, marks, rejected, permutations, seed)
+    members = sparse.vstack([side.members for side in placed])
+    planned = traces.assign(mended=by_plan(traces, mended)["mended"])
+    marks = reuse.marks(traces, found)
+    tables = check_tables(planned, members, judged, marks, rejected, permutations, seed)
     failed = failures(traces, found)
-    broken, account = summary.broken(tables, failed, traces), lost_points(traces[~is_base], found)
+    broken, account = summary.broken(tables, failed, traces), lost_points(after, found)
     facts = summary.summary(tables, traces, rejected, broken, account, notes)
     *earlier, last = (summary.cards(facts, model) for model in facts["models"])
     cards = [*(its[0] for its in earlier), *last, *(Finding(Topic.NOTE, note) for note in notes)]
     result = Check(**vars(tables), base=name, broken=broken, summary=facts, cards=cards)
     if out is not None:
         draft = Draft(Path(out), CHECK, _study(sources, permutations, seed))
-        draft.save("mistakes", found)
         draft.save("failures", failed)
         draft.save("modes", pd.concat([judged, result.modes], ignore_index=True))
         _write(draft, result, traces, modes, placed)
         draft.commit(kind="check", inputs=input_hashes(draft.study, draft), finished=True)
     return result
-
-
-def _mistakes(traces: pd.DataFrame, analyst: Served | None, kinds: list[Any]) -> pd.DataFrame:
-    """Each model's, as a run of it alone would find them. The base's kinds serve for all."""
-    parts = []
-    for _, own in traces.groupby("model", sort=False):
-        parts.append(mistakes(own, analyst, kinds or None) if analyst else mistakes(own))
-        kinds, parts[-1].attrs = parts[-1].attrs["kinds"], {}
-        analyst = analyst if kinds else None
-    return pd.concat(parts, ignore_index=True)
-
-
-def _marks(traces: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """A row for each mistake of a failure, and for each habit of a correct trace too."""
-    right = traces[traces["correct"]]
-    shown = habits(right).stack().loc[lambda has: has].index.to_frame(name=["row", "mistake_id"])
-    shown = shown.join(right[KEY], on="row").join(CATALOGUE[["label", "source"]], on="mistake_id")
-    marks = pd.concat([found, shown.assign(reported=False)], ignore_index=True)
-    marks["tested"] = ~marks["mistake_id"].isin(OF_THE_LOG)
-    return marks[marks["tested"] | marks["reported"]]
 
 
 def _opened(source: Any) -> Any:
@@ -201,14 +177,15 @@ def _study(sources: Sequence[Any], permutations: int, seed: int) -> Study:
 
 
 def _write(
-    run: Run, result: Check, traces: pd.DataFrame, modes: ModeMap, placed: Placement
+    run: Run, result: Check, traces: pd.DataFrame, modes: ModeMap, placed: list[Placement]
 ) -> None:
     new = result.changes["model"].tolist()
     run.save("traces", traces)
     run.save("tree", modes.table)
-    run.save("sentences", placed.sentences.assign(mode_id=placed.leaf))
-    run.save("sentence_modes", holds_table(placed.holds))
-    run.save("members", members_table(traces, placed.members))
+    sentences = (side.sentences.assign(mode_id=side.leaf) for side in placed)
+    run.save("sentences", pd.concat(sentences, join="inner"))
+    run.save("sentence_modes", holds_table(sparse.vstack([side.holds for side in placed])))
+    run.save("members", members_table(traces, sparse.vstack([side.members for side in placed])))
     run.save("by_skill", by_skill(traces))
     tables = {name: getattr(result, name) for name in (*COLUMNS, "broken")}
     tables |= {"check": tables.pop("findings"), "problems": solved(traces)}

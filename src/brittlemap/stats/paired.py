@@ -102,13 +102,14 @@ def swap_test(pair: Units, values: sparse.sparray, count: int, seed: int) -> Tes
     each side. Otherwise a change must also stand when each problem's traces are dealt out anew.
     """
     rng, moved = np.random.default_rng(seed), changes(pair, values)
+    moved = moved[abs(moved).sum(axis=1) > 0]  # swapping any other unit changes nothing
 
     def test(variance: np.ndarray, totals: Iterable[np.ndarray]) -> Test:
         scale = np.sqrt(np.maximum(variance, 1e-6))
         largest = [(np.abs(block) / scale).max(axis=1, initial=0) for block in totals]
         return Test(moved.sum(axis=0) / scale, np.concatenate(largest))
 
-    shapes = [(min(BLOCK, count - start), len(pair)) for start in range(0, count, BLOCK)]
+    shapes = [(min(BLOCK, count - start), moved.shape[0]) for start in range(0, count, BLOCK)]
     signs = (2.0 * rng.integers(2, size=shape, dtype=np.int8) - 1 for shape in shapes)
     flipped = test((moved * moved).sum(axis=0), (block @ moved for block in signs))
     if _is_balanced(pair):

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from brittlemap.core.columns import Cause
-from brittlemap.core.matrices import averaging, beside, incidence
+from brittlemap.core.matrices import averaging, incidence
 from brittlemap.stats import paired
 from brittlemap.stats.findings import forward_selection
 from brittlemap.stats.permutation import ALPHA
@@ -93,8 +93,8 @@ class Change:
 
     def mistakes(self, marks: sparse.sparray) -> pd.DataFrame:
         """A row for each cause, and then for each column of `marks` (traces by mistakes)."""
-        causes = np.column_stack([self.pair.traces["cause"] == cause for cause in Cause])
-        return self._shifts(beside([causes, marks]), MISTAKES, self.permutations)
+        causes = sparse.csr_array(np.column_stack([self.pair.traces["cause"] == c for c in Cause]))
+        return self._shifts(sparse.hstack([causes, marks]), MISTAKES, self.permutations)
 
     def style(self) -> pd.DataFrame:
         """A row for the length in characters, and then for each set's use."""

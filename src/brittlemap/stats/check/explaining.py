@@ -13,6 +13,7 @@ from brittlemap.traces.identity import gold_key
 
 CORRECT, COMPARED = "correct", "compared"
 STATES = [CORRECT, *map(str, Cause)]
+_ASKED = ["skill", "question", "gold"]
 MOST_MISSING = 0.2  # of the base's problems, in the tasks that the new log has begun
 
 
@@ -20,14 +21,10 @@ def fates(before: pd.DataFrame, after: pd.DataFrame, rejected: pd.DataFrame) -> 
     """A row for each problem of either log, with its `task`. Its `reason` is `compared`, or why it
     is not: its two `golds` differ, it is `missing` from the new log or only in it (`added`), or
     it has only `rejected` rows there, whose kind is then the reason."""
-    old, new = (
-        side.drop_duplicates("problem_id").set_index("problem_id") for side in (before, after)
-    )
-    table = pd.concat([old, new.drop(old.index, errors="ignore")])[["skill"]]
-    kinds = rejected.dropna().drop_duplicates("problem_id").set_index("problem_id")["kind"]
-    reason = (
-        kinds.reindex(table.index).fillna("missing").where(table.index.isin(old.index), "added")
-    )
+    old, new = (side.groupby("problem_id")[_ASKED].first() for side in (before, after))
+    table = old.combine_first(new)
+    kinds = rejected.groupby("problem_id")["kind"].first().reindex(table.index).fillna("missing")
+    reason = kinds.where(table.index.isin(old.index), "added")
     shared = old.index.intersection(new.index)
     reason[shared] = COMPARED
     asked = (side.loc[shared, ["question", "gold"]].to_numpy().tolist() for side in (old, new))

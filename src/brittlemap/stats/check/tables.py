@@ -144,8 +144,7 @@ def _paired(change: Change, sets: pd.DataFrame, marks: pd.DataFrame) -> dict[str
     is_listed = table["finding"] | (table["change"] != NONE_SHOWN)
     table = table[is_listed | is_task]
     estimates = pd.DataFrame([change.difference(row) for row in table.index], table.index)
-    estimates = estimates.rename(columns={"n_problems": "n_paired", "n_units": "paired"})
-    table = table.join(estimates.reindex(columns=list(dict.fromkeys([*estimates, "n_paired"]))))
+    table = table.join(estimates, rsuffix="_paired").assign(n_paired=estimates.get("n_problems"))
     table = table.sort_values(["finding", "reported", "strength"], ascending=False, kind="stable")
     tasks = table[(table["kind"] == TASK) & (table["n_paired"] > 0)]
     return {
@@ -162,20 +161,16 @@ def _paired(change: Change, sets: pd.DataFrame, marks: pd.DataFrame) -> dict[str
 def _mistakes(change: Change, marks: pd.DataFrame) -> pd.DataFrame:
     """All are tested, since which are reported depends on the logs. A relation to the gold that
     is no commoner than chance in either log is then left out, and so is such a habit unless it
-    moved. A pattern of the whole log is no mark of one trace, and swapping cannot test it."""
+    moved."""
     marks = marks.assign(row=trace_rows(marks, change.pair.traces)).query("row >= 0")
     kinds = marks.groupby("mistake_id", as_index=False).agg(
-        name=("label", "first"),
-        source=("source", "first"),
-        reported=("reported", "any"),
-        tested=("tested", "all"),
+        name=("label", "first"), source=("source", "first"), reported=("reported", "any")
     )
-    column = pd.Index(kinds["mistake_id"]).get_indexer(marks["mistake_id"])
-    found = change.mistakes(incidence(marks["row"], column, (len(change.pair.failed), len(kinds))))
+    where = marks["row"], pd.Index(kinds["mistake_id"]).get_indexer(marks["mistake_id"])
+    shape = len(change.pair.failed), len(kinds)
+    found = change.mistakes(sparse.csr_array((marks["weight"], where), shape))
     causes = found[: len(Cause)].assign(what="cause", name=list(map(str, Cause)))
     table = kinds.join(found[len(Cause) :].reset_index(drop=True))
-    table["moved"] &= table["tested"]
-    table["p_change"] = table["p_change"].where(table["tested"])
     table["what"] = np.where(table["source"] == "habit", "habit", "mistake")
     table = table[table["reported"] | (table["moved"] & (table["what"] == "habit"))]
     return pd.concat([causes, _largest_first(table)])
@@ -196,9 +191,7 @@ def _largest_first(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unpaired(sets: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    counts = dict.fromkeys(
-        ["n_problems", "fixed", "broken", "n_units", "samples_before", "samples_after"], 0
-    )
+    counts = dict.fromkeys(["n_problems", "fixed", "broken", "samples_before", "samples_after"], 0)
     table = sets[sets["finding"]].assign(n_paired=0, lopsided=False, stands_out=False)
     return {
         "changes": pd.DataFrame([counts | {"change": NONE_SHOWN, "too_few": True}]),
