@@ -11,7 +11,10 @@ import pandas as pd
 from scipy import stats
 
 import brittlemap as bm
+from brittlemap.account.habits import habits
 from brittlemap.core import sources
+from brittlemap.core.matrices import beside
+from brittlemap.pipeline.reuse import OF_THE_LOG
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from drawn import World, change, claims_any, sets  # noqa: E402
@@ -82,15 +85,20 @@ def splits(checks: int = 40) -> dict[str, Any]:
     for name, traces in recorded().items():
         is_amc = name.startswith("AMC")
         fitted = bm.find_modes(traces.groupby("problem_id").head(8 if is_amc else 1))
-        members = fitted.place(traces).members
-        traces = traces[["problem_id", "group", "correct", "cause", "steps"]]
+        members = beside([fitted.place(traces).members, pd.get_dummies(traces["skill"])]).tocsr()
+        shown = bm.mistakes(traces).query("source != 'habit'")
+        shown = shown[~shown["mistake_id"].isin(OF_THE_LOG)]
+        shown = pd.crosstab(shown["trace_id"], shown["mistake_id"])
+        marks = beside([shown.reindex(traces["trace_id"], fill_value=0), habits(traces)]).tocsr()
+        traces = traces[["problem_id", "group", "correct", "cause", "steps"]].reset_index()
         for first, second in [(1, 1), (8, 8), (2, 16)] if is_amc else [(1, 1)]:
             claims = 0
             for seed in range(checks):
                 order = pd.Series(rng.random(len(traces))).groupby(traces["problem_id"]).rank()
                 sides = [order <= first, (order > first) & (order <= first + second)]
                 pair = [(traces[side], members[side.to_numpy()]) for side in sides]
-                claims += claims_any(change(*pair, 499, seed))
+                drawn = change(*pair, 999, seed)
+                claims += claims_any(drawn, marks[drawn.pair.traces["index"].to_numpy()])
             found[f"{name}, {first} and {second}"] = f"{claims} of {checks}"
     return found
 

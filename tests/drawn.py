@@ -107,9 +107,10 @@ def sets(found):
     return found.sets(everything, ~everything)
 
 
-def claims_any(found):
-    """Some of the modes, in failures alone, stand for mistakes."""
+def claims_any(found, marks=None):
+    """Without `marks` (traces by mistakes), some modes stand for them, in failures alone."""
     changes = {found.overall["change"], *sets(found)["change"]}
-    marks = found.pair.members[:, :40] * found.pair.failed[:, None] > 0
+    if marks is None:
+        marks = found.pair.members[:, :40] * found.pair.failed[:, None]
     moved = (table["moved"].any() for table in (found.mistakes(marks), found.style()))
     return changes != {NONE_SHOWN} or any(moved)

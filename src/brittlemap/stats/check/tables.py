@@ -70,7 +70,7 @@ def check_tables(
     models = every.traces["model"]
     for model in new:
         its = (models == model) & every.on_reasoning
-        rates = sets.join(_holding(every, its, sets, permutations, seed))
+        rates = sets.join(_holding(every, its, sets, seed))
         table = rates.drop(columns=["low", "high"], errors="ignore")
         sides = (every.traces[models == name] for name in (base, model))
         fates = explaining.fates(*sides, rejected[rejected["model"] == model])
@@ -120,9 +120,7 @@ def _sets(traces: pd.DataFrame, judged: pd.DataFrame) -> tuple[pd.DataFrame, spa
     return table.astype({"mode_id": "Int64"}), inside
 
 
-def _holding(
-    every: Units, its: pd.Series, sets: pd.DataFrame, count: int, seed: int
-) -> pd.DataFrame:
+def _holding(every: Units, its: pd.Series, sets: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Each set's rate in one model's traces, and for the findings, a test of those alone. As when
     they were found, a trace that a calculator would mend counts as correct."""
     if not its.any():
@@ -133,7 +131,7 @@ def _holding(
     table, side = units.rates().assign(p_adjusted=np.nan), direction(sets)[found]
     if len(found):
         followed = units.with_modes(units.members[:, found])
-        tests = plain_tests(followed, count, np.random.default_rng(seed))
+        tests = plain_tests(followed, least_permutations(1), np.random.default_rng(seed))
         table.loc[found, "p_adjusted"] = agreeing(tests, side)
     return table.assign(holds=table["p_adjusted"] <= ALPHA)
 
