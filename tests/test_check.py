@@ -7,7 +7,16 @@ import synthetic
 from drawn import GivenMap
 from scripted_server import ScriptedServer, chat
 
-from brittlemap import BrittlemapError, Run, check, find_modes, judge, load_traces, open_run
+from brittlemap import (
+    BrittlemapError,
+    ModeMap,
+    Run,
+    check,
+    find_modes,
+    judge,
+    load_traces,
+    open_run,
+)
 from brittlemap.cli import main
 
 
@@ -63,7 +72,8 @@ def test_the_command_reports_a_repair_and_a_regression(base, tmp_path, capsys):
     table = pd.read_csv(out / "check.csv")
     first = "model mode_id label n_problems correct_rate baseline p_adjusted holds change"
     assert list(table)[:9] == first.split()
-    assert set(weaknesses(table)["change"]) == {"improved"} and not weaknesses(table)["holds"].any()
+    planted = weaknesses(table[table["label"].str.contains("percent")])
+    assert set(planted["change"]) == {"improved"} and not planted["holds"].any()
     assert table.set_index("label")["change"]["divide"] == "worsened"  # the task
     assert open_run(out).cards[0].headline in said
     moves = pd.read_csv(out / "moves.csv").set_index(["model", "before", "after"])["problems"]
@@ -256,6 +266,19 @@ def test_a_run_of_another_release_is_graded_anew(base, tmp_path):
     old.save("traces", old["traces"].assign(correct=False))
     old.write_json("manifest.json", old.manifest | {"libraries": {"brittlemap": "0.0.1"}})
     assert counts(check(old, log("percent"), permutations=99)) == [240, 0, 0]
+
+
+def test_what_a_run_has_stored_gives_the_same_check_as_its_traces_alone(tmp_path):
+    path = saved(log("percent")[:60], tmp_path / "log.jsonl")
+    assert main(["run", path, "--out", str(tmp_path / "run"), "--quick"]) == 0
+    run, new = open_run(tmp_path / "run"), log("divide")[:50]
+    for name, modes in {"reused": None, "anew": ModeMap.load(run.folder)}.items():
+        check(run, new, tmp_path / name, modes=modes)
+    for table in ("members", "sentence_modes", "failures", "shifts"):
+        texts = [
+            open_run(tmp_path / name)[table].to_csv(index=False) for name in ("reused", "anew")
+        ]
+        assert sorted(texts[0].splitlines()) == sorted(texts[1].splitlines())
 
 
 def test_a_gain_is_explained_by_its_causes_mistakes_habits_and_tasks():

@@ -142,7 +142,8 @@ def _paired(change: Change, sets: pd.DataFrame, marks: pd.DataFrame) -> dict[str
     is_listed = table["finding"] | (table["change"] != NONE_SHOWN)
     table = table[is_listed | is_task]
     estimates = pd.DataFrame([change.difference(row) for row in table.index], table.index)
-    table = table.join(estimates, rsuffix="_paired").assign(n_paired=estimates.get("n_problems"))
+    estimates["n_paired"] = estimates.get("n_problems")
+    table = table.join(estimates.drop(columns=["n_problems", "n_units"], errors="ignore"))
     table = table.sort_values(["finding", "reported", "strength"], ascending=False, kind="stable")
     tasks = table[(table["kind"] == TASK) & (table["n_paired"] > 0)]
     return {
