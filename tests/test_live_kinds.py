@@ -161,6 +161,7 @@ def test_a_dry_run_counts_what_a_run_then_sends_and_new_weights_outdate_it(
     assert MINE in set(bm.open_run(tmp_path / "run")["failures"]["mistake_id"])
 
     finding = {"explanation": "New.", "step": 1, "category": "Reasoning Error"}
-    server.script = lambda call: chat(finding) if '"category"' in str(call.body) else analyst(call)
-    assert main(command) == 0
-    assert set(bm.open_run(tmp_path / "run")["diagnoses"]["explanation"]) == {"New."}
+    # The run starts again, and is stopped at its first new job to save time.
+    server.script = lambda call: chat(finding) if job(call) == "explain" else error(401)
+    assert main(command) == 1
+    assert "a new checkpoint" in capsys.readouterr().err
