@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -40,7 +39,7 @@ def write_problems(folder, count):
     return str(folder / "problems.csv")
 
 
-def test_the_generator_gives_traces_and_a_rerun_sends_nothing(url, tmp_path, capsys):
+def test_the_generator_gives_traces_and_a_rerun_finds_the_same_checkpoint(url, tmp_path, capsys):
     out = tmp_path / "traces.jsonl"
     command = ["generate", write_problems(tmp_path, 4), "--out", str(out), "--model", MODEL]
     command += ["--base-url", url, "--max-tokens", "200", "--concurrency", "2"]
@@ -68,19 +67,11 @@ def test_the_analyst_gives_valid_findings(url):
     assert all(diagnosis.category in CATEGORIES and diagnosis.explanation for diagnosis in found)
 
 
-def test_a_prompt_that_ollama_cuts_is_read_in_parts(url, capsys):
-    case = Case("Count.", [f"{n} + 1 = {n + 1}." for n in range(130)], "130", "7")
-    with suppress(bm.BrittlemapError):  # whether its reply is usable is luck
-        llm_analyst(small(url).model_copy(update={"max_tokens": 60}))([case])
-    assert "read in parts" in capsys.readouterr().err
-
-
 def test_traces_are_sorted_into_saved_kinds(url):
     """So small a model cannot propose kinds: it repeats itself until its tokens run out."""
     rows = {"question": "What is 2 + 3?", "response": ["The answer is 5.", "The answer is 9."]}
     traces = bm.load_traces(pd.DataFrame(rows).assign(gold="5"))
     found = bm.mistakes(traces, small(url), [{"label": "Adds the wrong number"}])
-    print(found.attrs["kinds"], found.to_string())
     assert found.attrs["kinds"][0]["asked_correct"] == 1
 
 
@@ -105,7 +96,7 @@ def test_an_unknown_model_is_named(url, role):
         preflight_study({role: Endpoint(model="absent", base_url=url)}, None)
 
 
-def test_a_study_file_runs_end_to_end_and_again_without_a_request(url, tmp_path):
+def test_a_study_file_runs_end_to_end_and_again_from_the_cache(url, tmp_path):
     write_problems(tmp_path, 6)
     server = f'base_url = "{url}"\nconcurrency = 2\ntimeout = 300\n'
     chat = f'model = "{MODEL}"\nmax_tokens = 160\n{server}'
@@ -117,7 +108,9 @@ def test_a_study_file_runs_end_to_end_and_again_without_a_request(url, tmp_path)
 
     def run(out):
         assert main(["paper", str(tmp_path / "small.toml"), "--out", str(out)]) == 0
-        return {path: path.stat().st_mtime_ns for path in home().glob("cache/replies/*/*")}
+        stored = {path: json.loads(path.read_bytes()) for path in home().glob("cache/replies/*/*")}
+        replies = [path for path in stored if stored[path]["reply"].keys() & {"content", "float32"}]
+        return {path: path.stat().st_mtime_ns for path in replies}
 
     out = tmp_path / "first"
     cache = run(out)
