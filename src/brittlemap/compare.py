@@ -8,6 +8,8 @@ from brittlemap.report.comparison import weaknesses_table as weaknesses_table
 from brittlemap.stats.comparison import ability_only as ability_only
 from brittlemap.stats.comparison import differences as differences
 from brittlemap.stats.comparison import doubtful_gold as doubtful_gold
+from brittlemap.stats.comparison import false_alarms as false_alarms
+from brittlemap.stats.comparison import holding as holding
 from brittlemap.stats.comparison import own_tests as own_tests
 from brittlemap.stats.comparison import paired_tests as paired_tests
 from brittlemap.stats.comparison import panel as panel

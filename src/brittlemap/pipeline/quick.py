@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 import brittlemap as bm
 from brittlemap.core import stages
 from brittlemap.core.runs import Run
@@ -67,21 +65,17 @@ def compare(run: NotebookRun) -> None:
         return
     steps.differences_table(steps.differences(traces, seed)).save(run)
     run.save("profiles", profile := steps.profiles(panel, permutations, seed))
-    rng = np.random.default_rng(seed)
-    simulated = (steps.ability_only(panel, rng) for _ in range(40))
-    alarms = [bool(steps.own_tests(null, 199, rng)["own"].any()) for null in simulated]
+    alarms = steps.false_alarms(panel, seed)
 
     weak = steps.weaknesses(panel, profile, tree, permutations, seed)
     found = weak[weak["reported"]].drop(columns="reported")
     steps.plot_profiles(profile, steps.telling_modes(panel, found, tree), tree["label"]).save(run)
     doubtful = steps.doubtful_gold(traces)
     steps.doubtful_table(doubtful).save(run)
-    still = weak.head(0) if len(doubtful) else weak
-    if len(doubtful) and (trusted := panel_of(without=doubtful["problem_id"])):
-        again = steps.profiles(trusted, permutations, seed)
-        still = steps.weaknesses(trusted, again, tree, permutations, seed)
-    key = ["scope", "model", "mode_id"]
-    found["holds_without_doubtful"] = found.set_index(key).index.isin(still.set_index(key).index)
+    found["holds_without_doubtful"] = True
+    if len(doubtful):
+        trusted = panel_of(without=doubtful["problem_id"])
+        found["holds_without_doubtful"] = steps.holding(found, trusted, tree, permutations, seed)
     steps.weaknesses_table(found, len(next(iter(panel.values())).failed), alarms).save(run)
     pairs = steps.paired_tests(panel, permutations, seed)
     steps.paired_table(pairs.join(tree[["label", "kind"]], on="mode_id")).save(run)

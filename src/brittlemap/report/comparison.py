@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -93,20 +92,15 @@ def plot_profiles(profile: pd.DataFrame, modes: list[int], labels: pd.Series) ->
     gaps = rates - rates[0]
     limit = max(5.0, np.nanmax(np.abs(gaps)))
     figure = canvas(title, 3.1 + 0.27 * len(rates))
-    axes = sns.heatmap(
-        gaps,
-        annot=rates,
-        fmt=".0f",
-        annot_kws={"size": 7.5},
-        cmap=CORRECTNESS,
-        vmin=-limit,
-        vmax=limit,
-        linewidths=0.6,
-        ax=figure.subplots(),
-        cbar_kws={"label": "Points from the model's overall accuracy", "aspect": 35},
-        xticklabels=False,
-        yticklabels=False,
-    )
+    axes = figure.subplots()
+    mesh = axes.pcolormesh(gaps, cmap=CORRECTNESS, vmin=-limit, vmax=limit, ec="white", lw=0.6)
+    figure.colorbar(mesh, label="Points from the model's overall accuracy", aspect=35)
+    axes.invert_yaxis()
+    axes.set_frame_on(False)
+    for row, column in np.argwhere(np.isfinite(rates)):
+        ink = "white" if abs(gaps[row, column]) > 0.6 * limit else INK
+        centred = {"ha": "center", "va": "center", "size": 7.5, "color": ink}
+        axes.text(column + 0.5, row + 0.5, f"{rates[row, column]:.0f}", **centred)
     names = [f"{clipped(labels[m], 42)} ({n})" for m, n in grids["n_problems"].iloc[:, 0].items()]
     axes.set_yticks(np.arange(len(rates)) + 0.5, ["all problems", *names], size=8)
     models = [clipped(model, 28) for model in overall.index]

@@ -1,14 +1,15 @@
 """The tables and figures of the validation."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy import stats
 
 from brittlemap.core.phrasing import intervals, number, percent
 from brittlemap.report.style import BRITTLE, GREY, INK, ROBUST, as_percent, canvas, empty, saved_as
 from brittlemap.report.table import Table
 from brittlemap.report.words import paragraphs
+from brittlemap.stats.intervals import rate_interval
 from brittlemap.stats.validation import claims, plants
 from brittlemap.stats.validation.checks import PLANT_DRAWS
 
@@ -32,9 +33,8 @@ def summary(
     data, shown = [], []
     for name, table in alarms.items():
         check = f"Any verdict, {name} ({len(table):,} draws)"
-        hits, theirs = int((table["verdicts"] > 0).sum()), (table["stars"] > 0).mean()
-        low, high = stats.binomtest(hits, len(table)).proportion_ci(method="wilson")
-        ours = hits / len(table)
+        hits, theirs = (table[["verdicts"]] > 0).to_numpy(float), (table["stars"] > 0).mean()
+        ours, low, high = rate_interval(hits, np.ones_like(hits)).iloc[0]
         stars = f"{percent(theirs, 0)}, with {table['stars'].mean():.1f} stars a draw"
         data.append((check, theirs, ours))
         shown.append((check, stars, f"{percent(ours)} ({100 * low:.1f}–{100 * high:.1f})"))

@@ -225,13 +225,15 @@ def ability_only(panel: Panel, rng: Generator) -> Panel:
 
 
 def false_alarms(panel: Panel, seed: int) -> list[bool]:
-    """For each of some simulations by `ability_only`: is a weakness of its own found for a model?"""
+    """For each simulation by `ability_only`: is any model given a weakness of its own?"""
     rng = default_rng(seed)
     nulls = (ability_only(panel, rng) for _ in range(SIMULATIONS))
     return [bool(own_tests(null, 199, rng)["own"].any()) for null in nulls]
 
 
-def holding(found: pd.DataFrame, trusted: Panel, tree: pd.DataFrame, count: int, seed: int) -> np.ndarray:
+def holding(
+    found: pd.DataFrame, trusted: Panel, tree: pd.DataFrame, count: int, seed: int
+) -> np.ndarray:
     """Which of the `found` weaknesses are also weaknesses of another panel."""
     if not trusted or found.empty:
         return np.zeros(len(found), bool)

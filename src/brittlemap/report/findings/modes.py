@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from brittlemap.account.mistakes import mistakes
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.runs import Run
@@ -58,8 +59,10 @@ class Cards:
 
     @cached_property
     def _failed(self) -> pd.DataFrame:
-        mistakes = self.run["mistakes"] if any(self.mended.values()) else None
-        traces = by_plan(self.run["traces"], mistakes)
+        traces, found = self.run["traces"], None
+        if any(self.mended.values()):
+            found = self.run["mistakes"] if "mistakes" in self.run else mistakes(traces)
+        traces = by_plan(traces, found)
         return traces.loc[traces["cause"] == Cause.REASONING, [*KEY, "problem_id", "question"]]
 
 

@@ -15,7 +15,7 @@ from brittlemap.stats.validation.plants import COVERAGE, REPORTED, Plant, plante
 from brittlemap.stats.verdicts import length_test, plain_test
 
 LENGTH_SLOPE = 1.0  # log odds of failure for each standard deviation of log length
-NULL_PERMUTATIONS = 39  # a test is as exactly 5% with these as with many, only less powerful
+NULL_PERMUTATIONS = 19  # a test is as exactly 5% with these as with many, only less powerful
 PLANT_DRAWS = 10
 SPLITS = 20
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from brittlemap.core.cases import CALCULATION, REASONING
 from brittlemap.stats.permutation import ALPHA
@@ -53,8 +53,7 @@ def judge_claims(
     )
     counts = Counter(diagnoses["category"][diagnoses["model"] == subject.model])
     reasoning, calculation = counts[REASONING], counts[CALCULATION]
-    is_refuted = calculation > reasoning
-    is_refuted = is_refuted and stats.binomtest(reasoning, reasoning + calculation).pvalue <= ALPHA
+    is_refuted = special.bdtr(reasoning, reasoning + calculation, 0.5) <= ALPHA / 2
     categories = {
         "claim": "Reasoning errors outnumber calculation errors",
         "verdict": NOT_SUPPORTED if is_refuted else UNTESTABLE,

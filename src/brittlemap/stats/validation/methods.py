@@ -93,7 +93,7 @@ class Subject:
 
     def matching(self, pattern: str) -> np.ndarray:
         """Which traces have a sentence that matches a regular expression, whatever its case."""
-        found = [bool(re.search(pattern, text, re.IGNORECASE)) for text in self.texts]
+        found = list(map(bool, map(re.compile(pattern, re.IGNORECASE).search, self.texts)))
         return np.bincount(self.paper.trace, found, len(self.units.failed)) > 0
 
     def baselines(self) -> dict[str, Units]:
