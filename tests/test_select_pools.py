@@ -29,11 +29,17 @@ def evaluation(ending="The answer is {}.", demand="", work="We count them. "):
 
 
 @pytest.fixture(scope="module")
-def chosen():
+def chosen(tmp_path_factory):
     usual = evaluation()
     modes = bm.find_modes(usual)
 
-    def choose(rows, size=None, traces=usual, **options):
+    run = bm.Run(tmp_path_factory.mktemp("run"))  # so that it is judged only once
+    run.write_json("manifest.json", {"format_version": 3})
+    tables = {"traces": usual, "modes": bm.judge(usual, modes), "members": modes.apply(usual)}
+    for name, table in (tables | {"mistakes": bm.mistakes(usual)}).items():
+        run.save(name, table)
+
+    def choose(rows, size=None, traces=run, **options):
         pool = pd.DataFrame(rows)
         return bm.select(traces, pool, size or len(rows), modes=modes, **options).sort_values("id")
 
@@ -69,6 +75,7 @@ CODE = "def same(a, b):\n    return (a << 1) == (b >> 1) or a<<1==2>>b"
             {"instruction": "Why?", "input": "", "output": "So.", "history": [["Hi.", "Hello."]]},
             chat("Hi.", "Hello.", "Why?", "So."),
         ),
+        ({"prompt": "Tides?", "reply": "Moon.\n#### Notes"}, chat("Tides?", "Moon.\n#### Notes")),
         ({"question": "Shift.", "solution": CODE}, chat("Shift.", CODE)),
         ({"question": "?", "reasoning": "Hm", "reply": "No"}, chat("?", "<think>Hm</think>No")),
         ({"prompt": ROLLS, "outputs": ["31.", "24."], "rewards": [0, 1]}, chat(ROLLS, "24.")),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.grading.equality import split_gold
+from brittlemap.grading.kinds import kind_of
 from brittlemap.grading.marks import enclosed
 from brittlemap.traces import cells, chats, scores
 from brittlemap.traces.columns import Sources, plain_name, score_columns, used
@@ -139,20 +140,27 @@ def _example(values: dict[str, Any], marks: list[Any]) -> dict[str, Any]:
     own = cells.text(values.get("reference")).strip()
     chat = _chat(values, problem["question"], own or reply or problem["reference"])
     said = chats.replies(chat)[0] if chat[-1]["role"] == "assistant" else chats.Said("")
-    tagged = enclosed(text := said.text.strip())
-    marked = split_gold(tagged.content if tagged and tagged.mark == "tag" else text)[0]
+    text = said.text.strip()
     faults = {
         "unsolved": not text,
         "marked_wrong": not all(map(_passes, marks)),
         "unfinished": not own and values.get("finish_reason") in ("length", "max_tokens"),
     }
     return problem | {
-        "gold": problem["gold"] or ("" if marked == text or "\n" in marked else marked),
+        "gold": problem["gold"] or _marked(text),
         "reference": text,
         "messages": chat,
         "tools": cells.as_list(values.get("tools")) or None,
         "unfit": next(filter(faults.__getitem__, faults), ""),
     }
+
+
+def _marked(solution: str) -> str:
+    """The answer that it marks. Words after `####` or `the answer is` may be a heading or prose."""
+    if (found := enclosed(solution)) and found.mark == "tag":
+        return found.content
+    answer = split_gold(solution)[0]
+    return answer if answer != solution and (found or kind_of(answer) != "text") else ""
 
 
 def _passes(mark: Any) -> bool:
