@@ -184,7 +184,7 @@ def _varied(wording: sparse.csr_array, worth: np.ndarray, wanted: int) -> np.nda
     vectors = wording[rows]
     columns, worth, like, taken = vectors.T.tocsr(), worth[rows], np.ones(len(rows)), []
     for _ in range(wanted):
-        taken.append(best := int(np.argmax(worth / np.sqrt(like))))
+        taken.append(best := int(np.argmax(worth / like)))
         alike = (vectors[[best]] @ columns).toarray()[0]
         like += alike * (alike >= REPEAT)
         worth[best] = -1
