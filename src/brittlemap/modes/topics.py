@@ -143,6 +143,7 @@ def _labels(questions: Corpus, spared: list[str], holds: sparse.csc_array) -> li
             chosen.append(np.argmax(gain * (gain >= least) * (uses[apt] / total[apt]) ** 2))
             missed *= 1 - own[chosen[-1]]
         share = 1 - missed.mean()
-        lead = f"problems of a topic in which {int(100 * share + 1e-9)}% mention"
+        part = f"{int(100 * share + 1e-9)}%" if missed.any() else "all"
+        lead = f"problems of one topic, {part} of which mention"
         labels.append(f"{lead} {quoted(shown[apt][chosen])}" if share >= NAMED_SHARE else None)
     return labels
