@@ -23,6 +23,7 @@ def stored(small_run):
 def test_it_opens_on_the_cards_and_a_link_restores_a_view(visit, small_run, stored):
     page = visit(stored)
     cards = [card for card in small_run.cards if card.kind not in ("breakdown", "more")]
+    cards = [card for card in cards if (card.kind, card.model) != ("account", "beta")]  # on a click
     expect(page.locator(".headline")).to_have_text([card.headline for card in cards])
     expect(page.locator("#credit")).to_have_text(small_run.credit())
     expect(page.locator("p.note")).to_have_count(0)

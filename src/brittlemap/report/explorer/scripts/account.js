@@ -4,6 +4,7 @@ const SOURCES = new Map([
   ["check", "checked by calculation"], ["answer", "the answer beside the gold"], ["habit", "how the reply is written"],
   ["analyst", "model-labelled"], ["cause", "not reasoning"], ["none", "not explained"],
 ]);
+const ROWS = 6; // of the table, until more are asked for
 
 const sum = (rows, name) => rows.reduce((total, row) => total + row[name], 0);
 const points = (value) => (value > 0 && value < 0.05 ? "<0.1" : fixed(value, 1));
@@ -20,14 +21,15 @@ function accountView(skill = "") {
   const bars = [...run.accuracies.keys()].map((name) => ({
     name: severalModels() && linkTo({ model: name }, name), rows: accountOf(name, skill), isCurrent: severalModels() && name === model,
   }));
-  const card = !skill && run.cards.find(({ kind }) => kind === "account"); // a folder of an earlier release has none
-  const lede = h("p.lede", null, severalModels() ? model : "It", !rows.length ? " loses no points."
+  // A folder of an earlier release has no such card, and nor has a task, or one of many models.
+  const [pooled, own] = [null, model].map((whose) => !skill && run.cards.find((card) => card.kind === "account" && card.model === whose));
+  const opening = (card) => card && h("p.lede", null, h("strong.headline", null, card.headline), " ", card.evidence);
+  const summed = () => h("p.lede", null, severalModels() ? model : "It", !rows.length ? " loses no points."
     : [` is ${percent(1 - lost / 100, 1)} correct. Its ${plural(sum(rows, "traces"), "failure")} cost `, h("strong", null, `${points(lost)} points`),
       unexplained ? [", of which ", h("strong", null, `${points(unexplained)} are not explained`), "."] : "."]);
   return h("div", { id: "account" },
-    card ? h("p.lede", null, h("strong.headline", null, card.headline), " ", card.evidence) : !severalModels() && lede,
-    stackedBars(bars), severalModels() && lede, rows.length > 0 && accountTable(rows),
-    card && h("p.quiet", null, card.caveats.join(" ")));
+    severalModels() ? [opening(pooled), stackedBars(bars), opening(own) || summed()] : [opening(own || pooled) || summed(), stackedBars(bars)],
+    rows.length > 0 && accountTable(rows), h("p.quiet", null, (own || pooled)?.caveats?.join(" ")));
 }
 
 /** A bar of lost points for each model or task, all on one scale. A segment opens its traces. */
@@ -48,15 +50,25 @@ function accountTable(rows) {
   const longest = Math.max(...rows.map((row) => row.points));
   const example = (row, i) => {
     const trace = findTrace(row.example_ids[i], row.model);
-    return h("button.example", { disabled: !trace, title: "Open this trace", onclick: () => go({ ...rowState(row), ...traceState(trace) }) }, typeset(row.examples[i]));
+    return h("button.example", { disabled: !trace, title: "Open this trace", onclick: () => go({ ...rowState(row), ...traceState(trace) }) },
+      row.source === "cause" ? row.examples[i] : typeset(row.examples[i])); // there the form is what is wrong
   };
+  const small = rows.length > ROWS + 2 ? rows.slice(ROWS).filter((row) => row.source !== "none") : [];
+  const unfold = ({ currentTarget }) => {
+    const folded = currentTarget.closest("tbody").querySelectorAll("[hidden]");
+    for (const row of folded) row.hidden = false;
+    folded[0].querySelector(".link").focus();
+    currentTarget.closest("tr").remove();
+  };
+  const more = h("tr", null, h("td", null, h("strong", null, points(sum(small, "points")))),
+    h("td", null, h("button.plain", { onclick: unfold }, `Show ${small.length} smaller rows`)), h("td"), h("td"));
   return h("table.account", null,
     h("thead", null, h("tr", null, ["Points", "What goes wrong, and how that is known", "Wrong, beside what was right", "Remedy"].map((name) => h("th", null, name)))),
-    h("tbody", null, rows.map((row) => h("tr", { "data-mistake": row.mistake_id },
+    h("tbody", null, rows.map((row) => [row === small[0] && more, h("tr", { "data-mistake": row.mistake_id, hidden: small.includes(row) },
       h("td", null, h("strong", null, points(row.points)), h(`i.source-${row.source}`, { style: `width: ${(100 * row.points) / longest}%` })),
       h("td", null, linkTo(rowState(row), row.label), h("p.quiet", null, [plural(row.traces, "trace"), row.basis].filter(Boolean).join(" · "))),
       h("td", null, row.examples.map((_, i) => example(row, i))),
-      h("td", null, row.remedy && [badge(row.remedy, "remedy"), " "], row.advice)))));
+      h("td", null, row.remedy && [badge(row.remedy, "remedy"), " "], row.advice))])));
 }
 
 /** The row that is open, above its traces. */

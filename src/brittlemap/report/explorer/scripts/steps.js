@@ -85,7 +85,7 @@ function foldedSteps(trace, from, to, interest, parts) {
 function stepView(trace, step, notable, interest, parted) {
   const sentences = trace.byStep[step];
   const within = (group) => sentences.some((sentence) => group.sentences().has(sentence));
-  const own = new Set([...(showsSide() ? sentences.map(groupOf).filter(Boolean) : []), ...notable.filter(within)]);
+  const own = new Set([...(showsSide() && (state.view === "clusters" || trace.steps.length <= LONG) ? sentences.map(groupOf).filter(Boolean) : []), ...notable.filter(within)]);
   const shade = trace.steps.length > LONG && sentences.length ? stripColours().of(sentences[0]) : null;
   const isMistake = hasMistake(trace) && step === trace.mistake_step;
   const classes = [
