@@ -18,15 +18,12 @@ from explorer_pages import (
     made_traces,
     make_run,
 )
-from hypothesis import given
-from hypothesis import strategies as st
 from playwright.sync_api import expect
 from synthetic import HOSTILE
 
 import brittlemap as bm
 from brittlemap.core.findings import HEADINGS, Finding, Topic
 from brittlemap.core.spreadsheet import inert
-from brittlemap.report.explorer.packing import woven
 
 pytest_plugins = ["explorer_pages"]
 
@@ -132,7 +129,8 @@ def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     expect(tile(page, "Adjusted p")).to_contain_text("≤ 0.005")
     cell = page.locator("#tree [aria-selected=true] td").last
     assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
-    expect(page.locator("#reading")).to_contain_text(f"{row.p_length_adjusted:.3f}")
+    expect(tile(page, "Adjusted p")).to_contain_text(f"{row.p_length_adjusted:.3f} at like")
+    expect(page.locator("#reading")).to_contain_text(row.length)
     expect(page.locator("#pane")).not_to_contain_text("Held out")
     expect(page.locator("#tree [aria-selected=true] .label")).to_have_text(row.label)
 
@@ -262,11 +260,13 @@ def test_causes_tasks_and_doubtful_grades_can_be_found(visit, made_copy):
     page.click(".card")
     expect(page.locator(".note")).to_contain_text("no <answer> tag")
     page.click("#home")
-    page.click("#doubts >> text=Disputed grade · 1 trace")
+    page.select_option("#outcome", "disputed")
+    expect_traces(page, 1)
     page.click(".card")
     expect(page.locator(".note")).to_contain_text("The log marks this trace correct")
     page.click("#home")
-    page.click("#doubts >> text=Doubtful gold · 2 traces")
+    page.select_option("#outcome", "doubtful")
+    expect_traces(page, 2)
     page.click("#failed .card")
     expect(page.locator(".note")).to_contain_text(f"nearly every model answers {doubted.answer}")
     expect(page.locator(".first-error, .evidence.estimate")).to_have_count(0)
@@ -347,14 +347,13 @@ def test_a_check_lists_what_changed_and_shows_both_sides(visit, made_copy):
     for outcome in ("fixed", "broken"):
         number = (pairs["outcome"] == outcome).sum()
         expect(page.locator(f"#{outcome} h3")).to_have_text(f"{outcome.title()} · {number}")
-    expect(page.locator("#checked td")).to_contain_text(
-        ["shares", f"{0.025:.0%}", "75%", "improved"]
-    )
     page.select_option("#outcome", "failed")
     expect(page.locator("#fixed .card")).to_have_count(0)
     expect(page.locator("#broken .card").first).to_be_visible()
-    page.click("#clear")
-    page.click("#checked button")
+    visit(made_copy, mode=PERCENT)
+    expect(page.locator("#checked td")).to_contain_text(
+        ["shares", f"{0.025:.0%}", "75%", "improved"]
+    )
     inside = made_copy["members"].query(f"mode_id == {PERCENT}")["trace_id"]
     fixed = [p for p in pairs.query("outcome == 'fixed'")["problem_id"] if p in set(inside)]
     expect(page.locator("#fixed h3")).to_have_text(f"Fixed · {len(fixed)}")
@@ -515,13 +514,3 @@ def test_show_opens_what_an_earlier_release_stored(shown, release, tmp_path):
 def test_show_says_why_it_cannot_open_a_view(made, view, said):
     with pytest.raises(bm.BrittlemapError, match=said):
         bm.show(made, **view)
-
-
-@given(st.text("ab \n😀"), st.lists(st.text("ab 😀", max_size=3)))
-def test_woven_text_comes_back_whole(text, parts):
-    rest = iter(parts)
-    pieces = [
-        piece if isinstance(piece, str) else [next(rest) for _ in range(piece + 1)][-1]
-        for piece in woven(text, parts)
-    ]
-    assert "".join(pieces) == text

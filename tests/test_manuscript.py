@@ -61,6 +61,7 @@ def test_it_opens_with_the_account_has_every_card_and_is_titled_as_the_users_own
         assert squeezed(text) in first_page
     for row in account.itertuples():
         assert f"{row.points:.1f} {row.label}" in paper and row.advice in paper
+    assert "Where the lost points go, by task" in paper
     assert "Published" not in paper and "as boxes" not in paper
     for card in (card for card in small_run.cards if card.kind != "breakdown"):
         for text in (card.headline, card.evidence, *card.examples, card.advice, card.footnote):

@@ -1,6 +1,6 @@
 """What the explorer's page holds: the run's tables as columns, which refer to rows by position."""
 
-from dataclasses import asdict
+import json
 from typing import Any
 
 import numpy as np
@@ -15,26 +15,18 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.findings import CAUSES, HEADINGS, HypothesisId
 from brittlemap.core.runs import Run
 from brittlemap.modes.sentences import trace_rows
-from brittlemap.report.explorer.packing import columns, gaps, woven
-from brittlemap.report.words import paragraphs
 
 MAX_SENTENCES = 150_000
-MAX_UNCHANGED = 20_000  # sentences of a check's problems that were neither fixed nor broken
+MAX_UNCHANGED = 50_000  # sentences of a check's problems that were neither fixed nor broken
 ROW = "model mistake_id label source traces points basis remedy advice examples example_ids"
 # The columns that the page takes from each table. A folder may lack any table but its traces.
-TABLES = {
-    "sentences": "model trace_id problem_id step text mode_id cluster_id x y",
-    "sentence_modes": "sentence mode_id",
-    "members": "mode_id model trace_id",
-    "tree": "mode_id parent_id kind base_id label examples",
-    "modes": """mode_id model n_problems correct_rate low high baseline score p_adjusted verdict
-        reported expected_rate expected_low expected_high held_out_rate held_out_problems
-        failure_share correct_share p_skill_adjusted within_effect within_problems first_errors
-        first_error_rate first_error_baseline""",
-    "diagnoses": "model trace_id step category explanation confidence basis",
-    "failures": "model trace_id mistake_id label source step evidence mended",
+WHOLE = {
     "account": ROW,
     "account_by_skill": f"skill {ROW}",
+    "modes": """mode_id model n_problems correct_rate low high baseline score p_adjusted verdict
+        reported expected_rate expected_low expected_high held_out_rate held_out_problems length
+        task within failure_share correct_share p_length_adjusted p_skill_adjusted within_effect
+        within_problems first_errors first_error_rate first_error_baseline""",
     "cluster_rates": "cluster_id label sentences problems correctness p p_two_sided starred side",
     "doubtful_gold": "problem_id answer",
     "by_skill": "model skill problems correct_rate low high",
@@ -43,26 +35,28 @@ TABLES = {
         after difference low high p_change reported verdict""",
     "pairs": "model problem_id before after outcome",
 }
-SHOWN_OTHERWISE = ("breakdown", "more")  # kinds of card
-READING = ("readings", "caveats")  # the template and block that say what else could explain a mode
-TASK = ["problem_id", "question", "gold", "reference"]  # stored once for all of its traces
-STATUSES = {
-    "correct": "Correct",
-    "wrong": "Wrong answer",
-    "no_answer": "No answer",
-    "truncated": "Truncated",
-    "refused": "Refused",
+TABLES = WHOLE | {
+    "sentences": "model trace_id problem_id step text mode_id cluster_id x y",
+    "sentence_modes": "sentence mode_id",
+    "members": "mode_id model trace_id",
+    "tree": "mode_id parent_id kind base_id label examples",
+    "diagnoses": "model trace_id step category explanation confidence basis",
+    "failures": "model trace_id mistake_id label source step evidence mended",
 }
+TRACE = "model trace_id status answer skill cause cause_detail log_correct our_correct"
+TASK = ["problem_id", "question", "gold", "reference"]  # stored once for all of its traces
 
 
 def contents(
     run: Run, trace_id: str | None = None, hypothesis: HypothesisId | None = None
 ) -> dict[str, Any]:
     """A large run is sampled, but keeps its examples, its doubtful problems and `trace_id`."""
-    every, is_check = run["traces"], run.has("notes/check.json")
+    every = run["traces"]
     stored = {name: run[name] for name in TABLES if name in run}
-    if not is_check and not {"failures", "account", "account_by_skill"} <= stored.keys():
-        stored |= _account(every, run["mistakes"] if "mistakes" in run else mistakes(every))
+    if "pairs" not in stored and not {"failures", "account"} <= stored.keys():  # an earlier release
+        found = run["mistakes"] if "mistakes" in run else mistakes(every)
+        stored["failures"], stored["account"] = failures(every, found), lost_points(every, found)
+        stored["account_by_skill"] = lost_points(every, found, by_skill=True)
     tables = {
         name: stored.get(name, pd.DataFrame()).reindex(columns=names.split())
         for name, names in TABLES.items()
@@ -79,63 +73,37 @@ def contents(
     kept = sentences["problem_id"].isin(problems).to_numpy()
     position = np.where(kept, np.cumsum(kept) - 1, -1)[holds["sentence"].to_numpy(int)]
     sentences, members = sentences[kept], tables["members"]
-    rows, mapped = trace_rows(sentences, traces), bool(sentences["x"].notna().any())
+    rows = trace_rows(sentences, traces)
     places = sentences[["x", "y"]].astype(float).round(3).assign(trace=rows)
-    if "modes" in stored and not is_check:
-        judged = stored["modes"].itertuples()
-        tables["modes"]["reading"] = [" ".join(paragraphs(*READING, row=row)) for row in judged]
     powers = _notes(run, "analysis").get("power", {})
-    cards = run.cards if _notes(run, "findings") else []
     return {
         "title": run.title,
         "credit": run.credit(),
         "allProblems": every["problem_id"].nunique(),
         "caveats": [_notes(run, "clusters").get(name) for name in ("clustering", "map")],
         "analyst": _notes(run, "analyst").get("accuracy", ""),
-        "cards": [asdict(card) for card in cards if card.kind not in SHOWN_OTHERWISE],
+        "cards": _notes(run, "findings").get("cards", []),
         "base": _notes(run, "check").get("base"),
         "byPlan": any(power.get("mended") for power in powers.values()),
         "floor": 1 / (run.study.verdicts.permutations + 1),
-        "mapped": mapped,
+        "mapped": bool(sentences["x"].notna().any()),
         "headings": list(HEADINGS.items()),
-        "statuses": list(STATUSES.items()),
         "causes": list(CAUSES.items()),
-        "mistakes": _mistakes(tables["failures"]),
+        "mistakes": tables["failures"][["mistake_id", "label"]].value_counts().index.tolist(),
         "categories": CATEGORIES,
         "accuracy": every["correct"].mean(),
         "accuracies": list(every.groupby("model")["correct"].mean().items()),
-        "tasks": columns(traces[TASK].drop_duplicates()),
-        "traces": _traces(traces, tables) | _texts(traces, sentences, rows),
-        "sentences": columns(sentences[["step", "text", "cluster_id", "mode_id"]].join(places)),
+        "tasks": _columns(traces[TASK].drop_duplicates()),
+        "traces": _traces(traces, tables),
+        "texts": _texts(traces, sentences, rows),
+        "sentences": _columns(sentences[["step", "cluster_id", "mode_id"]].join(places)),
         "tree": {
-            **columns(tree),
-            "sentences": gaps(holds["mode_id"], position, tree["mode_id"]),
-            "traces": gaps(members["mode_id"], trace_rows(members, traces), tree["mode_id"]),
+            **_columns(tree),
+            "sentences": _gaps(holds["mode_id"], position, tree["mode_id"]),
+            "traces": _gaps(members["mode_id"], trace_rows(members, traces), tree["mode_id"]),
         },
-        "account": columns(tables["account"]),
-        "taskAccount": columns(tables["account_by_skill"]),
-        "modes": columns(tables["modes"]),
-        "clusters": columns(tables["cluster_rates"]),
-        "doubtful": columns(tables["doubtful_gold"]),
-        "skills": columns(tables["by_skill"]),
-        "changes": columns(tables["changes"]),
-        "checked": columns(tables["check"]),
-        "pairs": columns(tables["pairs"]),
+        "tables": {name: _columns(tables[name]) for name in WHOLE},
     }
-
-
-def _account(traces: pd.DataFrame, found: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The tables that a folder of an earlier release lacks."""
-    return {
-        "failures": failures(traces, found),
-        "account": lost_points(traces, found),
-        "account_by_skill": lost_points(traces, found, by_skill=True),
-    }
-
-
-def _mistakes(failed: pd.DataFrame) -> list[tuple[str, str]]:
-    """Ids and labels, the commonest first."""
-    return failed[["mistake_id", "label"]].value_counts().index.tolist()
 
 
 def _with_hypothesis(
@@ -179,21 +147,31 @@ def _notes(run: Run, name: str) -> dict[str, Any]:
 
 
 def _traces(traces: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> dict[str, list[Any]]:
-    facts = "status answer skill cause cause_detail log_correct our_correct thinking_steps"
-    table = traces.reindex(columns=[*KEY, *facts.split()])
+    table = traces.reindex(columns=[*TRACE.split(), "thinking_steps"])
     failed = tables["failures"].drop(columns="label").rename(columns={"step": "mistake_step"})
     for more in (tables["diagnoses"], failed):
         table = table.join(more.set_index(KEY).reindex(pd.MultiIndex.from_frame(table[KEY])), KEY)
-    return columns(table.assign(task=traces.groupby(TASK, sort=False).ngroup()))
+    return _columns(table.assign(task=traces.groupby(TASK, sort=False).ngroup()))
 
 
-def _texts(traces: pd.DataFrame, sentences: pd.DataFrame, rows: np.ndarray) -> dict[str, list[Any]]:
-    """Steps in terms of their sentences, and the thinking and the reply in terms of the steps."""
-    steps = [list(own) for own in traces["steps"]]
-    within: list[list[list[str]]] = [[[] for _ in own] for own in steps]
-    for row, step, text in zip(rows, sentences["step"], sentences["text"].tolist(), strict=True):
-        within[row][step].append(text)
+def _texts(traces: pd.DataFrame, sentences: pd.DataFrame, rows: np.ndarray) -> list[tuple]:
+    """A trace's texts repeat one another. Side by side, compression stores them once."""
+    said: list[list[str]] = [[] for _ in range(len(traces))]
+    for row, text in zip(rows.tolist(), sentences["text"].tolist(), strict=True):
+        said[row].append(text)
+    return list(zip(said, traces["steps"], traces["thinking"], traces["response"], strict=True))
+
+
+def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """A list for each column, with None for what JSON has no number for."""
     return {
-        "steps": [list(map(woven, own, parts)) for own, parts in zip(steps, within, strict=True)],
-        **{name: list(map(woven, traces[name], steps)) for name in ("thinking", "response")},
+        str(name): json.loads(column.to_json(orient="values", double_precision=15))
+        for name, column in table.items()
     }
+
+
+def _gaps(owners: pd.Series, rows: np.ndarray, order: pd.Series) -> list[list[int]]:
+    """Each owner's rows, as the gaps between them, which compress well. Row -1 is left out."""
+    owners, rows = owners[rows >= 0], rows[rows >= 0]
+    places = owners.groupby(owners.to_numpy()).indices
+    return [np.diff(np.sort(rows[places.get(owner, [])]), prepend=0).tolist() for owner in order]

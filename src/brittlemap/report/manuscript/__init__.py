@@ -5,7 +5,9 @@ Its words are in paper.typ. The run's facts reach that as JSON, never as markup.
 
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import typst
 
@@ -21,14 +23,13 @@ PROBE = b"#set document(date: datetime(year: 2000, month: 1, day: 1)); #sys.inpu
 
 def write(run: Run) -> None:
     held = facts(run)
-    characters = {c for c in as_json(held) if c.isprintable()}
+    characters = " ".join(c for c in set(as_json(held)) if c.isprintable())
     is_plain = _can_show(characters, ignore_system_fonts=True)
-    held["boxes"] = not is_plain and not _can_show(characters, ignore_system_fonts=False)
+    held["boxes"] = not is_plain and not _can_show(characters)
     if held["boxes"]:
         warn(
             "paper.pdf shows boxes for characters that no installed font has. For Chinese, "
-            "Japanese or Korean, install Noto Sans CJK and run the study again. explorer.html "
-            "uses the browser's fonts."
+            "Japanese or Korean, install Noto Sans CJK and run the study again."
         )
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
@@ -46,14 +47,7 @@ def write(run: Run) -> None:
         partial.write_bytes(pdf)
 
 
-def _can_show(characters: set[str], ignore_system_fonts: bool) -> bool:
-    try:
-        typst.compile(
-            PROBE,
-            sys_inputs={"text": " ".join(sorted(characters))},
-            pdf_standards="a-2b",
-            ignore_system_fonts=ignore_system_fonts,
-        )
-    except typst.TypstError:
-        return False
-    return True
+def _can_show(text: str, **fonts: Any) -> bool:
+    with suppress(typst.TypstError):
+        return bool(typst.compile(PROBE, sys_inputs={"text": text}, pdf_standards="a-2b", **fonts))
+    return False

@@ -6,17 +6,17 @@ from typing import Any
 from brittlemap import published
 from brittlemap.core import sources
 from brittlemap.core.endpoint import OPENAI
-from brittlemap.core.findings import Finding
 from brittlemap.core.phrasing import percent
 from brittlemap.core.runs import Run
 from brittlemap.core.study import Study
 from brittlemap.report.cards import sections
 from brittlemap.report.table import clipped
 from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED
+from brittlemap.tables.account import account
 
 MAX_CELL = 240  # characters
-CARD = ("headline", "evidence", "examples", "advice", "footnote", "verdict")
-ROW = ["label", "traces", "points", "basis", "examples", "remedy", "advice"]
+CARD = ("kind", "headline", "evidence", "examples", "advice", "footnote", "verdict")
+ROW = ["model", "label", "traces", "points", "basis", "examples", "remedy", "advice"]
 PROBLEMS = published.CORRECT + published.FAILED
 
 
@@ -24,7 +24,9 @@ def facts(run: Run) -> dict[str, Any]:
     study, traces, diagnoses = run.study, run["traces"], run["diagnoses"]
     inputs = [[Path(name).name, sha] for name, sha in run.manifest.get("inputs", {}).items()]
     notes = [Path(name).stem for name in sorted(run.files()) if name.startswith("notes/table-")]
-    cards = [card for card in run.cards if card.kind not in ("account", "breakdown")]
+    tables = {note.removeprefix("table-"): run.notes(note) for note in notes}
+    if traces["skill"].nunique() > 1:
+        tables["account_by_skill"] = account(run["account_by_skill"])._record()
     return {
         "title": clipped(run.title, 90),
         "data": study.data or clipped(", ".join(name for name, _ in inputs) or "your own", 120),
@@ -52,29 +54,19 @@ def facts(run: Run) -> dict[str, Any]:
             "published_failures": percent(published.FAILED / PROBLEMS, 0),
             "ours": percent(traces["correct"].mean()),
         },
-        "opening": [_card(card) for card in run.cards if card.kind == "account"],
-        "accounts": _accounts(run),
-        "findings": {title: list(map(_card, own)) for title, own in sections(cards).items()},
+        "account": run["account"][ROW].to_dict("records"),
+        "findings": {
+            title: [{name: getattr(card, name) for name in CARD} for card in cards]
+            for title, cards in sections(run.cards).items()
+        },
         "repair": run.notes("repair") if "repair" in run else None,
         "claims": _claims(run) if "claims" in run else None,
-        "tables": {note.removeprefix("table-"): _table(run.notes(note)) for note in notes},
+        "tables": {name: _table(table) for name, table in tables.items()},
         "figures": _figures(run),
         "set_ups": _set_ups(run, traces["problem_id"].nunique()),
         "inputs": inputs,
         "libraries": run.manifest.get("libraries", {}),
     }
-
-
-def _card(card: Finding) -> dict[str, Any]:
-    return {name: getattr(card, name) for name in CARD}
-
-
-def _accounts(run: Run) -> list[dict[str, Any]]:
-    """Each model's rows of the account."""
-    return [
-        {"model": clipped(str(model), 90), "rows": rows[ROW].to_dict("records")}
-        for model, rows in run["account"].groupby("model")
-    ]
 
 
 def _claims(run: Run) -> dict[str, Any]:

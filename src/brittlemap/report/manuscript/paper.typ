@@ -26,11 +26,13 @@
   text(9pt, faint)[No installed font has some of this run's characters, so they appear as boxes. `explorer.html` shows them.]
 }
 
-#for card in run.opening [*#card.headline* #card.evidence]
+#let opening = run.findings.values().flatten().filter(card => card.kind == "account")
+#for card in opening { par[*#card.headline* #card.evidence #text(8.3pt, faint, card.footnote)] }
 
-#drawn("account")[#run.opening.map(card => card.footnote).join() Each bar is a row of the account.]
-#let few = run.accounts.len() <= 2
-#if few { run.accounts.map(account).join() } else { stored("account") }
+#drawn("account")[Each bar is a row of the account.]
+#let models = run.account.map(row => row.model).dedup()
+#let few = models.len() <= 2
+#if few { models.map(account).join() } else { stored("account") }
 #stored("account_by_skill", most: 40, optional: true)
 
 #findings()
@@ -116,7 +118,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
 #stored("accuracy")
 #stored("causes")
-#if not few { run.accounts.map(account).join() }
+#if not few { models.map(account).join() }
 #stored("by_skill", most: 40, optional: true)
 #stored("disputes", most: 10, optional: true)
 

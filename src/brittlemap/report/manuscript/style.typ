@@ -57,7 +57,10 @@
   #if card.footnote != "" { par(text(7.8pt, faint, card.footnote)) }
 ]
 
+// The cards of the account are left out: the manuscript opens with its picture and table.
 #let findings() = for (title, cards) in run.findings {
+  let cards = cards.filter(card => card.kind not in ("account", "breakdown"))
+  if cards == () { continue }
   block(sticky: true, above: 1.2em, below: 0.6em, text(9pt, accent, strong(upper(title))))
   cards.map(_card).join()
 }
@@ -68,11 +71,12 @@
 }
 
 // Where one model's lost points go: a row for each cause and mistake, with examples and a remedy.
-#let account(own) = {
+#let account(model) = {
+  let rows = run.account.filter(row => row.model == model)
   set par(justify: false, leading: 0.45em)
   if run.several {
     block(sticky: true, above: 1.2em, below: 0.5em, text(9.5pt)[
-      *#own.model* loses #_tenths(own.rows.map(row => row.points).sum()) points.
+      *#model* loses #_tenths(rows.map(row => row.points).sum()) points.
     ])
   }
   set text(8.5pt, hyphenate: false)
@@ -81,7 +85,7 @@
     align: (right, left, left, left),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt } else { 0.3pt + luma(190) }),
     table.header(..([Points], [What goes wrong], [Wrong, beside what was right], [Remedy]).map(strong)),
-    ..own.rows.map(row => (
+    ..rows.map(row => (
       strong(_tenths(row.points)),
       [*#row.label* \ #text(faint)[#plural(row.traces, "trace")#if row.basis != "" [, #row.basis]]],
       row.examples.map(par).join(),

@@ -9,7 +9,7 @@ const ROWS = 6; // of the table, until more are asked for
 const sum = (rows, name) => rows.reduce((total, row) => total + row[name], 0);
 const points = (value) => (value > 0 && value < 0.05 ? "<0.1" : fixed(value, 1));
 const accountedModel = () => state.model || run.accuracies.keys().next().value;
-const accountOf = (model, skill) => (skill ? run.taskAccount : run.account).filter((row) => row.model === model && (!skill || row.skill === skill));
+const accountOf = (model, skill) => (skill ? run.account_by_skill : run.account).filter((row) => row.model === model && (!skill || row.skill === skill));
 const rowState = (row) => ({ mistake: row.mistake_id, model: severalModels() ? row.model : "", skill: row.skill ?? "" });
 
 /** The account of one model, or of one of its tasks. Several models share the picture. */
@@ -73,7 +73,7 @@ function accountTable(rows) {
 
 /** The row that is open, above its traces. */
 function accountRow() {
-  const rows = (state.skill ? run.taskAccount : run.account).filter((row) => row.mistake_id === state.mistake
+  const rows = (state.skill ? run.account_by_skill : run.account).filter((row) => row.mistake_id === state.mistake
     && (!state.model || row.model === state.model) && (!state.skill || row.skill === state.skill));
   return rows.length === 1 ? h("p.lede", null, h("strong", null, `${points(rows[0].points)} points`), state.skill && ` of ${state.skill}`, rows[0].basis && ` · ${rows[0].basis}`, ". ", rows[0].advice)
     : h("div.row.lede", null, rows.map((row) => h("button.chip", { onclick: () => go(rowState(row)) }, `${row.model}: ${points(row.points)} points`)));
@@ -81,7 +81,7 @@ function accountRow() {
 
 function taskAccounts() {
   const model = accountedModel();
-  const bars = run.skills.filter((row) => row.model === model).sort((a, b) => a.correct_rate - b.correct_rate).map((row) => ({
+  const bars = run.by_skill.filter((row) => row.model === model).sort((a, b) => a.correct_rate - b.correct_rate).map((row) => ({
     name: [linkTo({ skill: row.skill }, row.skill), h("span.quiet", null, ` ${percent(row.correct_rate)} correct (${range(row.low, row.high)})`)],
     rows: accountOf(model, row.skill), detail: plural(row.problems, "problem"),
   }));

@@ -9,9 +9,9 @@ const filters = lazy(() => {
   const models = isCheck() ? run.changes.map((row) => row.model) : severalModels() ? run.accuracies.keys() : [];
   return new Map([
     ["model", { all: isCheck() ? "Checkpoint" : "Model", options: named("model", models) }],
-    ["outcome", { all: isCheck() ? "Outcome after" : "Outcome", options: [
+    ["outcome", { all: isCheck() ? "New outcome" : "Outcome", options: [
       { value: "failed", text: "Any failure", test: (trace) => !isCorrect(trace) },
-      ...by("status", run.statuses),
+      ...by("status", STATUSES),
       { value: "disputed", text: run.causes.get("grade"), test: (trace) => trace.disputed, isOfGrade: true },
       { value: "doubtful", text: "Doubtful gold", test: (trace) => Boolean(trace.doubt), isOfGrade: true },
     ] }],

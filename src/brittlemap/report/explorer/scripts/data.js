@@ -1,5 +1,6 @@
 // The run, unpacked from the columns that contents.py wrote. A group is a mode or a cluster.
 
+const STATUSES = new Map([["correct", "Correct"], ["wrong", "Wrong answer"], ["no_answer", "No answer"], ["truncated", "Truncated"], ["refused", "Refused"]]);
 let run;
 
 async function unpack(base64) {
@@ -28,12 +29,6 @@ function fromGaps(gaps, rows) {
   return gaps.map((gap) => rows[(index += gap)]);
 }
 
-/** The text that packing.woven took apart. */
-function unwoven(pieces, parts) {
-  let next = 0;
-  return pieces.map((piece) => (typeof piece === "string" ? piece : parts[(next += piece + 1) - 1])).join("");
-}
-
 function grouped(rows, key) {
   const found = new Map();
   for (const row of rows) found.get(key(row))?.push(row) ?? found.set(key(row), [row]);
@@ -42,8 +37,10 @@ function grouped(rows, key) {
 
 function link(packed) {
   const [tasks, traces, sentences] = [packed.tasks, packed.traces, packed.sentences].map(rowsOf);
-  const doubtful = new Map(rowsOf(packed.doubtful).map((row) => [row.problem_id, row]));
+  const tables = Object.fromEntries(Object.entries(packed.tables).map(([name, columns]) => [name, rowsOf(columns)]));
+  const doubtful = new Map(tables.doubtful_gold.map((row) => [row.problem_id, row]));
   for (const trace of traces) {
+    [, trace.steps, trace.thinking, trace.response] = packed.texts[trace.index];
     trace.task = tasks[trace.task];
     trace.doubt = doubtful.get(trace.task.problem_id);
     trace.disputed = trace.cause === "grade"
@@ -53,26 +50,22 @@ function link(packed) {
   }
   for (const sentence of sentences) {
     sentence.trace = traces[sentence.trace];
+    sentence.text = packed.texts[sentence.trace.index][0][sentence.trace.sentences.length];
     sentence.trace.sentences.push(sentence);
     sentence.trace.byStep[sentence.step].push(sentence);
   }
-  for (const trace of traces) {
-    trace.steps = trace.steps.map((pieces, step) => unwoven(pieces, trace.byStep[step].map(({ text }) => text)));
-    for (const name of ["thinking", "response"]) trace[name] = unwoven(trace[name], trace.steps);
-  }
-  const each = (names, make) => Object.fromEntries(names.map((name) => [name, make(packed[name])]));
   return {
-    ...packed, traces, sentences,
-    ...each(["accuracies", "headings", "statuses", "causes", "mistakes"], (pairs) => new Map(pairs)),
-    ...each(["account", "taskAccount", "skills", "changes", "checked", "pairs"], rowsOf),
+    ...packed, ...tables, traces, sentences,
+    ...Object.fromEntries(["accuracies", "headings", "causes", "mistakes"].map((name) => [name, new Map(packed[name])])),
+    cards: packed.cards.filter(({ kind }) => !["breakdown", "more"].includes(kind)), // the page shows all that these list
     problems: grouped(traces, (trace) => trace.task.problem_id),
-    modes: linkModes(packed, traces, sentences),
-    clusters: linkClusters(packed, sentences),
+    modes: linkModes(packed.tree, tables.modes, traces, sentences),
+    clusters: linkClusters(tables.cluster_rates, sentences),
   };
 }
 
-function linkModes(packed, traces, sentences) {
-  const modes = new Map(rowsOf(packed.tree).map((row) => [row.mode_id, {
+function linkModes(tree, judged, traces, sentences) {
+  const modes = new Map(rowsOf(tree).map((row) => [row.mode_id, {
     type: "mode", id: row.mode_id, parentId: row.parent_id, kind: row.kind, label: row.label,
     baseId: row.base_id, isShare: row.base_id != null,
     children: [], byModel: [],
@@ -86,15 +79,14 @@ function linkModes(packed, traces, sentences) {
     mode.parent = modes.get(mode.parentId);
     mode.parent?.children.push(mode);
   }
-  for (const row of rowsOf(packed.modes)) modes.get(row.mode_id).byModel.push(row);
+  for (const row of judged) modes.get(row.mode_id).byModel.push(row);
   return modes;
 }
 
-function linkClusters(packed, sentences) {
-  const members = new Map(packed.clusters.cluster_id.map((id) => [id, []]));
-  for (const sentence of sentences) members.get(sentence.cluster_id)?.push(sentence);
-  return new Map(rowsOf(packed.clusters).map((row) => {
-    const own = members.get(row.cluster_id);
+function linkClusters(rates, sentences) {
+  const members = grouped(sentences, (sentence) => sentence.cluster_id);
+  return new Map(rates.map((row) => {
+    const own = members.get(row.cluster_id) ?? [];
     return [row.cluster_id, {
       type: "cluster", id: row.cluster_id, label: `#${row.cluster_id} ${row.label}`, row,
       children: [],

@@ -4,16 +4,14 @@ function overview() {
   if (state.mistake) return [crumbs(), heading(run.mistakes.get(state.mistake)), !isCheck() && accountRow(), lists()];
   if (isSifted("skill")) return [crumbs(), heading("Matching traces"), matchingGroups(), lists()];
   if (state.skill) return [crumbs(), heading(state.skill), !isCheck() && accountView(state.skill), lists()];
-  const cards = run.cards.filter(({ kind, model }) => kind !== "account" && (!state.model || !model || model === state.model));
+  const whose = isCheck() ? comparison().model : state.model;
+  const cards = run.cards.filter(({ kind, model }) => kind !== "account" && (!whose || !model || model === whose));
   const under = (topics) => [...run.headings].filter(([topic]) => topics(topic)).map(([topic, title]) => {
     const own = cards.filter((card) => card.topic === topic);
     return own.length > 0 && h("div.findings", null, h("h3", null, title), own.map(findingCard));
   });
-  if (isCheck()) {
-    return [heading(run.title), under((topic) => topic === "overview"), checkTable(run.checked.filter((row) => row.reported)),
-      under((topic) => topic !== "overview"), doubts(), lists()];
-  }
-  if (state.view === "account") return [heading(run.title), accountView(), taskAccounts(), under(() => true), furtherFindings(), doubts(), lists()];
+  if (isCheck()) return [heading(run.title), h("div.columns.split", null, h("div", null, under(() => true)), h("div", null, lists()))];
+  if (state.view === "account") return [heading(run.title), accountView(), taskAccounts(), under(() => true), furtherFindings(), lists()];
   return [
     heading("Where do the failures gather?"),
     run.caveats.map((text) => note(text)),
@@ -28,9 +26,8 @@ function overview() {
 function findingCard(card) {
   const model = run.accuracies.has(card.model) && severalModels() ? card.model : "";
   const mode = run.modes.get(card.mode_id);
-  const target = mode ? { ...groupState(mode), model } : run.causes.has(card.cause) ? { cause: card.cause, model }
-    : card.kind === "doubtful_gold" && { outcome: "doubtful" };
-  const footnote = [card.small_print, ...card.caveats].join(" ").trim();
+  const target = mode ? { ...groupState(mode), model } : run.causes.has(card.cause) && { cause: card.cause, model };
+  const footnote = [card.small_print, ...card.caveats ?? []].join(" ").trim();
   return h(`article.finding.${card.verdict ?? ""}.${card.topic}`, null,
     h("p.headline", null, target ? linkTo(target, card.headline) : card.headline),
     card.examples.map((text) => h("blockquote", null, typeset(text))),
@@ -47,16 +44,5 @@ function furtherFindings() {
   return further.length > 0 && [
     h("h3", null, named.size > 1 ? "Other modes that stand out" : "Modes that stand out"),
     h("div.row", { id: "further" }, strongestFirst(further).map((mode) => groupChip(mode))),
-  ];
-}
-
-/** Traces whose grade may be wrong. */
-function doubts() {
-  const found = filters().get("outcome").options.filter(({ value }) => ["disputed", "doubtful"].includes(value))
-    .map((option) => [option, sift(run.traces).filter(option.test).length]).filter(([, traces]) => traces);
-  return found.length > 0 && [
-    h("h3", null, "Grades to look at"),
-    h("div.row", { id: "doubts" }, found.map(([{ value, text }, traces]) =>
-      h("button.chip", { onclick: () => go({ outcome: value, every: isCheck() ? "1" : "" }) }, `${text} · ${plural(traces, "trace")}`))),
   ];
 }

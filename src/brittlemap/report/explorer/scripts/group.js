@@ -32,7 +32,7 @@ function groupView(group) {
     h("div.row", null, heading(group.label), !isCheck() && badge(tag || (isMode ? "not a finding" : "no star"), verdict)),
     group.kind === "problem" && h("p.quiet", null, "A kind of problem: it is read from the question and reference, and is the same for every model."),
     group.isShare && h("p.quiet", null, "Measured by share: a trace counts when much of it is made of such steps."),
-    isCheck() ? checkTable(run.checked.filter((row) => row.mode_id === group.id))
+    isCheck() ? checkTable(run.check.filter((row) => row.mode_id === group.id))
       : isMode ? modeNumbers(group) : clusterNumbers(group.row),
     group.kind !== "problem" && isMode && !isCheck() && run.cards.some((card) => card.topic === "models" && card.mode_id === group.id)
       && h("p.quiet", null, "The card that compares the models puts them all on the same problems, so its numbers differ from these."),
@@ -50,6 +50,7 @@ function modeNumbers(mode) {
   const rows = modelRows(mode);
   if (rows.length !== 1) return modelTable(rows);
   const [row] = rows;
+  const reading = [row.length, row.task, row.within].filter(Boolean).join("; ");
   return [
     numbers(
       [success(), percent(row.correct_rate), `against ${percent(row.baseline)} overall; 95% interval ${range(row.low, row.high)}`],
@@ -57,14 +58,15 @@ function modeNumbers(mode) {
       row.expected_rate != null && ["On new problems", percent(row.expected_rate), `expected; 95% interval ${range(row.expected_low, row.expected_high)}`],
       ["Problems", count(row.n_problems), row.failure_share != null
         && `with ${percent(row.failure_share)} of the ${run.byPlan ? "wrong plans" : "reasoning failures"}${row.correct_share == null ? "" : `, and ${percent(row.correct_share)} of the successes`}`],
-      ["Adjusted p", permutedP(row.p_adjusted), row.p_skill_adjusted != null ? `${permutedP(row.p_skill_adjusted)} within tasks` : "for all the modes tested"],
+      ["Adjusted p", permutedP(row.p_adjusted), [[row.p_length_adjusted, "at like length"], [row.p_skill_adjusted, "within tasks"]]
+        .filter(([p]) => p != null).map(([p, how]) => `${permutedP(p)} ${how}`).join("; ")],
       row.within_effect != null && ["On the same problem", `${signed(row.within_effect)} points`,
         `against other samples, on ${plural(row.within_problems, "problem")}`],
       row.first_error_rate != null && ["First errors", count(row.first_errors),
         `${percent(row.first_error_rate, 1)} of its steps; ${percent(row.first_error_baseline, 1)} of all steps`]),
     !row.reported && ["brittle", "robust"].includes(row.verdict)
-      && h("p", { id: "overlap" }, `Tested alone it is ${row.verdict}. It is not one of the findings, which leave out a mode that overlaps a stronger one, or that restates a task or a length.`),
-    row.reading && h("p", { id: "reading" }, row.reading),
+      && h("p", { id: "overlap" }, `Tested alone it is ${row.verdict}. It is not one of the findings, which leave out a mode that overlaps a stronger one.`),
+    reading && h("p", { id: "reading" }, `Reading: ${reading}.`),
     severalModels() && h("p.quiet", null, `The numbers are for ${row.model}. `, linkTo({ model: "" }, "Compare all models")),
   ];
 }

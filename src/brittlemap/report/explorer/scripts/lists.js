@@ -5,7 +5,7 @@ const LONG_QUESTION = 400; // characters
 
 const lists = () => (listsChanges() ? changeLists() : traceLists());
 const outcomeName = (trace) =>
-  (trace.cause && trace.cause !== "reasoning" ? run.causes.get(trace.cause) : run.statuses.get(trace.status));
+  (trace.cause && trace.cause !== "reasoning" ? run.causes.get(trace.cause) : STATUSES.get(trace.status));
 const outcomeBadge = (trace, name = outcomeName(trace)) =>
   badge(name, isCorrect(trace) ? "correct" : trace.cause === "reasoning" ? "wrong" : "");
 
