@@ -1,6 +1,7 @@
 """What the explorer's page holds: the run's tables as columns, which refer to rows by position."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ def contents(
         "allProblems": every["problem_id"].nunique(),
         "caveats": [_notes(run, "clusters").get(name) for name in ("clustering", "map")],
         "analyst": _notes(run, "analyst").get("accuracy", ""),
-        "cards": _notes(run, "findings").get("cards", []),
+        "cards": list(map(asdict, run.cards)) if _notes(run, "findings") else [],
         "base": _notes(run, "check").get("base"),
         "byPlan": any(power.get("mended") for power in powers.values()),
         "floor": 1 / (run.study.verdicts.permutations + 1),

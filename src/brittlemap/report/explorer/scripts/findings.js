@@ -27,7 +27,7 @@ function findingCard(card) {
   const model = run.accuracies.has(card.model) && severalModels() ? card.model : "";
   const mode = run.modes.get(card.mode_id);
   const target = mode ? { ...groupState(mode), model } : run.causes.has(card.cause) && { cause: card.cause, model };
-  const footnote = [card.small_print, ...card.caveats ?? []].join(" ").trim();
+  const footnote = [card.small_print, ...card.caveats].join(" ").trim();
   return h(`article.finding.${card.verdict ?? ""}.${card.topic}`, null,
     h("p.headline", null, target ? linkTo(target, card.headline) : card.headline),
     card.examples.map((text) => h("blockquote", null, typeset(text))),
