@@ -119,6 +119,30 @@ def test_the_log_decides_where_we_only_guess_at_the_answer():
     assert table(log).correct.tolist() == [True, False]
 
 
+@pytest.mark.parametrize(
+    "marks", [{"is_truncated": [False, True]}, {"status": ["completed", "truncated"]}]
+)
+def test_a_trainer_s_own_mark_of_a_cut_reply_is_its_finish_reason(marks):
+    log = frame({}, {"response": "So 4 * 3 = 12, and if we add 1"}).assign(**marks)
+    assert table(log).status.tolist() == ["correct", "truncated"]
+
+
+def test_a_status_tells_a_failed_request_from_an_empty_reply():
+    rows = [
+        {"status": "error"},
+        *({"status": status, "response": ""} for status in ("ok", "error")),
+    ]
+    traces, left_out = read(frame(*rows))
+    assert [trace.status for trace in traces] == ["correct", "no_answer"]
+    assert [(row.line, row.kind) for row in left_out] == [(3, "failed")]
+
+
+def test_a_prompt_that_the_reply_repeats_is_not_the_reply():
+    prompt = f"Question: {SHOT}\nAnswer: The answer is 5.\n\nQuestion: {Q}\nAnswer:"
+    (trace,), _ = read(frame({"question": prompt, "response": f"{prompt} {RIGHT}"}))
+    assert (trace.answer, trace.response.strip()) == ("12", RIGHT)
+
+
 def test_a_study_s_pass_mark_is_used(tmp_path):
     study = tmp_path / "mine.toml"
     study.write_text(f"[traces]\nfiles = ['{LOGS / 'format-bonus.jsonl'}']\npass_mark = 1\n")
@@ -300,7 +324,7 @@ def test_what_a_spreadsheet_made_of_a_gold_answer_is_read_or_left_out():
         "gold": "01/03/2026",
         "response": "Answer: 01/03/2026",
     }
-    assert table(frame(dated)).correct.all()
+    assert table(frame(dated, {"gold": "2021-03-04", "response": "2021-03-04"})).correct.all()
     assert table(LOGS / "skill-case.csv").skill.nunique() == 1
 
 

@@ -23,7 +23,9 @@ _THOUGHTS = ("reasoning_content", "reasoning", "thinking")
 _OBJECT = re.compile(r"""\[?\s*\{\s*["']""")
 _CHAT_FIELD = re.compile(r"""["'](?:role|from|choices|candidates)["']:""")
 _PRINTED = re.compile(r"(?:ChatCompletion|ModelResponse|Response|Message|RequestOutput)\(\w*id=")
-_REPLY_MARKS = "choices.0.message choices.0.text candidates.0.content body output.0.type"
+# What marks an API's object.
+REPLY_MARKS = """choices.0.message choices.0.finish_reason body.choices body.output output.0.type
+candidates.0.finishReason candidates.0.content content.0.type result.message message.role"""
 # A chat template's marks for a turn, with its special tokens or, as trainers decode it, without.
 _TEMPLATE = [
     (r"<[|｜]((?i:system|user|assistant))[|｜]>|(?:^|(?<=[.?!] ))(User|Assistant):", r"\n\1\2\n"),
@@ -166,9 +168,8 @@ def _restored(value: Any) -> Any:
         for read in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 found = read(value)
-                is_reply = is_chat(found if isinstance(found, list) else [found]) or any(
-                    at(found, name) for name in _REPLY_MARKS.split()
-                )
+                is_reply = is_chat(found if isinstance(found, list) else [found])
+                is_reply |= any(at(found, n) for n in ["choices.0.text", *REPLY_MARKS.split()])
                 return found if is_reply and not limits.is_too_deep(found) else value
     return value
 

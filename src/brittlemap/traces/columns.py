@@ -51,7 +51,7 @@ ALIASES = {
     ],
     "reference": ["reference", "reference_solution gold_solution worked_solution", "solution"],
     "model": ["model", "model_name model_id generator llm"],
-    "finish_reason": ["finish_reason", "stop_reason done_reason"],
+    "finish_reason": ["finish_reason", "stop_reason done_reason", "is_truncated", "truncated"],
     "choices": ["choices", "options"],
     "epoch": ["epoch", "sample_index sample_idx repeat"],
     "group": ["group", "group_id template_id"],
@@ -67,6 +67,12 @@ LIKELY = {
     "skill": "subject task task_name category topic data_source",
     "story": "body story passage context",
     "prompt": "system_prompt system prompt",
+    "finish_reason": "status",
+    "error": "status",
+}
+_STATUSES = {  # a `status` with other words may be a verdict
+    "finish_reason": {"completed", "truncated", "aborted"},
+    "error": {"ok", "success", "error", "timeout"},
 }
 # A log's verdict on the whole reply, and one of several functions that add up to its reward.
 _WHOLE_SCORE = re.compile(
@@ -161,6 +167,8 @@ def used(sources: Sources) -> set[str]:
 
 
 def _fits(ours: str, values: list[Any]) -> bool:
+    if ours in _STATUSES:
+        return {str(value).lower() for value in values} <= _STATUSES[ours]
     longest = 80 if ours == "skill" else float("inf")
     return ours == "prompt" or all(isinstance(v, str) and len(v) <= longest for v in values)
 

@@ -15,8 +15,8 @@ from brittlemap.grading.equality import answer_key
 from brittlemap.grading.turns import closes_thinking
 from brittlemap.traces import chats, scores
 from brittlemap.traces.cells import UnusableRow, text
-from brittlemap.traces.choices import listed_options
 from brittlemap.traces.columns import Sources, pick
+from brittlemap.traces.golds import listed_options
 from brittlemap.traces.outcomes import GRADES
 from brittlemap.traces.paths import leaves
 from brittlemap.traces.rows import Rows
@@ -29,6 +29,7 @@ _NOT_EUROPEAN = re.compile(r"\d[.,] ?\d|\\")
 
 @dataclass(frozen=True)
 class Conventions:
+    is_sheet: bool  # a spreadsheet may have changed its values
     keeps_thinking: bool  # some reply has the end of a block of thinking
     decimal_comma: bool  # in the gold answers
     first_position: int | None  # 0 or 1, if the gold answers are positions among the choices
@@ -38,6 +39,7 @@ class Conventions:
     def settled(self, row: dict[str, Any]) -> dict[str, Any]:
         """The row with verdicts for scores, and its gold answer as a letter or with a point."""
         row = row | {name: scores.passes(row.get(name), mark) for name, mark in self.marks.items()}
+        row |= {"is_sheet": True} if self.is_sheet else {}
         for name in ("question", "response") if self.follow_ups else ():
             row[name] = chats.with_follow_ups(row.get(name), self.follow_ups)
         if self.first_position is None and not self.decimal_comma:
@@ -90,7 +92,7 @@ def conventions_of(
     for name in (name for name, values in seen.items() if scores.are_verdicts(values)):
         marks[name] = 1 if mark is None or sources[name][0].lower().endswith("correct") else mark
     first = starts.pop() if are_positions and starts else None
-    return Conventions(thinks, has_comma, first, _follow_ups(rows, sources), marks)
+    return Conventions(rows.is_sheet, thinks, has_comma, first, _follow_ups(rows, sources), marks)
 
 
 def _follow_ups(rows: Rows, sources: Sources) -> list[str]:

@@ -13,7 +13,6 @@ from itertools import chain, islice, tee, zip_longest
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.messages import say
 from brittlemap.traces.columns import KNOWN_NAMES, plain_name
 from brittlemap.traces.rows import Record, Rows
 
@@ -32,7 +31,8 @@ def delimited_rows(
     """`expected` are unusual column names, which help to find a header under a title."""
     csv.field_size_limit(2**31 - 1)
     known = KNOWN_NAMES | {plain_name(name) for name in expected if not name.isdigit()}
-    delimiter, header_line, header = _find_header(head[:1_000_000], known)
+    splits = {d: _split(io.StringIO(head[:1_000_000]), d) for d in _DELIMITERS}
+    delimiter, header_line, header = _find_header(splits, known)
     _check_names(header, known, f"{rows.file}, line {header_line}")
 
     def lines() -> Iterator[str]:
@@ -48,25 +48,22 @@ def delimited_rows(
 
 
 def sheet_rows(rows: Rows, sheets: dict[str, list[list[Any]]], expected: Collection[str]) -> Rows:
-    """The one sheet with known column names, read as its CSV would be. A line is a sheet's row."""
+    """The one sheet with known column names. A line is a sheet's row."""
     known = KNOWN_NAMES | set(map(plain_name, expected))
-    texts: dict[str, str] = {}
-    for name, cells in sheets.items():
-        out = io.StringIO()
-        # Line breaks inside a cell are set aside, so that the rows keep their numbers.
-        lines = ([_shown(cell).replace("\n", "\0") for cell in row] for row in cells)
-        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(lines)
-        texts |= {name: out.getvalue()} if cells else {}
-    headers = {name: _find_header(text[:1_000_000], known)[2] for name, text in texts.items()}
-    tables = [name for name in texts if len(known & set(map(plain_name, headers[name]))) > 2]
-    if len(tables := tables or list(texts)) != 1:
+
+    def cells(sheet: str, after: int = 0) -> Cells:
+        return enumerate((list(map(_shown, row)) for row in sheets[sheet][after:]), after + 1)
+
+    found = {name: _find_header({",": cells(name)}, known) for name in sheets if sheets[name]}
+    tables = [name for name in found if len(known & set(map(plain_name, found[name][2]))) > 2]
+    if len(tables := tables or list(found)) != 1:
         several = f"has several tables ({', '.join(tables)}). Save each sheet as a file of its own"
         raise BrittlemapError(f"{rows.file} {several if tables else 'is empty'}.")
-    if len(texts) > 1:
-        say(f"{rows.file}: reading the sheet '{tables[0]}'.")
-    table = delimited_rows(rows, lambda: iter([texts[tables[0]]]), texts[tables[0]], expected)
-    table = table.adding(lambda row: {name: c.replace("\0", "\n") for name, c in row.items()})
-    return replace(table, kind="spreadsheet")
+    _, line, header = found[tables[0]]
+    _check_names(header, known, f"{rows.file}, line {line}")
+    records = list(_records(cells(tables[0], line), header, ",", rows.file))
+    kind = f"spreadsheet (sheet '{tables[0]}')" if len(found) > 1 else "spreadsheet"
+    return replace(rows, kind=kind, read=lambda: records)
 
 
 def _shown(cell: Any) -> str:
@@ -112,14 +109,14 @@ def _split(lines: Iterator[str], delimiter: str) -> Cells:
         line += length
 
 
-def _find_header(text: str, known: Collection[str]) -> tuple[str, int, list[str]]:
+def _find_header(splits: dict[str, Cells], known: Collection[str]) -> tuple[str, int, list[str]]:
     """The delimiter, and the first row that gives most known names or else holds only names.
 
     With no such row, the header's line is 0 and the columns are numbered from 1.
     """
     candidates: list[tuple[tuple[float, ...], str, int, list[str]]] = []
-    for delimiter in _DELIMITERS:
-        rows = list(islice(_split(io.StringIO(text), delimiter), _HEADER_WITHIN))
+    for delimiter, split in splits.items():
+        rows = list(islice(split, _HEADER_WITHIN))
         widths = Counter(len(cells) for _, cells in rows if cells)
         width, n_rows = widths.most_common(1)[0] if widths else (1, 0)
         share = n_rows / len(rows) if width > 1 else 0

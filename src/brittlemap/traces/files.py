@@ -20,6 +20,7 @@ from xopen import xopen
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import check_names
+from brittlemap.core.messages import say
 from brittlemap.traces.delimited import delimited_rows, sheet_rows
 from brittlemap.traces.flags import Flags
 from brittlemap.traces.json_files import as_record, is_json, json_rows
@@ -65,7 +66,7 @@ def open_rows(source: Input, file: str, flags: Flags, *, is_streamed: bool = Fal
         return _frame_rows(source, file)
     path = Path(source).expanduser()
     if path.is_dir():
-        return dataset_rows(saved_dataset(path), file, is_streamed)
+        return dataset_rows(saved_dataset(path), file, is_streamed=is_streamed)
     with _explained(f"Cannot read {path}"):
         opened = partial(_unpacked, path, None if path.is_file() else _piped(path, file))
         excerpt = _excerpt(opened, file, is_streamed)
@@ -89,23 +90,24 @@ def open_rows(source: Input, file: str, flags: Flags, *, is_streamed: bool = Fal
     return delimited_rows(rows, text, head, expected)
 
 
-def saved_dataset(folder: Path, split: str | None = None) -> Any:
-    """What Hugging Face's `save_to_disk` wrote: the split that is named, or its only one."""
+def saved_dataset(folder: Path) -> Any:
+    """What Hugging Face's `save_to_disk` wrote."""
     if not any((folder / name).is_file() for name in SAVED):
         raise BrittlemapError(f"{folder} is a folder. Name its files, as in {folder / '*.jsonl'}")
     import datasets
 
     with _explained(f"Cannot read the dataset {folder}"):
-        saved = datasets.load_from_disk(str(folder.absolute()))
-    if not isinstance(saved, dict):
-        return saved
-    if (split := split or next(iter(saved), "") * (len(saved) == 1)) not in saved:
-        raise BrittlemapError(f"Choose a split: {', '.join(str(folder / name) for name in saved)}.")
-    return saved[split]
+        return datasets.load_from_disk(str(folder.absolute()))
 
 
-def dataset_rows(dataset: Any, name: str, is_streamed: bool = True) -> Rows:
-    """Through Arrow, so that no picture is decoded."""
+def dataset_rows(dataset: Any, name: str, split: str = "", *, is_streamed: bool = True) -> Rows:
+    """The split that is named, or the only one. Through Arrow, so that no picture is decoded."""
+    if isinstance(splits := dataset, dict):
+        if (split := split or next(iter(splits), "") * (len(splits) == 1)) not in splits:
+            names = ", ".join(splits)
+            raise BrittlemapError(f"Choose a split of {name}: {names}. A saved one is a folder.")
+        say(f"Using the {split} split of {name}.")
+        dataset = splits[split]
 
     def read() -> Iterator[Record]:
         batches = dataset.with_format("arrow").iter(batch_size=256)

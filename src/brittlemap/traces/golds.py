@@ -1,9 +1,12 @@
-"""Gold cells that hold no gold answer: a placeholder, tests, or what a spreadsheet made of one."""
+"""A row's options and gold answers. A gold cell may hold none: a placeholder, tests, or what a
+spreadsheet made of one."""
 
 import re
+from string import ascii_uppercase
 from typing import Any
 
-from brittlemap.traces.cells import UnusableRow, is_missing, text
+from brittlemap.grading.kinds.option import Options
+from brittlemap.traces.cells import UnusableRow, as_list, is_missing, text
 
 _OF_CODE = re.compile(r"\b(?:nan|null|none|json|sql|python|javascript|print|console|def)\b", re.I)
 _TESTS = re.compile(
@@ -28,6 +31,19 @@ _SHOWN_AS = dict.fromkeys(["WAHR", "VRAI", "VERDADERO", "VERDADEIRO", "VERO", "W
 _SHOWN_AS |= dict.fromkeys(["FALSCH", "FAUX", "FALSO", "ONWAAR"], "false")
 
 
+def listed_options(value: Any) -> Options:
+    """The options in a `choices` cell: a list, an object by letter, or lists of label and text."""
+    if isinstance(value, dict):
+        value = value.get("text", list(value.values()))
+    items = [text(item).strip() for item in (value and as_list(value)) or []]
+    if len(items) > len(ascii_uppercase):
+        return {}
+    pairs = list(zip(ascii_uppercase, items, strict=False))
+    if all(re.match(rf"\(?{letter}[).:]", item) for letter, item in pairs):
+        return {letter: item.lstrip("(")[2:].strip() for letter, item in pairs}
+    return dict(pairs)
+
+
 def are_tests(gold: Any) -> bool:
     """Whether it is for a program that grades the reply: test cases, rules or a task's id."""
     return isinstance(gold, dict) or bool(_TESTS.search(text(gold)[:2000]))
@@ -45,9 +61,10 @@ def gold_answers(value: Any, question: str) -> list[str]:
     return answers
 
 
-def check_gold(gold: str, question: str) -> None:
-    """Refuse a gold answer that a spreadsheet has changed."""
-    if _DATE.fullmatch(gold) and not _OF_DATES.search(question):
+def check_gold(gold: str, question: str, is_sheet: bool) -> None:
+    """Refuse a gold answer that a spreadsheet has changed. Programs too write `2026-01-03`."""
+    is_meant = not is_sheet and re.fullmatch(r"\d{4}-\d\d-\d\d", gold)
+    if _DATE.fullmatch(gold) and not (is_meant or _OF_DATES.search(question)):
         change = "is a date that a spreadsheet made of it"
     elif re.fullmatch(r"\d+:(?:0\d|\d\d:00)(?::00)?", gold) and re.search(r"\bratio\b", question):
         change = "is a time that a spreadsheet made of a ratio"

@@ -193,15 +193,8 @@ def _numbered(keys: pd.DataFrame) -> pd.Series:
             "one model that share an id are told apart by #1, #2 and so on."
         )
     ids = keys["trace_id"].where(has_id, keys["problem_id"])
-    table = pd.DataFrame({"model": keys["model"], "id": ids})
-    taken = set(table[ids.str.contains("#")].itertuples(index=False, name=None))
-    shared = table[table.duplicated(keep=False)]
-    shared = shared.loc[keys["rank"][shared.index].sort_values().index]
-    last, numbered = Counter[tuple[str, str]](), []
-    for model, name in shared.itertuples(index=False):
-        last[model, name] += 1
-        while (model, f"{name}#{last[model, name]}") in taken:
-            last[model, name] += 1
-        numbered.append(f"{name}#{last[model, name]}")
-    ids.loc[shared.index] = pd.array(numbered, dtype="str")
-    return ids
+    table = pd.DataFrame({"model": keys["model"], "id": ids}).iloc[keys["rank"].argsort()]
+    while not (shared := table[table.duplicated(keep=False)]).empty:
+        numbers = shared.groupby(["model", "id"]).cumcount() + 1
+        table.loc[shared.index, "id"] = shared["id"] + "#" + numbers.astype(str)
+    return table["id"]

@@ -129,7 +129,7 @@ def _unwrapped(content: dict[str, Any]) -> list[Any]:
     known = named.keys() & KNOWN_NAMES - {"model"}
     lists = [key for key, value in named.items() if _holds_rows(value)]
     lists = [key for key in lists if key in _WRAPPERS] or lists
-    if {"columns", "data"} <= content.keys() and not lists and _all(list, values):
+    if _all(list, [content.get("columns"), content.get("data")]) and not lists:
         names = list(map(str, content["columns"]))
         return [
             dict(zip(names, row, strict=False)) if isinstance(row, list) else row

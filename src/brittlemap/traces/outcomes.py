@@ -18,12 +18,12 @@ from brittlemap.grading.turns import continued
 from brittlemap.text.questions import own_text, problem_id
 from brittlemap.traces import cells, chats, scores, tools
 from brittlemap.traces.cells import UnusableRow
-from brittlemap.traces.choices import listed_options, with_options
-from brittlemap.traces.golds import check_gold, gold_answers
+from brittlemap.traces.golds import check_gold, gold_answers, listed_options
 
 GRADES = ("correct", "log_correct")
 _PER_REPLY = ("thinking", "finish_reason", "answer", "extracted", *GRADES)
 _FAILED = (chats.FAILED, "abort", "aborted", "cancelled")  # finish reasons
+_AS_REASONS = {"true": "length", "truncated": "length", "false": ""}  # as trainers log them
 # An error that is logged as the reply opens as errors do, and speaks of the service.
 _AS_AN_ERROR = re.compile(
     r"""[\W_]{0,4}(?: (?:[\w.]++\ ){0,3}[\w.]{0,80}(?:error|exception|failed|failure|time[d ]*out)
@@ -89,11 +89,14 @@ def grade_row(
     traces = []
     for number, said in enumerate(replies):
         own = {name: _share(row, name, number, len(replies)) for name in _PER_REPLY if name in row}
-        response = chats.with_thinking(chats.words(own.get("thinking")), said.text)
+        # Transformers gives the prompt back before the reply, worked examples and all.
+        text = said.text if prompt == question else said.text.removeprefix(prompt)
+        response = chats.with_thinking(chats.words(own.get("thinking")), text)
         turns = tools.exchange(continued(sent, response) if thinks else response)
         reply, steps = _read(turns, row.get("steps"))
         thoughts = takewhile(set(reply.thoughts).__contains__, steps[: len(reply.thoughts)])
-        reason = _cell(own, "finish_reason") or said.finish_reason
+        reason = _cell(own, "finish_reason")
+        reason = _AS_REASONS.get(reason.lower(), reason) or said.finish_reason
         fault = _cell(row, "format_fault") or format_fault(prompt, reply)
         answer, status = _judged(gold, reply, reason, turns, own)
         ours = logged = None
@@ -195,7 +198,9 @@ def whole_question(row: dict[str, Any], *, own: bool = False) -> str:
     if isinstance(story := row.get("story"), str) and story.strip() not in asked:
         question = f"{cells.text(story).strip()} {question}"
         question = _own_text(question) if own else question
-    return with_options(question, listed_options(row.get("choices")))
+    if not (options := listed_options(row.get("choices"))) or written_options(question):
+        return question
+    return "\n".join([question, *(f"{letter}) {option}" for letter, option in options.items())])
 
 
 def _gold(row: dict[str, Any], question: str, kind: str | None) -> tuple[Gold, str]:
@@ -205,7 +210,7 @@ def _gold(row: dict[str, Any], question: str, kind: str | None) -> tuple[Gold, s
     if not split and split_gold(reference)[1]:
         split = [split_gold(reference)]
     first, solution = split[0] if split else ("", "")
-    check_gold(first, question)
+    check_gold(first, question, "is_sheet" in row)
     options = tuple(listed_options(row.get("choices")).items())
     gold = _problem(question, tuple(answer for answer, _ in split), options, kind)
     return gold, reference or solution
@@ -225,7 +230,14 @@ def _problem(
 def _replies(row: dict[str, Any]) -> list[chats.Said]:
     value, error = row.get("response"), row.get("error")
     has_other = bool(row.get("thinking")) or row.get("steps") not in (None, "")
-    has_failed = cells.text(error).strip().lower() not in ("", "false", "0", "none")
+    has_failed = cells.text(error).strip().lower() not in (
+        "",
+        "false",
+        "0",
+        "none",
+        "ok",
+        "success",
+    )
     if has_failed and not has_other and cells.is_missing(cells.text(value).strip("[]")):
         return [chats.failed_request(error)]
     found = chats.replies(value)

@@ -1,10 +1,7 @@
-"""Stop a reading that lacks a column or cannot be right, and say which flags would mend it.
-
-Each check is given the sample of the rows under our names (`picked`).
-"""
+"""Stop a reading that lacks a column or cannot be right, and say which flags would mend it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from statistics import median
 from typing import Any
@@ -21,32 +18,41 @@ SHORT, LONG = 3, 6  # words in a bare answer at most, and in reasoning at least
 ONE_IN = 10  # it is implausible that only one reply in so many has an answer
 _COUNTERS = ("step", "global_step", "iteration", "index", "advantage")
 ENOUGH = 60  # rows, to tell whether they hold replies
+Picked = list[dict[str, Any]]
 Columns = dict[str, list[Any]]  # some values of each of the user's columns
 
 
-def check_complete(
-    rows: Rows, picked: list[dict[str, Any]], sources: Sources, named: Mapping[str, str]
-) -> None:
-    """Stop without a question, a reply, and a gold answer or a verdict that is clearly one."""
+def check(rows: Rows, picked: Picked, sources: Sources, named: dict[str, str]) -> None:
+    """`picked` is the rows' sample under our names. A column that is `named` is never doubted."""
+    gold, answer = _column(sources, "gold"), _column(sources, "answer")
+    is_either = plain_name(answer) in EITHER_ANSWER and "answer" not in named
+    is_label = plain_name(gold) == "label" and "gold" not in named
     lacking = {}
     if not sources.get("question"):
         lacking["question"] = "the question"
     if not any(map(sources.get, ("response", "steps", "thinking"))):
         lacking["response"] = "the model's response or steps"
-    gold, answer = _column(sources, "gold"), _column(sources, "answer")
-    has_verdicts = sources.get("correct") or sources.get("log_correct")
     if not (sources.get("correct") or named.get("log_correct") or lacking):
-        is_label = plain_name(gold) == "label" and "gold" not in named
         if is_label and are_grades([row.get("gold") or 0 for row in picked]):
             raise _ambiguous(rows.file, gold, "correct", "whether the reply is correct")
-        if not gold and plain_name(answer) in EITHER_ANSWER and "answer" not in named:
+        if is_either and not gold:
             raise _ambiguous(rows.file, answer, "answer", "the model's answer")
-    if not (has_verdicts or gold):
+    if not (gold or sources.get("correct") or sources.get("log_correct")):
         solutions = (split_gold(str(row.get("reference") or ""))[1] for row in picked)
         if "response" in lacking or not any(solutions):
             lacking["gold"] = "the gold answer, nor one named 'correct'"
-    if not lacking:
-        return
+    if lacking:
+        raise _incomplete(rows, sources, lacking, named)
+    if is_either and gold and not sources.get("correct") and _copies_gold(picked):
+        error = _ambiguous(rows.file, answer, "answer", "the model's answer")
+        raise BrittlemapError(f"{error} It equals the gold answer even where the reply does not.")
+    if sources.get("response") and not sources.get("steps") and "response" not in named:
+        _check_replies(rows, picked, sources)
+
+
+def _incomplete(
+    rows: Rows, sources: Sources, lacking: dict[str, str], named: dict[str, str]
+) -> BrittlemapError:
     columns = _columns(rows)
     if rows.is_headless:
         subject = f"{rows.file} has no header row, so its columns go by their numbers. It"
@@ -56,31 +62,24 @@ def check_complete(
     absent = [f"It has no '{named[o]}', which --column names. " for o in lacking if named.get(o)]
     guesses = _guesses(columns, sources, list(lacking))
     flags = " ".join(flag(ours, theirs or "NAME") for ours, theirs in guesses.items())
-    raise BrittlemapError(
+    return BrittlemapError(
         f"{subject} has no column for {', nor for '.join(lacking.values())}. "
         f"{''.join(absent)}Say which is which, perhaps with: {flags}\n  Its columns: {listed}."
     )
 
 
-def check_answer_column(rows: Rows, picked: list[dict[str, Any]], sources: Sources) -> None:
-    """Stop if `answer` is a second copy of the gold answer: every trace would pass for correct."""
-    name = _column(sources, "answer")
-    if plain_name(name) not in EITHER_ANSWER or not sources.get("gold") or sources.get("correct"):
-        return
+def _copies_gold(picked: Picked) -> bool:
+    """If `answer` is a second copy of the gold answer, every trace would pass for correct."""
     pairs = [(split_gold(str(row.get("answer"))), str(row.get("gold"))) for row in picked]
     if any(answer_key(answer) != answer_key(split_gold(gold)[0]) for (answer, _), gold in pairs):
-        return
+        return False
     is_telling = len(picked) >= 5 or any(solution for (_, solution), _ in pairs)
     unaided = _graded(row | {"answer": None} for row in picked if row.get("response"))
-    if is_telling and any(trace.status == "wrong" for trace in unaided):
-        error = _ambiguous(rows.file, name, "answer", "the model's answer")
-        raise BrittlemapError(f"{error} It equals the gold answer even where the reply does not.")
+    return is_telling and any(trace.status == "wrong" for trace in unaided)
 
 
-def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) -> None:
+def _check_replies(rows: Rows, picked: Picked, sources: Sources) -> None:
     """Stop if nearly no reply has an answer, or if all are bare beside an unused long column."""
-    if not sources.get("response") or sources.get("steps"):
-        return
     traces = list(_graded(picked[:: len(picked) // ENOUGH + 1]))
     answered = sum(t.status != "no_answer" or t.log_correct is not None for t in traces)
     is_unanswered = answered * ONE_IN <= len(traces)
@@ -93,11 +92,8 @@ def check_replies(rows: Rows, picked: list[dict[str, Any]], sources: Sources) ->
         if not any(question in str(held[0]) or str(held[0]) in question for question in questions)
     ]
     if others or (is_unanswered and len(traces) >= ONE_IN):
-        found = f"the replies in '{chosen}' are only a word or two"
-        if is_unanswered:
-            found = (
-                f"only {answered:,} of {len(traces):,} sampled replies in '{chosen}' have an answer"
-            )
+        few = f"only {answered:,} of {len(traces):,} sampled replies in '{chosen}' have an answer"
+        found = few if is_unanswered else f"the replies in '{chosen}' are only a word or two"
         advice = [f"If the replies are in '{o}', add {flag('response', o)}." for o in others[:1]]
         advice += [f"If '{chosen}' really holds them, add {flag('response', chosen)}."]
         raise BrittlemapError(f"{rows.file}: {found}. {' '.join(advice)}")
@@ -133,12 +129,9 @@ def _without(columns: Columns, paths: Iterable[str]) -> Columns:
 
 def _texts(columns: Columns) -> Columns:
     """The columns of long texts that vary, the longest first."""
-    names = [
-        name
-        for name, held in columns.items()
-        if _words(held) >= LONG and (len(held) == 1 or len(set(map(str, held))) > 1)
-    ]
-    return {name: columns[name] for name in sorted(names, key=lambda name: -_words(columns[name]))}
+    varied = (n for n, held in columns.items() if len(held) == 1 or len(set(map(str, held))) > 1)
+    names = sorted(varied, key=lambda name: -_words(columns[name]))
+    return {name: columns[name] for name in names if _words(columns[name]) >= LONG}
 
 
 def _guesses(columns: Columns, sources: Sources, lacking: list[str]) -> dict[str, str]:

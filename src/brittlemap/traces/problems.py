@@ -19,12 +19,11 @@ from brittlemap.core.study import Study, locate
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.gold import Gold
 from brittlemap.traces import cells, chats, columns, files
-from brittlemap.traces.choices import listed_options
 from brittlemap.traces.columns import ALIASES, EITHER_ANSWER, LIKELY, Sources, pick, plain_name
 from brittlemap.traces.conventions import conventions_of
 from brittlemap.traces.files import Input, open_rows
 from brittlemap.traces.flags import Flags
-from brittlemap.traces.golds import check_gold, gold_answers
+from brittlemap.traces.golds import check_gold, gold_answers, listed_options
 from brittlemap.traces.outcomes import whole_question
 from brittlemap.traces.paths import at, leaves
 from brittlemap.traces.rows import Rows
@@ -88,16 +87,20 @@ def open_problems(
         raise BrittlemapError(
             f"Problems come from a path or a DataFrame, not a {type(source).__name__}."
         )
-    if path := _file(os.fspath(source), config, split, revision):
-        return open_rows(path, files.short_names([path])[0], flags, is_streamed=True)
-    return _dataset(os.fspath(source), config, split, revision)
+    path = Path(name := os.fspath(source)).expanduser()
+    if path.is_dir() and revision:
+        raise BrittlemapError(f"{name} is a folder, so it has no revision to choose.")
+    if not path.is_dir() and (file := _file(name, config, split, revision)):
+        return open_rows(file, files.short_names([file])[0], flags, is_streamed=True)
+    is_saved = any((path / mark).is_file() for mark in files.SAVED)
+    loaded = files.saved_dataset(path) if is_saved else _dataset(name, config, split, revision)
+    split = split or ("test" if isinstance(loaded, dict) and "test" in loaded else "")
+    return files.dataset_rows(loaded, path.absolute().name if path.is_dir() else name, split)
 
 
 def _file(source: str, config: str | None, split: str | None, revision: str | None) -> Path | None:
-    """The file that is meant, or None for a dataset."""
+    """The file that is meant, or None for a dataset on the Hub."""
     path = Path(source).expanduser()
-    if path.is_dir():
-        return None
     if path.is_file() or source in sources.pins():
         if config or split or revision:
             raise BrittlemapError(
@@ -119,16 +122,11 @@ def _file(source: str, config: str | None, split: str | None, revision: str | No
     return None
 
 
-def _dataset(name: str, config: str | None, split: str | None, revision: str | None) -> Rows:
-    """A dataset on the Hub, or in a folder: a copy of its repository, or one that was saved."""
+def _dataset(name: str, config: str | None, split: str | None, revision: str | None) -> Any:
+    """A dataset on the Hub, or a copy of its repository."""
     import datasets
 
     folder = Path(name).expanduser()
-    if folder.is_dir() and revision:
-        raise BrittlemapError(f"{name} is a folder, so it has no revision to choose.")
-    if any((folder / mark).is_file() for mark in files.SAVED):
-        split = split or ("test" if (folder / "test").is_dir() else None)
-        return files.dataset_rows(files.saved_dataset(folder, split), folder.absolute().name)
     if not folder.is_dir() and not datasets.config.HF_HUB_OFFLINE:  # or it looks only in its cache
         allow(Call.DATASET, f"'{name}' is not a file, and a Hugging Face dataset")
     try:
@@ -144,19 +142,13 @@ def _dataset(name: str, config: str | None, split: str | None, revision: str | N
         raise UnavailableError(
             f"'{name}' is not a file, and cannot be loaded as a Hugging Face dataset: {error}"
         ) from error
-    name = folder.absolute().name if folder.is_dir() else name
-    if split is None:
-        if "test" not in loaded and len(loaded) > 1:
-            raise BrittlemapError(f"Choose a split of {name}: {', '.join(loaded)}.")
-        split = "test" if "test" in loaded else next(iter(loaded))
-        say(f"Using the {split} split of {name}.")
-        loaded = loaded[split]
     # Without the Hub, the library takes the latest revision in its cache, whichever was asked for.
-    if revision and any(revision not in file["filename"] for file in loaded.cache_files):
+    parts = loaded.values() if isinstance(loaded, dict) else [loaded]
+    if revision and any(revision not in f["filename"] for part in parts for f in part.cache_files):
         raise UnavailableError(
             f"The Hub cannot be reached, and the cached copy of {name} is not revision {revision}."
         )
-    return files.dataset_rows(loaded, name)
+    return loaded
 
 
 def read_rows(
@@ -283,6 +275,6 @@ def problem_of(values: dict[str, Any]) -> dict[str, str]:
     gold, solution = split_gold(cells.text(gold))
     gold = re.sub(r"(?<=\d) \([a-z ]{3,}\)$", "", gold)  # a unit, as in `9 (apples)`
     gold = Gold([gold], question, options).answers[0] if options and gold else gold
-    check_gold(gold, question)
+    check_gold(gold, question, "is_sheet" in values)
     reference = problem["reference"] or solution
     return problem | {"question": question, "gold": gold, "reference": reference}

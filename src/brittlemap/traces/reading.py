@@ -1,14 +1,13 @@
 """Decide once how an input is read, and then grade any number of its rows in that way."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.messages import say, warn
+from brittlemap.core.messages import warn
 from brittlemap.traces import columns, plausibility, scores
 from brittlemap.traces.cells import UnusableRow
 from brittlemap.traces.chats import UnknownShape
@@ -19,7 +18,7 @@ from brittlemap.traces.flags import Flags
 from brittlemap.traces.formats import Log, recognise
 from brittlemap.traces.left_out import LeftOut, ungraded, unusable
 from brittlemap.traces.outcomes import Trace, grade_row
-from brittlemap.traces.rows import Record, Rows
+from brittlemap.traces.rows import Record
 
 TRACE_COLUMNS = [column.name for column in fields(Trace)]
 _TYPES = dict.fromkeys(["trace_id", "problem_id", "model", "gold", "skill", "status"], "str")
@@ -98,7 +97,10 @@ def open_log(
     mark = flags.earlier_pass_mark if flags.pass_mark is None else flags.pass_mark
     sources = _sources(log, given, flags.answer_kind, mark is not None)
     conventions = conventions_of(rows, sources, log.pass_mark if mark is None else mark)
-    needs_mark = _scores(rows, sources, conventions.marks, mark)
+    unmarked = [name for name, least in conventions.marks.items() if least is None]
+    needs_mark = scores.question(rows, sources[unmarked[0]][0]) if unmarked else ""
+    if "correct" in unmarked:
+        raise BrittlemapError(needs_mark)
     is_extracted = "answer" not in named and columns.EXTRACTED.search(str(sources.get("answer")))
 
     def as_ours(fields: dict[str, Any]) -> dict[str, Any]:
@@ -106,12 +108,9 @@ def open_log(
         return row | {"answer": None, "extracted": row.get("answer")} if is_extracted else row
 
     if log.is_plain and rows.sample:
-        sample = list(map(as_ours, rows.sample))
-        plausibility.check_complete(rows, sample, sources, {**named, **flags.columns})
-        if "answer" not in named:
-            plausibility.check_answer_column(rows, sample, sources)
-        if "response" not in named:
-            plausibility.check_replies(rows, sample, sources)
+        plausibility.check(
+            rows, list(map(as_ours, rows.sample)), sources, {**named, **flags.columns}
+        )
     how = (named, flags.answer_kind, mark if conventions.marks else None, conventions)
     reading = Reading(name, log.format, rows.encoding, sources, *how, log.model, needs_mark)
     return reading, (Record(line, as_ours(row), fault) for line, row, fault in rows)
@@ -119,7 +118,7 @@ def open_log(
 
 def _sources(log: Log, given: Sources, answer_kind: str | None, has_mark: bool) -> Sources:
     """The user's columns, then the format's, then for a plain table those known by their names."""
-    own = {ours: [path] if path else [] for ours, path in log.columns.items() if path != ""}
+    own = log.sources()
     if given.get("correct"):
         own.pop("log_correct", None)
     elif answer_kind and own.get("gold"):  # the user asks for our grading
@@ -136,21 +135,3 @@ def _sources(log: Log, given: Sources, answer_kind: str | None, has_mark: bool) 
     if score and not is_scored and "log_correct" not in sources:
         sources["log_correct"] = [score]
     return sources
-
-
-def _scores(rows: Rows, sources: Sources, marks: Mapping[str, float | None], given: Any) -> str:
-    """Say what the `given` pass mark passes. If one is lacking, give the question to ask."""
-    for name in (name for name, mark in marks.items() if mark is None or mark == given):
-        held = (pick(row, {name: sources[name]}) for _, row, _ in rows)
-        if not (counts := Counter(value for row in held for value in scores.numbers(row))):
-            continue
-        said = f"{rows.file}: the scores in '{sources[name][0]}' are {scores.spread(counts)}."
-        if given is not None:
-            passing = sum(n for value, n in counts.items() if value >= given)
-            say(f"{said} Of these, {passing:,} reach the pass mark of {given:g}.")
-            break
-        question = f"{said} Give the least score that counts as right with --pass-mark SCORE."
-        if name == "correct":
-            raise BrittlemapError(question)
-        return question
-    return ""

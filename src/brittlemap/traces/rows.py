@@ -70,7 +70,7 @@ class Rows:
 
     @property
     def is_sheet(self) -> bool:
-        return self.kind in ("CSV", "spreadsheet")
+        return self.kind.startswith(("CSV", "spreadsheet"))
 
     def has(self, *names: str) -> bool:
         """Whether some row has all of these fields."""

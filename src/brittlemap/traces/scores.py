@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from brittlemap.traces.cells import UnusableRow, truth
-from brittlemap.traces.paths import leaves
+from brittlemap.traces.paths import at, leaves
 from brittlemap.traces.rows import Rows
 
 _OF_THE_ANSWER = re.compile(r"acc|correct|match|pass|judge|verdict|answer|succe|\bq?em\b", re.I)
@@ -68,9 +68,14 @@ def passes(score: Any, mark: float | None) -> Any:
     return None if mark is None else value >= mark
 
 
-def spread(scores: Counter[float]) -> str:
-    """Such as `0 (12 times), 0.5 (once), 1 (30 times)`."""
-    if len(scores) > 6:
-        return f"{len(scores):,} values from {min(scores):g} to {max(scores):g}"
-    times = {value: f"{n:,} times" if n > 1 else "once" for value, n in sorted(scores.items())}
-    return ", ".join(f"{value:g} ({n})" for value, n in times.items())
+def question(rows: Rows, path: str) -> str:
+    """Ask for a pass mark, showing the scores: `0 (12 times), 0.5 (once), 1 (30 times)`."""
+    counts = Counter(value for _, row, _ in rows for value in numbers(at(row, path)))
+    times = {value: f"{n:,} times" if n > 1 else "once" for value, n in sorted(counts.items())}
+    spread = ", ".join(f"{value:g} ({n})" for value, n in times.items())
+    if len(counts) > 6:
+        spread = f"{len(counts):,} values from {min(counts):g} to {max(counts):g}"
+    return (
+        f"{rows.file}: the scores in '{path}' are {spread}. "
+        "Give the least score that counts as right with --pass-mark SCORE."
+    )

@@ -1,34 +1,43 @@
 """The logs of evaluation and training tools. Each file has `read(rows)`: a Log, or None."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
 
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.traces.rows import Rows
 
 # The modules of this folder, as they are tried: first those whose file is one JSON object.
-FORMATS = """inspect_ai helm reasoning_gym promptfoo evalplus opencompass
-lm_eval zero_eval lighteval qwen_math verl verifiers ms_swift lineage_bench api_replies"""
-# Values that a format works out are added to its rows under names such as these.
-FILE_NAME, FOLDER_NAME = "(the file's name)", "(the folder's name)"
+FORMATS = "inspect_ai helm reasoning_gym benchmarks opencompass lm_eval lighteval trainers apis"
 
 
 @dataclass
 class Log:
-    """Rows that keep the file's own fields, for --column to reach, and the paths to ours.
+    """Rows that keep the file's own fields, for --column to reach. What a format works out is
+    added to them under a name in brackets, such as `(folder)`.
 
+    `columns` are written as --column takes them, and of `a|b` the first that holds values is read.
     A grade under `log_correct` is compared with ours. One under `correct` as well overrules ours.
-    In a plain table, a path of None keeps a column from being found by its name.
     """
 
     format: str
     rows: Rows
-    columns: Mapping[str, str | None] = field(default_factory=dict)
+    columns: str = ""
     model: str = ""  # the model, when it is only suggested, as by a folder's name
     is_plain: bool = False  # the other columns are the user's own, to be found by their names
     scores: Sequence[str] = ()  # the paths of its scores, of which one is chosen for `log_correct`
     pass_mark: float | None = None  # where the tool itself has one
+
+    def sources(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for ours, paths in (column.split("=") for column in self.columns.split()):
+            if not paths:
+                found[ours] = []
+            elif ours == "epoch" and len(set(map(str, self.rows.values(paths)))) < 2:
+                continue  # it tells no samples apart
+            elif (path := self.rows.first(*paths.split("|"))) or ours in ("response", "error"):
+                found[ours] = [path or paths.split("|")[0]]
+        return found
 
 
 def recognise(rows: Rows) -> Log:

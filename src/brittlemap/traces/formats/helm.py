@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from brittlemap.traces.formats import FOLDER_NAME, Log, no_replies
+from brittlemap.traces.formats import Log, no_replies
 from brittlemap.traces.paths import at, object_at, objects_at
 from brittlemap.traces.rows import Rows
 
-GOLD, OPTIONS = "instance.references (tagged correct)", "output_mapping (its options)"
+_COLUMNS = """id=id epoch=train_trial_index question=instance.input.text prompt=request.prompt
+response=result.completions gold=(tagged-correct) choices=(output_mapping) model=request.model
+skill=(folder) error=result.error"""
 
 
 def read(rows: Rows) -> Log | None:
@@ -16,21 +18,9 @@ def read(rows: Rows) -> Log | None:
         raise no_replies(rows.file)
     # A run's folder is named <scenario>:<settings>,model=<model>.
     scenario, is_run, _ = rows.path.parent.name.partition("model=")
-    shared = {FOLDER_NAME: scenario.rstrip(":,") if is_run else ""}
+    shared = {"(folder)": scenario.rstrip(":,") if is_run else ""}
     rows = rows.holding([state | shared | _derived(state) for state in states])
-    columns = {
-        "id": "id",
-        "epoch": "train_trial_index" if any(at(states, "train_trial_index", [])) else "",
-        "question": "instance.input.text",
-        "prompt": "request.prompt",
-        "response": "result.completions",
-        "gold": GOLD,
-        "choices": rows.first(OPTIONS),
-        "model": "request.model",
-        "skill": rows.first(FOLDER_NAME),
-        "error": "result.error",
-    }
-    return Log("a HELM run", rows, columns, str(at(rows.whole, "adapter_spec.model") or ""))
+    return Log("a HELM run", rows, _COLUMNS, str(at(rows.whole, "adapter_spec.model") or ""))
 
 
 def _derived(state: dict[str, Any]) -> dict[str, Any]:
@@ -40,6 +30,7 @@ def _derived(state: dict[str, Any]) -> dict[str, Any]:
     names = [at(state, "instance.id"), at(state, "instance.perturbation.name")]
     return {
         "id": "/".join(str(name) for name in names if name),
-        GOLD: [letter for letter, option in options.items() if option in golds] or golds,
-        OPTIONS: list(options.values()),
+        "(tagged-correct)": [letter for letter, option in options.items() if option in golds]
+        or golds,
+        "(output_mapping)": list(options.values()),
     }

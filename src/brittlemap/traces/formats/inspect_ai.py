@@ -11,7 +11,9 @@ from brittlemap.traces.paths import at, leaves, object_at, objects_at
 from brittlemap.traces.rows import Record, Rows
 from brittlemap.traces.scores import number
 
-EDITED = "(an edited score)"
+_COLUMNS = """id=id epoch=epoch question=input prompt=prompt response=output gold=target error=error
+correct=(edited-score) choices=choices finish_reason=limit model=model
+skill=metadata.subject|metadata.category|task"""
 _VALUES = {"C": 1, "I": 0, "N": 0, "P": 0.5, "yes": 1, "no": 0, "true": 1, "false": 0}
 
 
@@ -27,30 +29,12 @@ def read(rows: Rows) -> Log | None:
         warn(f"{rows.file} is the log of an unfinished evaluation (its status is '{status}').")
     shared = {"model": at(log, "eval.model"), "task": at(log, "eval.task")}
     wants_all = any(at(log, "plan.steps.params.multiple_correct") or [])
-    kept = [
-        Record(n, _row(s, wants_all) | shared)
-        for n, s in enumerate(samples, 1)
-        if not _is_excluded(s)
-    ]
-    rows = replace(rows, read=lambda: kept)
+    kept = {n: _row(s, wants_all) | shared for n, s in enumerate(samples, 1) if not _is_excluded(s)}
+    rows = replace(rows, read=lambda: map(Record, kept, kept.values()))
     if excluded := len(samples) - len(kept):
         say(f"{rows.file}: leaving out the {excluded:,} samples that the log excludes.")
-    columns = {
-        "id": "id",
-        "epoch": "epoch" if any(str(sample.get("epoch", 1)) != "1" for sample in samples) else "",
-        "question": "input",
-        "prompt": "prompt",
-        "response": "output",
-        "gold": "target",
-        "correct": rows.first(EDITED),
-        "choices": rows.first("choices"),
-        "finish_reason": rows.first("limit"),
-        "model": "model",
-        "skill": rows.first("metadata.subject", "metadata.category", "task"),
-        "error": "error",
-    }
     scores = dict.fromkeys(f"scores.{n}" for row in rows.sample for n, _ in leaves(row["scores"]))
-    return Log("an Inspect log", rows, columns, scores=list(scores))
+    return Log("an Inspect log", rows, _COLUMNS, scores=list(scores))
 
 
 def _is_excluded(sample: dict[str, Any]) -> bool:
@@ -70,15 +54,14 @@ def _row(sample: dict[str, Any], wants_all: bool) -> dict[str, Any]:
     target = sample.get("target")
     if isinstance(target, list) and (wants_all or "choice" in scores):
         target = ",".join(map(str, target))  # the scorer wants all of them
+    is_stopped = sample.get("limit") and not (verdict == 1 or sample.get("error"))
     return sample | {
         "prompt": [m.get("content") for m in messages if m.get("role") in ("system", "user")],
         "output": None if sample.get("error") else messages if used_tools else choices or None,
         "target": target,
-        "limit": "limit"
-        if sample.get("limit") and not (verdict == 1 or sample.get("error"))
-        else None,
+        "limit": "limit" if is_stopped else None,
         "scores": scores,
-        EDITED: verdict if is_edited else None,
+        "(edited-score)": verdict if is_edited else None,
     }
 
 

@@ -9,30 +9,22 @@ from brittlemap.traces.formats import Log, no_replies
 from brittlemap.traces.paths import at, leaves, object_at
 from brittlemap.traces.rows import Rows
 
-GOLD = "doc.choices[gold_index]"
+_COLUMNS = """id=doc.id question=doc.query|example response=model_response.text|predictions
+thinking=model_response.reasonings gold=gold|(gold_index) skill=task"""
 
 
 def read(rows: Rows) -> Log | None:
-    is_present = rows.has("doc", "model_response")
-    if not (is_present or rows.has("example", "full_prompt", "predictions")):
+    if not (rows.has("doc", "model_response") or rows.has("example", "full_prompt", "predictions")):
         return None
     # It writes to details/<model>/<date>/details_<suite>|<task>|<shots>_<date>.parquet.
     model = re.search(r".*/details/(.+)/\d{4}-[^/]+/[^/]+$", rows.path.as_posix())
     task = re.match(r"details_(.+)_\d{4}-", rows.path.name)
     rows = rows.adding(lambda row: _derived(row, task[1] if task else ""))
-    said = "model_response.text" if is_present else "predictions"
+    said = rows.first("model_response.text", "predictions")
     if not any(type(part) is str for _, part in leaves(rows.values(said))):
         raise no_replies(rows.file)
-    columns = {
-        "id": rows.first("doc.id"),
-        "question": "doc.query" if is_present else "example",
-        "response": said,
-        "thinking": rows.first("model_response.reasonings"),
-        "gold": rows.first("gold") or GOLD,
-        "skill": rows.first("task"),
-    }
     scores = list(dict.fromkeys(f"metric.{name}" for row in rows.sample for name in row["metric"]))
-    return Log("lighteval details", rows, columns, model[1] if model else "", scores=scores)
+    return Log("lighteval details", rows, _COLUMNS, model[1] if model else "", scores=scores)
 
 
 def _derived(row: dict[str, Any], task: str) -> dict[str, Any]:
@@ -45,7 +37,7 @@ def _derived(row: dict[str, Any], task: str) -> dict[str, Any]:
     metrics = object_at(row, "metric") or object_at(row, "metrics")
     name = re.sub(r"\|\d+(\|\d)?$", "", str(at(row, "doc.task_name") or task))
     return row | {
-        GOLD: [gold for _, gold in leaves(golds)],
+        "(gold_index)": [gold for _, gold in leaves(golds)],
         "metric": {name: value for name, value in metrics.items() if not isinstance(value, list)},
         "task": name.rpartition("|")[2],
     }

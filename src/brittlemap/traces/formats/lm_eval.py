@@ -12,7 +12,7 @@ from typing import Any
 from brittlemap.grading.equality import split_gold
 from brittlemap.grading.marks import last_box
 from brittlemap.traces.cells import as_list
-from brittlemap.traces.formats import FILE_NAME, FOLDER_NAME, Log, no_replies
+from brittlemap.traces.formats import Log, no_replies
 from brittlemap.traces.golds import are_tests
 from brittlemap.traces.paths import at
 from brittlemap.traces.rows import Record, Rows
@@ -22,14 +22,16 @@ _QUESTIONS = ("question", "problem", "Question", "Problem", "query", "input", "p
 _STORIES = ("body", "Body", "story", "passage", "context")
 _SKILLS = ("subject", "category", "type", "task")
 _SAMPLE = ("doc_id", "doc", "resps")
-PROMPT, PASSED = "(the prompt)", "(any score)"
+PROMPT, PASSED = "(prompt)", "(any-score)"
+_COLUMNS = """id=doc_id prompt=(prompt) response=resps reference=solution model=(folder)
+choices=doc.choices|doc.options"""
 
 
 def read(rows: Rows) -> Log | None:
     if not rows.has(*_SAMPLE):
         return None
     task = re.fullmatch(r"samples_(.+)_\d{4}-\d\d-\d\dT.*", rows.path.name)
-    rows = _samples(rows, {FOLDER_NAME: _model(rows.path), FILE_NAME: task[1] if task else ""})
+    rows = _samples(rows, {"(folder)": _model(rows.path), "(file)": task[1] if task else ""})
 
     def in_doc(*names: str) -> str:
         paths = [f"doc.{name}" for name in names]
@@ -43,25 +45,13 @@ def read(rows: Rows) -> Log | None:
     metrics = " ".join(names)
     is_tested = "pass" in metrics and any(map(are_tests, rows.values("target")))
     is_checked = is_tested or (distinct("target") == 1 and "match" not in metrics)
-    has_gold = not (is_checked and rows.first(PASSED))
+    grade = f"correct={PASSED}" if is_checked and rows.first(PASSED) else "gold=target"
     question, story = in_doc(*_QUESTIONS), in_doc(*_STORIES)
     if not question or (not story and distinct(question) < distinct(PROMPT) / 2):
         question, story = PROMPT, ""  # what tells the problems apart is in some other field
-    columns = {
-        "id": "doc_id",
-        "question": question,
-        "story": story,
-        "prompt": PROMPT,
-        "response": "resps",
-        "gold": "target" if has_gold else "",
-        "correct": "" if has_gold else PASSED,
-        "reference": rows.first("solution"),
-        "choices": rows.first("doc.choices", "doc.options"),
-        "model": rows.first(FOLDER_NAME),
-        "skill": in_doc(*_SKILLS) or rows.first(FILE_NAME),
-    }
+    found = f"question={question} story={story} skill={in_doc(*_SKILLS) or '(file)'} {grade}"
     scores = [PASSED] if rows.first(PASSED) else [f"scores.{name}" for name in names]
-    return Log("lm-evaluation-harness samples", rows, columns, scores=scores)
+    return Log("lm-evaluation-harness samples", rows, f"{_COLUMNS} {found}", scores=scores)
 
 
 def _samples(rows: Rows, shared: dict[str, str]) -> Rows:

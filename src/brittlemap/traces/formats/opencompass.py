@@ -3,11 +3,12 @@
 import re
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.traces.formats import FILE_NAME, Log, no_replies
+from brittlemap.traces.formats import Log, no_replies
 from brittlemap.traces.paths import at, objects_at
 from brittlemap.traces.rows import Rows
 
-ID = "(the part and the id)"
+_COLUMNS = """id=(part-and-id)|id|idx question=origin_prompt|prompt gold=gold|references
+response=origin_prediction|prediction log_correct=correct|is_correct skill=(file)"""
 _SCORED = ("example_abbr", "origin_prediction", "origin_prompt")
 
 
@@ -36,23 +37,12 @@ def read(rows: Rows) -> Log | None:
     # It leaves out a gold answer that is false or 0, and counts each part's ids from 0.
     kinds = {type(gold) for gold in rows.values("gold")}
     absent = {"gold": kinds.pop()()} if kinds in ({bool}, {int}) else {}
-    part = f"{path.stem}/" * (task != path.stem)
-    rows = rows.adding(
-        lambda row: (
-            absent
-            | row
-            | {FILE_NAME: task * is_in_place, ID: f"{part}{row.get('id', row.get('idx', ''))}"}
-        )
-    )
-    columns = {
-        "id": ID if part else rows.first("id", "idx"),
-        "question": rows.first("origin_prompt", "prompt"),
-        "response": rows.first("origin_prediction", "prediction"),
-        "gold": rows.first("gold", "references"),
-        "log_correct": rows.first("correct", "is_correct"),
-        "skill": rows.first(FILE_NAME),
-    }
-    return Log("OpenCompass output", rows, columns, path.parent.name * is_in_place)
+
+    def derived(row: dict[str, object]) -> dict[str, object]:
+        name = f"{path.stem}/{row.get('id', row.get('idx', ''))}" if task != path.stem else ""
+        return absent | row | {"(file)": task * is_in_place, "(part-and-id)": name}
+
+    return Log("OpenCompass output", rows.adding(derived), _COLUMNS, path.parent.name * is_in_place)
 
 
 def _is_judged(rows: Rows) -> bool:
@@ -60,8 +50,6 @@ def _is_judged(rows: Rows) -> bool:
     if not rows.has("origin_prompt", "prediction"):
         return False
     asks_for_verdict = re.compile(r"\bCORRECT\b.*\bINCORRECT\b", re.S).search
-    is_result = (
-        rows.path.parent.parent.name == "results"
-        and (rows.path.parents[2] / "predictions").is_dir()
-    )
+    top = rows.path.parent.parent
+    is_result = top.name == "results" and top.with_name("predictions").is_dir()
     return is_result or all(asks_for_verdict(str(p)) for p in rows.values("origin_prompt") or [""])

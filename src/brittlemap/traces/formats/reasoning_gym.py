@@ -13,6 +13,8 @@ from brittlemap.traces.formats import Log
 from brittlemap.traces.paths import at, objects_at
 from brittlemap.traces.rows import Rows
 
+_COLUMNS = """id=id question=question prompt=system_prompt response=full_model_response
+gold=expected_answer correct=score log_correct=score skill=name error=error"""
 _TAGS = "<answer></answer>"  # where the harness looks for the answer, whatever its prompt
 
 
@@ -23,19 +25,8 @@ def read(rows: Rows) -> Log | None:
     reply = objects_at(first, "completions")[:1] or [first]
     if "expected_answer" not in first or "full_model_response" not in reply[0]:
         return None
-    columns = {
-        "id": "id",
-        "question": "question",
-        "prompt": "system_prompt",
-        "response": "full_model_response",
-        "gold": "expected_answer",
-        "correct": "score",
-        "log_correct": "score",
-        "skill": "name",
-        "error": "error",
-    }
     rows = rows.holding([row for task in tasks for row in _rows(task)])
-    return Log("reasoning-gym results", rows, columns, _model(rows), pass_mark=1)
+    return Log("reasoning-gym results", rows, _COLUMNS, _model(rows), pass_mark=1)
 
 
 def _rows(task: dict[str, Any]) -> list[dict[str, Any]]:
