@@ -10,7 +10,7 @@ from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
-from brittlemap.core.phrasing import plural
+from brittlemap.core.phrasing import clipped, plural
 from brittlemap.report.style import (
     COLOURS,
     CORRECTNESS,
@@ -22,7 +22,6 @@ from brittlemap.report.style import (
     empty,
     saved_as,
 )
-from brittlemap.report.table import clipped
 
 __all__ = ["account", "categories", "cluster_map", "cluster_sizes", "first_errors", "forest"]
 
@@ -42,6 +41,8 @@ MAX_POINTS = 60_000
 @saved_as("account")
 def account(table: pd.DataFrame) -> Figure:
     """From `bm.lost_points`. Several models are averaged."""
+    import seaborn as sns  # slow to import, and a quick run does not draw this
+
     models = table["model"].nunique()
     title = "Where the lost points go" + f", on average over {models} models" * (models > 1)
     if table.empty:
@@ -51,12 +52,19 @@ def account(table: pd.DataFrame) -> Figure:
     rows = rows.sort_values(["last", "points"], ascending=[True, False], ignore_index=True)
     figure = canvas(title, 1.7 + 0.3 * len(rows))
     axes = figure.subplots()
-    for source, (name, colour) in SOURCES.items():
-        if len(part := rows[rows["source"] == source]):
-            bars = axes.barh(part.index, part["points"], 0.7, color=colour, label=name)
-            axes.bar_label(bars, fmt="%.1f", padding=3)
+    known = [SOURCES[source][0] for source in rows["source"]]
+    look = {"palette": dict(SOURCES.values()), "saturation": 1, "width": 0.7, "errorbar": None}
+    sns.barplot(x=rows["points"], y=rows.index, hue=known, orient="y", ax=axes, **look)
+    for at, points in rows["points"].items():
+        axes.annotate(
+            f"{points:.1f}", (points, at), (3, 0), textcoords="offset points", va="center"
+        )
     axes.set_yticks(rows.index, [clipped(label, 64) for label in rows["label"]])
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Points of accuracy; each failure counts once")
+    axes.set(
+        ylim=(len(rows) - 0.4, -0.6),
+        xlabel="Points of accuracy; each failure counts once",
+        ylabel="",
+    )
     axes.margins(x=0.12)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, columnspacing=1)
     return figure
@@ -81,6 +89,9 @@ def categories(table1: pd.DataFrame) -> Figure:
         axes.bar_label(
             bars, [f"{s:.0%} ({n:,})" for s, n in zip(shares, counts, strict=True)], padding=3
         )
+    if "checked" in table1:
+        proved = table1["checked"] / table1["count"].sum()
+        axes.barh(y + series[0][0], proved, 0.38, color=INK, label="of which checked")
     axes.set_yticks(y, table1["category"])
     axes.invert_yaxis()
     axes.margins(x=0.14)
