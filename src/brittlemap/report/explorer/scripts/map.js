@@ -24,7 +24,8 @@ function renderMap() {
   $("map").setAttribute("aria-busy", "true");
   map.timer = setTimeout(async () => {
     const timer = map.timer;
-    if (!window.Plotly) return renderMap(); // the end of the file is still being read
+    if (document.readyState === "loading") return renderMap(); // the end of the file is still being read
+    if (!window.Plotly) document.body.append(h("script", null, $("plotly").textContent)); // it is slow to start, so it waits for a map
     const wanted = JSON.stringify([shown, map.selecting, mapSize()]);
     if (wanted !== map.drawn) map.busy = map.busy.then(drawMap);
     map.drawn = wanted;
