@@ -233,6 +233,12 @@ def test_a_log_that_stops_early_is_incomplete_but_not_one_that_lacks_a_task_or_s
     assert "20 problems whose requests failed" in result.cards[0].evidence
 
 
+def test_a_base_that_never_finishes_can_be_improved_on():
+    result = plain_check(crates(response="There are 4", finish_reason="length"), crates())
+    assert result.moves.drop(columns="model").to_numpy().tolist() == [["unfinished", "correct", 60]]
+    assert result.summary["verdict"] == "improved"
+
+
 def test_problems_whose_golds_differ_are_left_out_and_not_broken():
     after = crates()
     after.loc[:19, "gold"] = "7"

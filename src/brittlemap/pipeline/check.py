@@ -137,7 +137,10 @@ def check(
     members = sparse.vstack([side.members for side in placed])
     planned = traces.assign(mended=by_plan(traces, mended)["mended"])
     marks = reuse.marks(traces, found)
-    tables = check_tables(planned, members, judged, marks, rejected, permutations, seed)
+    # A base with no correct trace and no failure of reasoning has no verdicts.
+    every = judged.set_index("mode_id").reindex(modes.table["mode_id"]).reset_index()
+    every = every.assign(**{key: modes.table[key].array for key in ("label", "kind", "is_leaf")})
+    tables = check_tables(planned, members, every, marks, rejected, permutations, seed)
     failed = failures(traces, found)
     broken, account = summary.broken(tables, failed, traces), lost_points(after, found)
     facts = summary.summary(tables, traces, rejected, broken, account, notes)

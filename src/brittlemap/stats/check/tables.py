@@ -55,13 +55,12 @@ def check_tables(
     permutations: int,
     seed: int,
 ) -> Tables:
-    """Compare every other model in `traces` with the base, whose table from `judge` is `judged`.
+    """Compare every other model in `traces` with the first, whose every mode is `judged`.
 
     `members` is traces by modes, `marks` has a row for each mistake or habit of each trace, and
     `rejected` one for each row of a log that gave no trace.
     """
-    base = judged["model"].iloc[0]
-    new = [model for model in traces["model"].unique() if model != base]
+    base, *new = traces["model"].unique()
     sets, of_tasks = _sets(traces, judged)
     members = sparse.hstack([members, of_tasks], format="csr", dtype=bool)
     every = Units.of(traces.assign(after=traces["model"] != base), members)
@@ -103,10 +102,9 @@ def check_tables(
 
 def _sets(traces: pd.DataFrame, judged: pd.DataFrame) -> tuple[pd.DataFrame, sparse.csr_array]:
     """A table of the modes and then the tasks; and traces by tasks."""
-    judged = judged.sort_values("mode_id", ignore_index=True)
     modes = judged[["mode_id", "label", "kind", "is_leaf"]].assign(
-        finding=judged["reported"].astype(bool),
-        verdict=judged["verdict"].where(judged["reported"], ""),
+        finding=(is_finding := judged["reported"].isin([True])),
+        verdict=judged["verdict"].astype(object).where(is_finding, ""),
         base_rate=judged["correct_rate"],
         base_baseline=judged["baseline"],
     )
