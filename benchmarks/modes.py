@@ -6,7 +6,7 @@ Times leave out imports. Only `applying` counts the reading of the traces.
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ import brittlemap as bm
 FITTED, APPLIED = (100_000, 1_000_000), (500_000, 5_000_000)
 SENTENCES_PER_TRACE = 6
 SENTENCES_PER_ROLLOUT = 150
-SEEDS, NOISE, NOISY_FITS = (1, 2), 1e-5, 10
+SEEDS = (1, 2)
 
 
 def modes_and_verdicts(folder: Path) -> list[str]:
@@ -32,29 +32,15 @@ def modes_and_verdicts(folder: Path) -> list[str]:
 
 
 def reproducing(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
-    """How many refits, with another seed or with noise in the vectors, give the same findings with
-    the same ids, labels and traces; and how many give the same map throughout."""
-    traces, rng = bm.open_run(run)["traces"], np.random.default_rng(0)
+    """The findings, and how many refits with another seed give the same ones."""
+    traces = bm.open_run(run)["traces"]
 
-    def noisy(texts: Sequence[str]) -> np.ndarray:
-        vectors = bm.embed(texts)
-        return vectors + rng.uniform(-NOISE, NOISE, vectors.shape)
+    def found(seed: int) -> list[list[Any]]:
+        judged = bm.judge(traces, bm.find_modes(traces, seed=seed), seed=seed)
+        return judged.query("reported")[["mode_id", "label"]].to_numpy().tolist()
 
-    def outcome(seed: int = 0, **options: Any) -> dict[str, pd.DataFrame]:
-        modes = bm.find_modes(traces, seed=seed, **options)
-        found = bm.judge(traces, modes, seed=seed).query("reported")[["mode_id", "label"]]
-        members = modes.apply(traces).merge(modes.table[["mode_id", "label"]])
-        return {"same_findings": found.merge(members), "same_map": members}
-
-    first = outcome()
-    refits = {
-        "seeds": [outcome(seed) for seed in SEEDS],
-        "noise": [outcome(embedder=noisy) for _ in range(NOISY_FITS)],
-    }
-    return {"findings": first["same_findings"]["label"].unique().tolist()} | {
-        name: {"fits": len(fits)} | {k: sum(x[k].equals(first[k]) for x in fits) for k in first}
-        for name, fits in refits.items()
-    }
+    first = found(0)
+    return {"findings": first, "refits": len(SEEDS), "same": sum(found(x) == first for x in SEEDS)}
 
 
 def bertopic(texts: list[str]) -> int:

@@ -149,7 +149,8 @@ def _frames(texts: list[str], frames: list[str]) -> sparse.csr_array:
     pairs = [
         (at, column[x]) for at, text in enumerate(texts) for x in _frames_in(text) if x in column
     ]
-    return incidence(*np.reshape(pairs, (-1, 2)).T, (len(texts), len(frames)))
+    rows, columns = np.reshape(pairs, (-1, 2)).T
+    return incidence(rows, columns, (len(texts), len(frames)))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -135,7 +135,7 @@ def _labels(questions: Corpus, spared: list[str], holds: sparse.csc_array) -> li
     held = pooled(held[:, content].T, word).astype(np.int32)
     total, labels = held.sum(axis=1), []
     for inside, uses in zip(holds.T.toarray(), (held @ holds).T.toarray(), strict=True):
-        size, chosen = inside.sum(), []
+        size, chosen = inside.sum(), list[np.intp]()
         least = max(LEAST_GAIN * size, 2)
         apt = (uses >= least) & (uses * (len(inside) - size) > LIFT * (total - uses) * size)
         own, missed = held[apt].toarray()[:, inside], np.ones(size)
@@ -143,7 +143,7 @@ def _labels(questions: Corpus, spared: list[str], holds: sparse.csc_array) -> li
             chosen.append(np.argmax(gain * (gain >= least) * (uses[apt] / total[apt]) ** 2))
             missed *= 1 - own[chosen[-1]]
         share = 1 - missed.mean()
-        part = f"{int(100 * share + 1e-9)}%" if missed.any() else "all"
-        lead = f"problems of one topic, {part} of which mention"
-        labels.append(f"{lead} {quoted(shown[apt][chosen])}" if share >= NAMED_SHARE else None)
+        facts = f"a topic: {int(100 * share + 1e-9)}% have such a word"
+        label = share >= NAMED_SHARE and f"problems about {quoted(shown[apt][chosen])} ({facts})"
+        labels.append(label or None)
     return labels

@@ -103,7 +103,8 @@ def problem_modes(
         parts.append(holds)
     if (holds := beside(parts)).shape[1] == 1:
         return pd.DataFrame(), {}, holds[:, 1:]
-    found = [["", None], *readers["problem"].cues, *[["topic", None]] * len(readers["topic"].cues)]
+    found: list[list[Any]] = [["", None], *readers["problem"].cues]
+    found += [["topic", cue] for cue in readers["topic"].cues]
     families = [family for family, _ in found]
     is_word = np.array([family == "wording" and is_bare(cue) for family, cue in found])
     labels = readers["problem"].labels() + readers["topic"].labels()

@@ -82,7 +82,7 @@ def doubtful_table(data: pd.DataFrame) -> Table:
 
 @saved_as("profiles")
 def plot_profiles(profile: pd.DataFrame, modes: list[int], labels: pd.Series) -> Figure:
-    title = "Brittleness profiles: % correct, on the same problems"
+    title = "Brittleness profiles: % correct but for slips, on the same problems"
     if not modes:
         return empty(title, "No mode tells these models' problems apart.")
     overall = 100 * profile.groupby("model")["baseline"].first()
@@ -99,12 +99,12 @@ def plot_profiles(profile: pd.DataFrame, modes: list[int], labels: pd.Series) ->
     axes.set_frame_on(False)
     for row, column in np.argwhere(np.isfinite(rates)):
         ink = "white" if abs(gaps[row, column]) > 0.6 * limit else INK
-        centred = {"ha": "center", "va": "center", "size": 7.5, "color": ink}
+        centred: dict = {"ha": "center", "va": "center", "size": 7.5, "color": ink}
         axes.text(column + 0.5, row + 0.5, f"{rates[row, column]:.0f}", **centred)
     names = [f"{clipped(labels[m], 42)} ({n})" for m, n in grids["n_problems"].iloc[:, 0].items()]
     axes.set_yticks(np.arange(len(rates)) + 0.5, ["all problems", *names], size=8)
     models = [clipped(model, 28) for model in overall.index]
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(np.arange(len(models)) + 0.5, models, size=8, **slanted)
     axes.tick_params(length=0)
     for row, column in np.argwhere(grids["own"][overall.index].to_numpy(bool)):

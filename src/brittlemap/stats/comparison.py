@@ -178,6 +178,7 @@ def telling_modes(panel: Panel, found: pd.DataFrame, tree: pd.DataFrame) -> list
     pooled = _pooled(panel, panel)
     score = scores(pooled.weights, pooled.failure, pooled.strata)
     score *= (np.abs(score) > LEANS) & tree["parent_id"].notna().to_numpy()
+    score *= pooled.members.sum(axis=0) >= FEWEST_PROBLEMS
     others = sorted(distinct(pooled, score, tree, LEANS), key=lambda mode: -abs(score[mode]))
     return list(dict.fromkeys([*found["mode_id"], *others]))
 
