@@ -19,8 +19,10 @@ class Recipe(BaseModel):
     diagnosis_size: int = Field(default=600, ge=1)
     pool_size: int = Field(default=3000, ge=1)
     size: int = Field(default=240, ge=1)  # examples in each arm
-    test_size: int = Field(default=450, ge=1)
-    rephrased_size: int = Field(default=120, ge=0)  # only our own problems have other phrasings
+    test_size: int = Field(default=300, ge=1)
+    rephrased_size: int = Field(default=0, ge=0)  # only our own problems have other phrasings
+    missing_skills: int = Field(default=3, ge=0)  # left out of the warm start, and rare in the pool
+    rare_share: float = Field(default=0.01, ge=0, le=1)  # of the pool, for each of them
 
     seeds: int = Field(default=3, ge=2)
     replay: float = Field(default=0.3, ge=0, le=1)
@@ -28,7 +30,7 @@ class Recipe(BaseModel):
     rate: float = Field(default=2.5e-4, gt=0)
     rank: int = Field(default=16, ge=1)
     batch_size: int = Field(default=4, ge=1)
-    max_tokens: int = Field(default=72, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)  # None: as the pool's solutions need
 
     def recorded(self) -> dict[str, Any]:
         """The settings as a recording keeps them: of an absolute path, only its last part."""

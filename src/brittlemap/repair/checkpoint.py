@@ -15,6 +15,7 @@ from brittlemap.core.files import home
 from brittlemap.core.messages import progress
 from brittlemap.core.output import Output, settle
 from brittlemap.core.recipe import Recipe
+from brittlemap.repair.calculator import would_change
 
 if TYPE_CHECKING:
     from brittlemap.repair.tuning import Network
@@ -28,6 +29,7 @@ class Checkpoint:
     """A recipe's model, and the adapters trained on it. A file is named by all that it rests on."""
 
     recipe: Recipe
+    solutions: tuple[str, ...] = ()  # of the pool, which show how long a reply may need to be
     adapters: tuple[Path, ...] = ()
 
     def tuned(self, problems: pd.DataFrame, rate: float, seed: int) -> Checkpoint:
@@ -46,20 +48,30 @@ class Checkpoint:
                 output.path(LOSSES).write_text(json.dumps(losses))
         return replace(self, adapters=(*self.adapters, folder))
 
-    def solve(self, problems: pd.DataFrame, name: str) -> pd.DataFrame:
+    def solve(self, problems: pd.DataFrame, name: str, calculator: bool = False) -> pd.DataFrame:
         """Each problem with its `response` and `finish_reason`. `name` is added to the model's."""
-        stored = self._place("replies", self.recipe.max_tokens).with_suffix(".json")
+        replies = self._replies(list(problems["question"]), False)
+        if calculator:
+            slips = [q for q in problems["question"] if would_change(replies[q]["response"])]
+            replies |= self._replies(slips, True)
+        solved = problems.merge(pd.DataFrame(replies.values()), on="question", how="left")
+        return solved.assign(model=f"{Path(self.recipe.model).name} ({name})")
+
+    def _replies(self, questions: list[str], calculator: bool) -> dict[str, dict[str, str]]:
+        limit = self.recipe.max_tokens or self.solutions
+        stored = self._place("replies", limit, calculator).with_suffix(".json")
         replies = json.loads(stored.read_bytes()) if stored.is_file() else {}
-        if missing := [question for question in problems["question"] if question not in replies]:
+        if missing := [question for question in questions if question not in replies]:
+            network = self._network()
+            max_tokens = self.recipe.max_tokens or network.longest(self.solutions)
             output = Output(stored.parent, f"repair {stored.name}", overwrite=True)
             with output, progress("Solving", len(missing), "problem") as bar:
-                for batch in self._network().solve(missing, self.recipe.max_tokens):
+                for batch in network.solve(missing, max_tokens, calculator):
                     replies |= {reply["question"]: reply for reply in batch}
                     output.path(stored.name).write_text(json.dumps(replies))
                     output.commit()
                     bar.update(len(batch))
-        solved = problems.merge(pd.DataFrame(replies.values()), on="question", how="left")
-        return solved.assign(model=f"{Path(self.recipe.model).name} ({name})")
+        return replies
 
     def _place(self, kind: str, *inputs: object) -> Path:
         origin = json.dumps([self.recipe.model, [path.name for path in self.adapters], inputs])

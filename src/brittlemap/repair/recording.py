@@ -1,6 +1,7 @@
 """The repair experiment: diagnose, select, fine-tune and test. Only training needs PyTorch."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -11,17 +12,17 @@ from brittlemap.core.recipe import Recipe
 from brittlemap.core.runs import Run
 from brittlemap.repair.checkpoint import Checkpoint
 from brittlemap.repair.parts import parts
-from brittlemap.repair.select import CONTROL, select
-from brittlemap.repair.weakness import weakness_of
+from brittlemap.repair.select import select
+from brittlemap.repair.weakness import Weakness, weakness_of
 from brittlemap.stats.paired import difference
 from brittlemap.traces.load import load_traces
 
 NONE, RANDOM, CHOSEN = "no repair", "random data", "chosen data"
-WEAK, REST, ALL = "weak", "rest", "all"
+WEAK, REST, ALL, REPHRASED = "weak", "rest", "all", "rephrased"
 NAMES = {"n_units": "n_groups", "after": "correct_rate", "before": "against_rate"}
-COLUMNS = ["part", "problems", "arm", "against", "n_problems", *NAMES.values()]
+COLUMNS = ["calculator", "problems", "arm", "against", "n_problems", *NAMES.values()]
 TESTS = ("test", "rephrased")
-TABLES = ("findings", "selected", "tested", "repaired")
+TABLES = ("calculated", "findings", "selected", "tested", "repaired")
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,27 @@ class Recording:
     """All that an experiment needed a model for. Reporting it needs neither model nor map."""
 
     recipe: Recipe
-    findings: pd.DataFrame  # those that chose the data
+    calculated: pd.DataFrame  # the diagnosis problems, answered again with the calculator
+    findings: pd.DataFrame  # those that chose the data, each beside the missing skill most like it
     selected: pd.DataFrame  # the training examples of each arm and seed
-    tested: pd.DataFrame  # the replies of each arm and seed, with `part` and `weak`
+    tested: pd.DataFrame  # the replies of each arm and seed, with `calculator`, `part` and `weak`
     repaired: pd.DataFrame  # the first seed of the chosen arm, on the diagnosis problems
 
     def graded(self) -> pd.DataFrame:
         """The test replies, with `correct`."""
-        design = ["arm", "seed", "part", "weak"]
+        design = ["arm", "seed", "calculator", "part", "weak", "gap"]
         traces = load_traces(self.tested.drop(columns=design), strict=True)
         named = self.tested[["model", "id", *design]].rename(columns={"id": "trace_id"})
         return traces.merge(named, on=["model", "trace_id"], validate="one_to_one")
+
+    def forecast(self, run: Run) -> dict[str, float]:
+        """The run's accuracy, what its account forecasts for a calculator, and what one gave."""
+        traces, mended = run["traces"], run["failures"]["mended"].sum()
+        return {
+            "without": traces["correct"].mean(),
+            "forecast": (traces["correct"].sum() + mended) / len(traces),
+            "measured": load_traces(self.calculated, strict=True)["correct"].mean(),
+        }
 
     def save(self, run: Run) -> None:
         run.write_json("recording/recipe.json", self.recipe.recorded())
@@ -62,7 +73,7 @@ def of(run: Run) -> Recording:
         made = Recipe.model_validate_json(Path(folder, "recipe.json").read_bytes()).recorded()
         tables = [pd.read_parquet(Path(folder, f"{name}.parquet")) for name in TABLES]
     except (OSError, ValueError) as error:
-        raise BrittlemapError(f"{folder} is not a recorded experiment: {error}") from error
+        raise BrittlemapError(f"{folder} is not a recording of this experiment: {error}") from error
     for name, value in recipe.recorded().items():
         if made[name] != value:
             raise BrittlemapError(
@@ -72,49 +83,74 @@ def of(run: Run) -> Recording:
     return Recording(recipe, *tables)
 
 
+def unrepaired(recipe: Recipe, problems: dict[str, pd.DataFrame], seed: int) -> Checkpoint:
+    """The model that is to be repaired: the recipe's, after its warm start."""
+    start = Checkpoint(recipe, tuple(problems["pool"]["reference"]))
+    return start.tuned(problems["warm"], recipe.warm_rate, seed)
+
+
 def diagnosis(recipe: Recipe, seed: int) -> pd.DataFrame:
-    """The replies to the diagnosis problems, from the model that is to be repaired."""
+    """Its replies to the diagnosis problems, with no word of their skills."""
     problems = parts(recipe, seed)
-    start = Checkpoint(recipe).tuned(problems["warm"], recipe.warm_rate, seed)
-    return start.solve(problems["diagnosis"], NONE)
+    return unrepaired(recipe, problems, seed).solve(problems["diagnosis"].drop(columns="gap"), NONE)
 
 
 def gains(results: pd.DataFrame) -> pd.DataFrame:
     """From `Recording.graded` to what an arm gained over another, with an interval for new problems
-    and new training seeds: a row for each part, set of problems and comparison."""
+    and new training seeds: a row for each set of problems and comparison, with and without the
+    calculator."""
     rows = []
-    for part, traces in results.groupby("part", sort=False):
-        sets = {WEAK: traces[traces["weak"]], REST: traces[~traces["weak"]], ALL: traces}
-        for name, problems in sets.items():
-            if problems.empty:
-                continue
+    for calculator in (True, False):
+        traces = results[results["calculator"] == calculator]
+        test, other = (traces[traces["part"] == part] for part in TESTS)
+        sets = {WEAK: test[test["weak"]], REST: test[~test["weak"]], ALL: test}
+        for name, problems in (sets | {REPHRASED: other[other["weak"]]}).items():
             arms = dict(iter(problems.groupby("arm")))
-            for arm, other in ((CHOSEN, RANDOM), (CHOSEN, NONE), (RANDOM, NONE)):
-                named = {"part": part, "problems": name, "arm": arm, "against": other}
-                rows.append(named | difference(arms[other], arms[arm], runs="seed"))
+            for arm, against in ((CHOSEN, RANDOM), (CHOSEN, NONE), (RANDOM, NONE)) if arms else ():
+                named = {"calculator": calculator, "problems": name, "arm": arm, "against": against}
+                rows.append(named | difference(arms[against], arms[arm], runs="seed"))
     return pd.DataFrame(rows).rename(columns=NAMES)[[*COLUMNS, "difference", "low", "high", "p"]]
 
 
 def _record(run: Run, recipe: Recipe, seed: int) -> Recording:
     problems = parts(recipe, seed)
-    if set(run["traces"]["question"]) != set(problems["diagnosis"]["question"]):
+    asked, pool = problems["diagnosis"].drop(columns="gap"), problems["pool"]
+    if set(run["traces"]["question"]) != set(asked["question"]):
         raise BrittlemapError("The run's traces are not this recipe's. `make repair` makes them.")
     tests = pd.concat([problems[name].assign(part=name) for name in TESTS], ignore_index=True)
     weakness, _ = weakness_of(run)
-    tests["weak"] = weakness.is_weak(tests)
-    start = Checkpoint(recipe).tuned(problems["warm"], recipe.warm_rate, seed)
-    tested, selected = [start.solve(tests, NONE).assign(arm=NONE, seed=seed)], []
-    pool, size, replay = problems["pool"], recipe.size, recipe.replay
+    is_planted = tests["gap"] != ""
+    tests["weak"] = is_planted if is_planted.any() else weakness.is_weak(tests)
+    start = unrepaired(recipe, problems, seed)
+    calculated = start.solve(asked, "calculator", calculator=True)
+    arms, selected = {(NONE, seed): start}, []
     for turn in range(seed, seed + recipe.seeds):
-        examples = select(run, pool, size, replay=replay, control=True, exclude=[tests], seed=turn)
-        random = examples["role"] == CONTROL
-        for arm, rows in ((CHOSEN, examples[~random]), (RANDOM, examples[random])):
-            name = f"{arm}, seed {turn}"
-            say(name)
-            tuned = start.tuned(rows, recipe.rate, turn)
-            tested.append(tuned.solve(tests, name).assign(arm=arm, seed=turn))
-            selected.append(rows[["id", "question", "role", "label"]].assign(arm=arm, seed=turn))
-            if (arm, turn) == (CHOSEN, seed):
-                repaired = tuned.solve(problems["diagnosis"], CHOSEN)
-    findings = weakness.findings[["mode_id", "kind", "label", "n_problems", "correct_rate"]]
-    return Recording(recipe, findings, pd.concat(selected), pd.concat(tested), repaired)
+        chosen = select(run, pool, recipe.size, replay=recipe.replay, exclude=[tests], seed=turn)
+        for arm, rows in ((CHOSEN, chosen), (RANDOM, pool.sample(recipe.size, random_state=turn))):
+            say(f"Training on {arm}, seed {turn}")
+            arms[arm, turn] = start.tuned(rows, recipe.rate, turn)
+            kept = rows.reindex(columns=["id", "question", "role", "label"], fill_value="")
+            selected.append(kept.assign(arm=arm, seed=turn))
+    tested = []
+    for (arm, turn), calculator in product(arms, (False, True)):
+        say(name := f"{arm}, seed {turn}" + ", calculator" * calculator)
+        replies = arms[arm, turn].solve(tests, name, calculator)
+        tested.append(replies.assign(arm=arm, seed=turn, calculator=calculator))
+    repaired = arms[CHOSEN, seed].solve(asked, CHOSEN)
+    findings = _named(weakness, run["traces"].merge(problems["diagnosis"][["question", "gap"]]))
+    return Recording(recipe, calculated, findings, pd.concat(selected), pd.concat(tested), repaired)
+
+
+def _named(weakness: Weakness, traces: pd.DataFrame) -> pd.DataFrame:
+    """Each finding, with the missing skill that most of its problems are of: their share of the
+    finding (`precision`), and of that skill (`recall`)."""
+    members = weakness.members.merge(traces[["trace_id", "gap"]])
+    sizes, rows = traces["gap"].value_counts(), []
+    for mode in weakness.findings["mode_id"]:
+        gaps = members["gap"][members["mode_id"] == mode]
+        skill = next(iter(gaps[gaps != ""].mode()), "")
+        hits = (gaps == skill).sum() if skill else 0
+        rows.append((skill, hits / len(gaps), hits / sizes.get(skill, 1)))
+    found = weakness.findings[["mode_id", "kind", "label", "n_problems", "correct_rate"]]
+    matches = pd.DataFrame(rows, columns=["gap", "precision", "recall"])
+    return found.reset_index(drop=True).join(matches)

@@ -1,6 +1,7 @@
 """Fine-tune a language model with LoRA, and let it solve problems. This alone needs PyTorch."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -13,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from brittlemap.core.errors import UnavailableError
 from brittlemap.core.messages import progress
 from brittlemap.core.network import Call, allow
+from brittlemap.repair import calculator
 
 SOLVED_AT_ONCE = 96
 IGNORED = -100  # the label of a token that is read but not learnt
@@ -64,14 +66,19 @@ class Network:
         model.save_pretrained(str(folder), save_embedding_layers=False)
         return losses
 
-    def solve(self, questions: Sequence[str], max_tokens: int) -> Iterator[list[dict[str, str]]]:
+    def solve(
+        self, questions: Sequence[str], max_tokens: int, with_calculator: bool = False
+    ) -> Iterator[list[dict[str, str]]]:
         """Greedy replies, a batch at a time. Questions of like length share a batch."""
         ordered = sorted(dict.fromkeys(questions), key=lambda text: len(self._prompt(text)))
         for at in range(0, len(ordered), SOLVED_AT_ONCE):
             batch = ordered[at : at + SOLVED_AT_ONCE]
             prompts = {"input_ids": [self._prompt(question) for question in batch]}
             given = self.tokenizer.pad(prompts, padding_side="left", return_tensors="pt")
-            whole = self.model.generate(**given.to(self.model.device), max_new_tokens=max_tokens)
+            tools = [Calculator(self.tokenizer, given.input_ids.shape[1])] * with_calculator
+            whole = self.model.generate(
+                **given.to(self.model.device), max_new_tokens=max_tokens, logits_processor=tools
+            )
             yield [
                 {
                     "question": question,
@@ -80,6 +87,10 @@ class Network:
                 }
                 for question, reply in zip(batch, whole[:, given.input_ids.shape[1] :], strict=True)
             ]
+
+    def longest(self, solutions: Sequence[str]) -> int:
+        """The tokens that a reply may need: a quarter more than the longest of these."""
+        return ceil(1.25 * max(map(len, self.tokenizer(list(solutions)).input_ids)))
 
     def padded(self, batch: Examples) -> dict[str, torch.Tensor]:
         """A row an example. The padding comes last, where no token that is learnt can see it."""
@@ -96,6 +107,27 @@ class Network:
 
     def _prompt(self, question: str) -> list[int]:
         return self.tokenizer.encode(f"{question}\n")
+
+
+class Calculator(transformers.LogitsProcessor):
+    """After a sum and its `=`, allows only the tokens of the result, and then no further digit."""
+
+    def __init__(self, tokenizer: Any, start: int) -> None:
+        self.tokenizer, self.start = tokenizer, start  # the replies begin at the column `start`
+        self.digits = [n for text, n in tokenizer.get_vocab().items() if text[:1].isdigit()]
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        for row, text in enumerate(self.tokenizer.batch_decode(input_ids[:, self.start :])):
+            for at, written, right in calculator.results(text)[-1:]:
+                if at + len(written) < len(text):
+                    continue
+                if len(written) >= len(right):
+                    scores[row, self.digits] = -torch.inf
+                    continue
+                so_far, whole = self.tokenizer([text, text[:at] + right]).input_ids
+                scores[row] = -torch.inf
+                scores[row, whole[min(len(so_far), len(whole) - 1)]] = 0
+        return scores
 
 
 def _load(name: str, **where: bool) -> tuple[Any, Any]:

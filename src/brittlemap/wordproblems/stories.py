@@ -35,22 +35,18 @@ _PEOPLE = """Adam Alice Brian Bella Carl Clara David Diana Eric Elena Frank Fion
 Hannah Ian Iris Jack Julia Kevin Kate Luke Laura Mark Mia Noah Nina Oscar Olivia Peter Priya Ryan
 Ruth Simon Sara Tom Tina Victor Vera Walter Wendy Alan Amy Bob Beth Chris Carol Dan Dora Ethan Eva
 Fred Faith Gary Gina Harry Helen Isaac Irene James Jane Karl Karen Liam Lucy Max Maria Nick Nancy
-Owen Olga Philip Paula Robert Rita Steve Sophie Tim Teresa Ali Aisha Bruce Betty Colin Chloe Diego
-Donna Edward Ellen Felix Flora Greg Gloria Hassan Holly Ivan Ida John Jenny Keith Kim Louis Linda
-Martin Molly Neil Naomi Pedro Penny Roger Rachel Scott Susan Tony Tanya Andrew Alma Bill Barbara
-Carlos Cindy Dennis Daisy Evan Emily Jacob Joan Lewis Lisa Mike Mary Nathan Nicole Ralph Rebecca
-Samuel Sally Ted Zoe"""
+Owen Olga Philip Paula Robert Rita Steve Sophie Tim Teresa Aaron Abby Boris Brenda Caleb Cora Derek
+Doris Eli Erin Gavin Gwen Hank Heidi Jason Jill Kurt Kara Lars Leah Miles Mona Nigel Nadia Otto Opal
+Percy Polly Ross Rhea Seth Stella Todd Tess Vince Violet Wade Willa Yusuf Yara"""
 _THINGS = """cookies cakes pears lemons pens notebooks balls dolls tulips seeds coins medals cups
 plates shirts hats eggs onions nails hammers shells stones beads rings stickers posters carrots
 peppers buttons ribbons bagels rolls plums oranges crayons markers blocks puzzles spoons bowls socks
 gloves screws bolts magnets clocks tickets badges bananas coconuts envelopes labels balloons flags
 bricks tiles towels pillows bottles mugs feathers nests drums flutes cables plugs donuts tarts limes
-grapes erasers staplers robots trains forks pans belts coats hooks ropes pearls gems photos frames
-peanuts walnuts needles pins biscuits pancakes figs dates comics novels whistles bells napkins
-trumpets boots jackets wheels pedals keys locks acorns mushrooms bulbs fans pretzels waffles olives
-pumpkins clips binders rockets boats kettles ovens caps sweaters pipes valves crystals fossils soaps
-sponges radios cameras chairs tables blankets rugs bats helmets vases mirrors tents
-paddles wallets scooters"""
+grapes erasers staplers robots trains forks pans belts coats hooks ropes almonds apricots crackers
+lanterns sandals ties pebbles statues tacos noodles chains drills kiwis papayas journals globes
+saucers teapots aprons mittens shovels rakes violins guitars mints cupcakes planks ladders tokens
+prizes razors combs cushions curtains beets turnips arrows shields tablets speakers"""
 _BOXES = ("bag", "crate", "bin", "carton", "drawer", "chest", "tub", "sack", "cart", "barrel")
 
 _people, _things = _PEOPLE.split(), _THINGS.split()
