@@ -87,7 +87,7 @@ def repair(run: NotebookRun) -> None:
     gains = steps.gains(results := recording.graded())
     steps.gains_table(gains).save(run)
     steps.plot_gains(results, gains).save(run)
-    run.note("repair", **steps.note(gains, steps.recipe_of(run), recording.findings))
+    run.note("repair", **steps.note(run, recording, gains))
     recording.save(run)
 
 

@@ -18,7 +18,7 @@ from brittlemap.stats.paired import difference
 from brittlemap.traces.load import load_traces
 
 NONE, RANDOM, CHOSEN = "no repair", "random data", "chosen data"
-WEAK, REST, ALL, REPHRASED = "weak", "rest", "all", "rephrased"
+MISSING, WEAK = "the missing skills", "the weak problems"
 NAMES = {"n_units": "n_groups", "after": "correct_rate", "before": "against_rate"}
 COLUMNS = ["calculator", "problems", "arm", "against", "n_problems", *NAMES.values()]
 TESTS = ("test", "rephrased")
@@ -101,15 +101,21 @@ def gains(results: pd.DataFrame) -> pd.DataFrame:
     calculator."""
     rows = []
     for calculator in (True, False):
-        traces = results[results["calculator"] == calculator]
-        test, other = (traces[traces["part"] == part] for part in TESTS)
-        sets = {WEAK: test[test["weak"]], REST: test[~test["weak"]], ALL: test}
-        for name, problems in (sets | {REPHRASED: other[other["weak"]]}).items():
+        for name, problems in problem_sets(results[results["calculator"] == calculator]).items():
             arms = dict(iter(problems.groupby("arm")))
-            for arm, against in ((CHOSEN, RANDOM), (CHOSEN, NONE), (RANDOM, NONE)) if arms else ():
+            for arm, against in ((CHOSEN, RANDOM), (CHOSEN, NONE), (RANDOM, NONE)):
                 named = {"calculator": calculator, "problems": name, "arm": arm, "against": against}
                 rows.append(named | difference(arms[against], arms[arm], runs="seed"))
     return pd.DataFrame(rows).rename(columns=NAMES)[[*COLUMNS, "difference", "low", "high", "p"]]
+
+
+def problem_sets(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The sets of test replies that are reported, by name."""
+    test, rephrased = (results[results["part"] == part] for part in TESTS)
+    weak = MISSING if (results["gap"] != "").any() else WEAK
+    sets = {weak: test[test["weak"]], "the rest": test[~test["weak"]], "all problems": test}
+    sets[f"{weak}, rephrased"] = rephrased[rephrased["weak"]]
+    return {name: problems for name, problems in sets.items() if len(problems)}
 
 
 def _record(run: Run, recipe: Recipe, seed: int) -> Recording:

@@ -10,7 +10,7 @@ from brittlemap.report.words import card
 def cards(run: Run) -> Iterator[Finding]:
     if "repair" in run:
         headline, *rest = run.notes("repair")["summary"]
-        yield Finding(Topic.OVERVIEW, headline, " ".join(rest[:1]), kind="repair")
+        yield Finding(Topic.OVERVIEW, headline, " ".join(rest), kind="repair")
 
     if "cluster_rates" in run:
         shuffles = run.notes("validation")["shuffles"] if "validation" in run else None
