@@ -14,7 +14,7 @@ from brittlemap.repair.parts import parts
 from brittlemap.repair.recording import diagnosis, unrepaired
 
 SHARES = (0.3, 0.65)
-ASKED = 300
+ASKED = 225
 
 
 def replay() -> dict[str, Any]:
