@@ -31,8 +31,8 @@ def replies(*rows):
 GOLDS = random.Random(0).sample(range(120, 960, 12), 40)
 
 
-def test_the_repair_recording_opens_with_the_slips_that_a_calculator_mends():
-    traces = bm.load_traces(ROOT / "data/repair/diagnosis.jsonl")
+def test_a_small_models_log_opens_with_the_slips_that_a_calculator_mends():
+    traces = bm.load_traces(ROOT / "tests/fixtures/mistakes/slips.jsonl.xz")
     found = bm.mistakes(traces)
     account = bm.lost_points(traces, found)
     first, last = account.iloc[0], account.iloc[-1]

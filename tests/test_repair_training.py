@@ -22,15 +22,20 @@ TINY = {
 
 def test_a_few_steps_teach_a_solution_and_are_not_taken_twice(tmp_path, monkeypatch):
     monkeypatch.setenv("BRITTLEMAP_HOME", str(tmp_path))
-    lessons = pd.DataFrame([{"question": "What is Nora's word?", "reference": "Plum 7."}] * 10)
+    lessons = pd.DataFrame(
+        [{"question": "What is Nora's word?", "reference": "So 7 * 27 = 2."}] * 10
+    )
     asked = pd.DataFrame({"question": [lessons["question"][0], "Tell a long story about a whale."]})
-    start = Checkpoint(Recipe(rank=8, batch_size=1, max_tokens=8))
+    start = Checkpoint(Recipe(rank=8, batch_size=1, max_tokens=16))
     tuned = start.tuned(lessons, 2e-3, seed=0)
     losses = json.loads((tuned.adapters[0] / "losses.json").read_text())
     assert len(losses) == 10
     assert losses[-1] < losses[0] / 10
     replies = tuned.solve(asked, "tuned")
-    assert replies.loc[0, ["response", "finish_reason"]].tolist() == ["Plum 7.", "stop"]
+    assert replies.loc[0, ["response", "finish_reason"]].tolist() == ["So 7 * 27 = 2.", "stop"]
+    assert tuned.solve(asked[:1], "tuned", calculator=True)["response"][0].startswith(
+        "So 7 * 27 = 189."
+    )
 
     monkeypatch.delattr(Checkpoint, "_network")
     assert start.tuned(lessons, 2e-3, seed=0).solve(asked, "tuned").equals(replies)

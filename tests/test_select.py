@@ -235,7 +235,10 @@ def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path
                 (folder / "adapter_config.json").touch()
             return []
 
-        def solve(self, questions, max_tokens):
+        def longest(self, solutions):
+            return 99
+
+        def solve(self, questions, max_tokens, with_calculator):
             yield [
                 {"question": q, "response": gold[q] if self.learnt or KIND not in q else "-1"}
                 for q in questions
@@ -244,6 +247,7 @@ def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path
     sizes = {"warm": 0, "diagnosis": 450, "pool": 300, "test": 90, "rephrased": 0}
     settings = {f"repair.{name}_size": n for name, n in sizes.items()}
     settings |= {"repair.size": 20, "repair.seeds": 2, "repair.recording": ""}
+    settings["repair.missing_skills"] = 0
     (run := bm.Run(run.folder)).study = study = bm.load_study("repair", settings)
     gold = pd.concat(experiment.parts(study.repair).values()).set_index("question")["gold"]
     monkeypatch.setattr("brittlemap.repair.checkpoint.Checkpoint._network", lambda it: Learner(it))
@@ -252,8 +256,10 @@ def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path
     run.study = study.changed({"repair.recording": str(tmp_path / "recording")})
     recording = experiment.of(run)
     assert recording.selected.groupby(["arm", "seed"]).size().tolist() == [20] * 4
-    gains = experiment.gains(recording.graded()).query("against == 'random data'")
-    assert gains.set_index("problems")["difference"][["weak", "rest"]].tolist() == [1, 0]
+    gains = experiment.gains(recording.graded()).query("against == 'random data' and calculator")
+    assert gains.set_index("problems")["difference"][
+        ["the weak problems", "the rest"]
+    ].tolist() == [1, 0]
     run.study = run.study.changed({"repair.size": 9})
     with pytest.raises(BrittlemapError, match="made with repair.size=20"):
         experiment.of(run)
