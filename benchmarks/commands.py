@@ -1,9 +1,9 @@
 """Whole commands, as a user waits for them, in CPU time and with empty vector caches.
 
-    python benchmarks/commands.py [--beside PATH/TO/ANOTHER/brittlemap] [--olympiad LOG]
+    python benchmarks/commands.py [--beside PATH/TO/ANOTHER/brittlemap]
 
-With `--beside`, each row is also a ratio to that installation. `--olympiad` is a log of long
-competition solutions. Downloads are not timed.
+With `--beside`, each row is also a ratio to that installation. The row of OlympiadBench is run if
+BRITTLEMAP_MIRROR holds its log. Downloads are not timed.
 """
 
 import argparse
@@ -17,11 +17,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from harness import RUNS, measure
 
 import brittlemap as bm
 from brittlemap.core import sources
 
 OURS = [sys.executable, "-m", "brittlemap"]
+OLYMPIAD = Path(
+    os.environ.get("BRITTLEMAP_MIRROR", ""),
+    "open-thought/reasoning-gym-eval/reasoninggym-paper-experiments/math-evals/Qwen",
+    "Qwen2.5-3B-Instruct/math_eval/olympiadbench/test_qwen25-math-cot_-1_seed0_t0.0_s0_e-1.jsonl",
+)
 METRICS = """import sys, time, pandas as pd, brittlemap as bm
 rows = pd.read_json(sys.argv[1], lines=True, dtype=False).head(1000)
 bm.load_traces, bm.metrics
@@ -73,14 +79,14 @@ def write_logs(folder: Path) -> None:
             pd.concat(logs).to_json(folder / f"{side}{size}.jsonl", orient="records", lines=True)
 
 
-def commands(logs: Path, out: Path, olympiad: Path | None) -> dict[str, list[str | Path]]:
+def commands(logs: Path, out: Path) -> dict[str, list[str | Path]]:
     """Each row's arguments. A check's base is the run of the row before it."""
     rows: dict[str, list[str | Path]] = {}
     for size in ("1300", "13000"):
         rows[f"run_{size}"] = ["run", logs / f"base{size}.jsonl", "--quick"]
         rows[f"check_{size}"] = ["check", out / f"run_{size}", logs / f"new{size}.jsonl"]
-    if olympiad:
-        rows["run_olympiad"] = ["run", olympiad, "--quick"]
+    if OLYMPIAD.is_file():
+        rows["run_olympiad"] = ["run", OLYMPIAD, "--quick"]
     rows["paper"] = ["paper", "gsm8k", "--figures", out / "figures"]
     return {name: [*arguments, "--out", out / name] for name, arguments in rows.items()}
 
@@ -91,18 +97,35 @@ def metrics(logs: Path) -> dict[str, float]:
     return {"cpu_seconds": float(seconds)}
 
 
-def weekly(beside: str | None = None, olympiad: Path | None = None) -> dict[str, Any]:
+def weekly(beside: str | None = None) -> dict[str, Any]:
     rows: dict[str, dict[str, Any]] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        write_logs(logs := Path(scratch))
+        measure(write_logs, logs := Path(scratch))  # apart, as a child inherits this one's peak
         for side, program in ({"ours": OURS} | ({"beside": [beside]} if beside else {})).items():
-            for name, arguments in commands(logs, logs / side, olympiad).items():
+            for name, arguments in commands(logs, logs / side).items():
                 rows.setdefault(name, {})[side] = timed(*program, *arguments)
         rows["metrics"] = {"ours": metrics(logs)}
     if beside:
         rows["metrics"]["beside"] = rows["run_1300"]["beside"]  # it may have no `bm.metrics`
         for row in rows.values():
             row["times_faster"] = row["beside"]["cpu_seconds"] / row["ours"]["cpu_seconds"]
+    return rows
+
+
+def tenfold() -> list[dict[str, float]]:
+    """A full run on the default study's traces, and on ten times their text. That is the recorded
+    models' traces, as one model's, each of its own problem."""
+    small, large = (bm.open_run(RUNS / name)["traces"] for name in ("gsm8k", "models"))
+    large = large.sample(frac=1, random_state=0, ignore_index=True)
+    sizes = [traces["steps"].str.join("").str.len() for traces in (small, large)]
+    large = large[sizes[1].cumsum() <= 10 * sizes[0].sum()]
+    large = large.assign(question=large["question"] + " (" + large.index.astype(str) + ")")
+    rows = []
+    for traces in (small, large):
+        with tempfile.TemporaryDirectory() as folder:
+            log = traces[["question", "steps", "answer", "gold", "reference"]]
+            log.to_json(path := Path(folder, "traces.jsonl"), orient="records", lines=True)
+            rows.append(timed(*OURS, "run", path, "--out", Path(folder, "run")))
     return rows
 
 
@@ -115,5 +138,4 @@ def start_up() -> dict[str, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--beside")
-    parser.add_argument("--olympiad", type=Path)
     print(json.dumps(weekly(**vars(parser.parse_args())), indent=2))

@@ -17,6 +17,7 @@ ROWS = {
     "beside_bertopic": modes.beside_bertopic,
     "million": modes.million,
     "applying": modes.applying,
+    "tenfold": commands.tenfold,
     "weekly": commands.weekly,
     "start_up": commands.start_up,
     "analyst": analyst.speed,
