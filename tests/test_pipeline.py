@@ -288,7 +288,7 @@ def test_another_order_and_empty_caches_give_identical_tables(small_run, tmp_pat
             [{"question": f"Q{n}?", "response": f"It is {n}.", "gold": n} for n in range(3)]
             + [{"question": "No gold?", "response": "1"}],
             [
-                "no failures to diagnose",
+                "correct in 3 of 3",
                 "finds no clusters",
                 "Modes cannot be judged",
                 "1 unusable row",
