@@ -40,7 +40,8 @@ def analyze(run: NotebookRun) -> None:
     tables.causes(bm.causes(traces)).save(run)
     tables.by_skill(bm.by_skill(traces)).save(run)
     tables.disputes(traces).save(run)
-    table1 = tables.table1(diagnoses, traces, run.notes("analyst")["accuracy"]).save(run)
+    note = run.notes("analyst")["accuracy"]
+    table1 = tables.table1(diagnoses, traces, note, published=run.study.is_built_in).save(run)
 
     settings = {"seed": run.study.seed, **run.study.verdicts.model_dump()}
     judged = bm.judge(traces, run.load_modes(), mistakes=found, diagnoses=diagnoses, **settings)
