@@ -10,14 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import logsumexp
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.utils.extmath import randomized_svd
 
 from brittlemap.account.mistakes import mistakes
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
+from brittlemap.core.matrices import incidence
 from brittlemap.core.messages import warn
 from brittlemap.core.runs import Run, open_run
 from brittlemap.modes.map import ModeMap, find_modes
@@ -37,6 +39,8 @@ SIZE = 0.5  # the scale of a standard deviation of length, beside the wording's 
 WORDING, MODE, FINDING = 0.5, 0.1, 2.0
 KINDS, FEWEST_MEMBERS = 10, 5  # weak kinds that are sought, and evaluated problems in one
 LOSSES = np.linspace(0.2, 0.95, 6)  # the shares of its problems that a weak kind may lose
+FAMILY = (3, 6, 12)  # words
+RAREST, COMMONEST = 0.0015, 0.15  # the shares of the questions that a word of a family is in
 LEAST_LOSS = 0.05  # that counts. Chance alone gives most problems a little.
 
 
@@ -185,7 +189,9 @@ def _features(problems: pd.DataFrame, known: slice) -> tuple[sparse.csr_array, n
 def _losses(
     questions: pd.Series, modes: sparse.sparray, failed: np.ndarray, expected: np.ndarray
 ) -> np.ndarray:
-    """For each new problem, the chance that a mode or word of its makes it fail beyond its length.
+    """For each new problem, the chance that its kind makes it fail beyond its length.
+
+    A kind is a mode, a word, or a family of words.
 
     The rows are the evaluated problems, and then the new ones. A regression would shrink a rare
     weakness away, so each candidate is weighed by its posterior chance of being weak, and then the
@@ -193,18 +199,46 @@ def _losses(
     """
     known, spared = len(failed), np.ones(len(questions))
     stems = ([stem(w) for w in plain(text).split() if not w[0].isdigit()] for text in questions)
-    words = CountVectorizer(analyzer=lambda found: ["", *found], binary=True).fit_transform(stems)
-    kinds = sparse.csc_array(sparse.hstack([modes, words]), dtype=float)
-    size = kinds[:known].sum(axis=0)
-    kinds = kinds[:, np.flatnonzero((size >= FEWEST_MEMBERS) & (size <= known / 2))]
-    for nth in range(1, KINDS + 1) if kinds.shape[1] else ():
+    counter = CountVectorizer(analyzer=lambda found: ["", *found], binary=True, min_df=2)
+    words = sparse.csr_array(counter.fit_transform(stems))
+    words = words[:, (words.mean(axis=0) >= RAREST) | (words[:known].sum(axis=0) >= FEWEST_MEMBERS)]
+    cues = sparse.hstack([modes, words], format="csr", dtype=np.float32)
+    singles = sparse.eye_array(cues.shape[1], format="csc")
+    families = singles[:, modes.shape[1] :] @ _families(words, known)
+    kinds = sparse.hstack([singles, families], format="csc")  # each holds any of its cues
+    sort = np.repeat([0, 1, 2], [modes.shape[1], words.shape[1], families.shape[1]])
+    inside = sparse.csc_array(cues[:known] @ kinds > 0)
+    apt = (inside.sum(axis=0) >= FEWEST_MEMBERS) & (inside.sum(axis=0) <= known / 2)
+    kinds, inside, sort = kinds[:, apt], inside[:, apt], sort[apt]
+    rivals = np.bincount(sort)[sort] * len(set(sort)) * len(LOSSES)  # each sort is as likely
+    for nth in range(1, KINDS + 1) if apt.any() else ():
         usual = 1 - (1 - expected) * spared[:known]
         gains = failed[:, None] * np.log1p(np.outer(1 / usual - 1, LOSSES))
         gains += np.outer(1 - failed, np.log1p(-LOSSES))
-        odds = kinds[:known].T @ gains - np.log(kinds.shape[1] * nth * len(LOSSES))
-        spared *= 1 - kinds @ (np.exp(odds - np.logaddexp(logsumexp(odds), 0)) @ LOSSES)
+        odds = inside.T @ gains - np.log(rivals * nth)[:, None]
+        loss = np.exp(odds - np.logaddexp(logsumexp(odds), 0)) @ LOSSES
+        spared *= 1 - (cues @ kinds[:, loss > 1e-4] > 0) @ loss[loss > 1e-4]
     lost = 1 - spared[known:]
     return lost * (lost >= LEAST_LOSS)
+
+
+def _families(words: sparse.csr_array, known: int) -> sparse.csr_array:
+    """Words by families: an evaluated word, and those that keep most nearly its company.
+
+    They reach kinds that are too rare for a topic of the map, because the pool's questions help
+    to tell that "Monday" goes with "Tuesday". No outcome has a part.
+    """
+    seen = words[:known].sum(axis=0)
+    apt = np.flatnonzero((seen > 0) & (seen < COMMONEST * known))
+    if not len(seeds := np.flatnonzero(seen[apt] >= 3)):
+        return incidence([], [], (words.shape[1], 0))
+    sample = TfidfTransformer().fit_transform(words[:: words.shape[0] // 20_000 + 1])
+    company = normalize(randomized_svd(sample, 60, random_state=0)[2].T[apt])
+    nearest = apt[np.argsort(-company[seeds] @ company.T, axis=1, kind="stable")]
+    members, shape = (nearest[:, :size] for size in FAMILY), (words.shape[1], len(seeds))
+    return sparse.hstack(
+        [incidence(m.ravel(), np.indices(m.shape)[0].ravel(), shape) for m in members]
+    )
 
 
 def _chance(known: ArrayLike, failed: np.ndarray, new: ArrayLike) -> np.ndarray:
