@@ -9,9 +9,8 @@ STUDIES = {
     "gsm8k": "Its tables and figures are in [`figures/`](../figures), with [the validation]"
     "(../figures/validation.md) and [the paper's claims one by one](../figures/claims.md).",
     "models": "Twelve models answer the same problems.",
-    "math": "The local analyst abstains on most of these, so Table 1 needs an LLM analyst.",
-    "thinking": "A puzzle's size is a known cause of failure, and is its task here. So a finding "
-    "that is *beyond task* holds among puzzles of one size.",
+    "math": "Five models answer competition problems.",
+    "thinking": "A puzzle's size is a known cause of failure, and is its task here.",
     "code": "Each model is asked what a short Python function returns.",
     "demo": "These are [templates](demo.md), so a finding is about one wording of a skill.",
 }
@@ -19,20 +18,23 @@ OPENING = """# Results
 
 `make results` writes this page from the studies, with seed 0. `make paper STUDY=name` gives any one
 in full, with quoted examples and next steps.
-[Statistics](statistics.md) explains the readings, and [Repair](repair.md) has the experiment.
+[The account](mistakes.md) explains the rows, of which the largest are shown, and [Repair](repair.md) has the
+experiment.
 """
 
 
 def section(name: str, run: bm.Run) -> str:
-    modes = run["modes"].set_index(["model", "mode_id"])
-    rows = ["| Finding | Evidence | Readings |", "|---|---|---|"]
-    for card in run.cards:
-        readings = []
-        if card.topic in ("problem", "trace") and card.model and card.verdict:
-            readings = modes.loc[(card.model, card.mode_id), ["length", "task", "within"]]
-        cells = [card.headline, card.evidence, "; ".join(filter(None, readings))]
-        rows.append(f"| {' | '.join(map(markdown, cells))} |")
-    return "\n\n".join([f"## `{name}`", STUDIES[name], "\n".join(rows), markdown(run.credit())])
+    """The account's largest rows and its unexplained rest, and then the findings of the modes."""
+    account = run.cards[0]
+    rows = ["| Points | What goes wrong | How it is known |", "|--:|---|---|"]
+    for row in (row for row in account.rows if row["detailed"]):
+        rows.append(
+            f"| {row['points']:.1f} | {markdown(row['label'])} | {markdown(row['basis'])} |"
+        )
+    modes = [f"- {markdown(card.headline)}" for card in run.cards if card.verdict]
+    opening = f"{STUDIES[name]} {markdown(account.headline)}"
+    parts = [f"## `{name}`", opening, "\n".join(rows), "\n".join(modes), markdown(run.credit())]
+    return "\n\n".join(filter(None, parts))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from brittlemap.core.phrasing import DASH, intervals, p_bound, percent
+from brittlemap.core.phrasing import DASH, clipped, intervals, p_bound, percent
 from brittlemap.report.style import CORRECTNESS, INK, canvas, empty, saved_as
-from brittlemap.report.table import Table, clipped
+from brittlemap.report.table import Table
 from brittlemap.report.words import paragraphs
 from brittlemap.stats.comparison import FEWEST_MODELS, NEARLY_ALL
 from brittlemap.stats.permutation import ALPHA

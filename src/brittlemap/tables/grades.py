@@ -3,8 +3,8 @@
 import pandas as pd
 
 from brittlemap.core.findings import CAUSES
-from brittlemap.core.phrasing import intervals, percent
-from brittlemap.report.table import Table, clipped
+from brittlemap.core.phrasing import clipped, intervals, percent
+from brittlemap.report.table import Table
 from brittlemap.report.words import paragraphs
 
 STATUSES = ["correct", "wrong", "no_answer", "truncated", "refused"]

@@ -9,8 +9,8 @@ import pandas as pd
 from brittlemap.account.mistakes import mistakes
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.findings import Finding, Topic
+from brittlemap.core.phrasing import clipped
 from brittlemap.core.runs import Run
-from brittlemap.report.table import clipped
 from brittlemap.report.words import card
 from brittlemap.stats.findings import findings, is_supported, says_little
 from brittlemap.stats.units import by_plan

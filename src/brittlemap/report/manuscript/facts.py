@@ -6,11 +6,10 @@ from typing import Any
 from brittlemap import published
 from brittlemap.core import sources
 from brittlemap.core.endpoint import OPENAI
-from brittlemap.core.phrasing import percent
+from brittlemap.core.phrasing import clipped, percent
 from brittlemap.core.runs import Run
 from brittlemap.core.study import Study
 from brittlemap.report.cards import sections
-from brittlemap.report.table import clipped
 from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED
 from brittlemap.tables.account import account
 
