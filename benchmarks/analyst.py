@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 import time
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -18,9 +19,9 @@ import brittlemap as bm
 from brittlemap.core import sources
 from brittlemap.core.cases import Case
 from brittlemap.diagnosis import fitting, labelled
+from brittlemap.diagnosis.checked import check
 from brittlemap.diagnosis.local import ranker
 from brittlemap.diagnosis.local.analyst import decide, examine, local_analyst
-from brittlemap.diagnosis.local.arithmetic import calculations
 from brittlemap.diagnosis.local.evidence import single_number
 from brittlemap.diagnosis.scoring import score
 from brittlemap.grading.replies import parse_reply
@@ -28,6 +29,8 @@ from brittlemap.text.questions import problem_id, question_key
 from brittlemap.traces.references import gsm8k_solutions
 
 CLEAR = "IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv"
+PROCESS_BENCH = "RUCBM/DeepCritic/data/ProcessBench/olympiadbench.json"
+REPAIR = Path(__file__).parents[1] / "data" / "repair" / "diagnosis.jsonl"
 # Model-labelled: the first wrong step of wrong traces drawn at random, known by a hash of its end.
 LABELS = Path(__file__).with_name("analyst_labels.csv")
 
@@ -90,16 +93,38 @@ def speed() -> dict:
     }
 
 
-def false_alarms() -> dict:
-    """Traces with a correct answer that hold a false calculation. Some really do."""
-    found = {}
-    for model, cases in recorded("gsm").items():
-        correct = list(filter(is_correct, cases))
-        flagged = sum(
-            any(not one.holds for step in case.steps for one in calculations(step))
-            for case in correct
+def false_steps() -> dict:
+    """ProcessBench's OlympiadBench solutions. The rules were written against one half only."""
+    found: dict[str, Counter] = {"development": Counter(), "held out": Counter()}
+    for row in labelled.read_rows(PROCESS_BENCH):
+        half = (
+            "held out" if hashlib.sha256(row["problem"].encode()).digest()[0] % 2 else "development"
         )
-        found[model] = {"flagged": flagged, "correct": len(correct)}
+        kind = "wrong" if row["label"] >= 0 else "error-free"
+        found[half][kind] += 1
+        if slips := check(Case(row["problem"], row["steps"])).slips:
+            found[half][f"{kind}, flagged"] += 1
+            found[half]["first slip at the labelled step"] += slips[0].step == row["label"]
+            found[half]["first slip before it"] += slips[0].step < row["label"]
+    return found
+
+
+def recorded_slips() -> dict:
+    """Right and wrong recorded traces, those with a slip, and those that exact arithmetic mends."""
+    found: dict[str, Counter] = {}
+    for name, pattern in {"GSM8K": "/result_dirs/gsm/", "MATH": "/math-l5/", "repair": ""}.items():
+        paths = (
+            [sources.fetch(pin) for pin in sources.pins() if pattern in pin]
+            if pattern
+            else [REPAIR]
+        )
+        found[name] = counts = Counter()
+        for row in (row for path in paths for row in bm.load_traces(path).itertuples()):
+            if row.correct or row.cause == "reasoning":
+                kind = "right" if row.correct else "wrong"
+                checked = check(Case(row.question, list(row.steps), row.answer, row.gold))
+                counts.update({kind: 1, f"{kind}, flagged": bool(checked.slips)})
+                counts["mended"] += checked.mended and not row.correct
     return found
 
 
@@ -170,7 +195,8 @@ def other_styles() -> dict:
 def measure() -> dict:
     return {
         "speed": speed(),
-        "false_alarms": false_alarms(),
+        "false_steps": false_steps(),
+        "recorded_slips": recorded_slips(),
         "abstentions": abstentions(),
         "other_tasks": other_tasks(),
         "other_styles": other_styles(),

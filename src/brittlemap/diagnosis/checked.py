@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from fractions import Fraction
+from itertools import pairwise
 
 from brittlemap.core.cases import Case
 from brittlemap.diagnosis.local.algebra import Derivation, Equation
 from brittlemap.diagnosis.local.arithmetic import Calculation, Setting, judged
-from brittlemap.diagnosis.local.equalities import Chain, Line, read_lines, stated_chains
-from brittlemap.diagnosis.local.redoing import is_mended
+from brittlemap.diagnosis.local.equalities import Chain, Line, calculated, read_lines, stated_chains
+from brittlemap.diagnosis.local.expressions import NOTATION, Value, evaluate
+from brittlemap.diagnosis.local.lexer import Token
 from brittlemap.diagnosis.words import worded
+from brittlemap.text.numbers import NUMBER, Quantity, plain_numbers, read_quantity, value_of
 
-_MOST_SLIPS = 50
+_MOST_TOKENS = 20_000  # of the equalities that are checked in one solution
 _RETRACTS = re.compile(r"(?i)\b(?:incorrect|wrong|mistake|error|wait|oops)\b")
 _REJECTS = re.compile(
     r"(?i)≠|contradict|impossible|absurd|\b(?:false|no|not|never|invalid|fails?|extraneous)\b|n't|[✗❌?]"
@@ -45,8 +49,7 @@ def check(case: Case) -> Checked:
     lines = read_lines(case.steps)
     chains = stated_chains(lines)
     slips = slips_in(lines, chains, case.question)
-    false = {slip.chain for slip in slips}
-    mended = bool(slips) and is_mended(chains, false, case.answer, case.gold)
+    mended = bool(slips) and _is_mended(chains, {slip.chain for slip in slips}, case)
     # To drop a fraction may be an honest rounding, unless the correct answer needs it.
     return Checked([slip for slip in slips if mended or not slip.is_truncated], mended)
 
@@ -54,13 +57,16 @@ def check(case: Case) -> Checked:
 def slips_in(lines: list[Line], chains: list[Chain], question: str) -> list[Slip]:
     setting = Setting(question, " ".join(line.text for line in lines))
     derivation = Derivation(chains, setting)
-    found = (
-        slip
-        for at, chain in enumerate(chains)
-        for slip in islice(_false_links(at, derivation), 1)
-        if not _is_withdrawn(slip, lines[chain.place + 1 : chain.place + 200])
-    )
-    return list(islice(found, _MOST_SLIPS))
+    slips: list[Slip] = []
+    room = _MOST_TOKENS
+    for at, chain in enumerate(chains):
+        if (room := room - sum(len(side.tokens) for side in chain.sides)) < 0:
+            break
+        with suppress(OverflowError):  # an exact number too large to compare with an inexact one
+            slip = next(_false_links(at, derivation), None)
+            if slip and not _is_withdrawn(slip, lines[chain.place + 1 : chain.place + 100]):
+                slips.append(slip)
+    return slips
 
 
 def _false_links(at: int, derivation: Derivation) -> Iterator[Slip]:
@@ -97,3 +103,38 @@ def _is_withdrawn(slip: Slip, later: list[Line]) -> bool:
         return False
     value = re.escape(slip.calculation.value)
     return bool(re.search(rf"(?<![\d.]){value}(?!\.?\d)", text[cue.start() :]))
+
+
+def amount(text: str) -> Quantity | None:
+    """That of an answer such as "$1,200", "3/4" or "She sells 18 eggs"."""
+    numbers = list(NUMBER.finditer(plain_numbers(text[:200])))
+    return value_of(numbers[0]) if len(numbers) == 1 else read_quantity(text)
+
+
+def _is_mended(chains: list[Chain], false: set[Chain], case: Case) -> bool:
+    """Whether the result given as the answer is the gold, once each result is redone and used."""
+    answer, gold = amount(case.answer), read_quantity(case.gold)
+    if not answer or not gold or _gives(answer.value, gold):
+        return False
+    redone: dict[str, Value] = dict(NOTATION)
+    final = None
+    for chain in chains:
+        for start, end in calculated(chain.sides):
+            value = evaluate(start.tree, redone)
+            if not isinstance(value, Fraction) or start.value is None or end.value is None:
+                continue
+            if chain not in false and start.value:
+                ratio = end.value / start.value  # it keeps its change of unit, or its rounding
+                value *= ratio if value == start.value or not 0.5 < ratio < 2 else 1
+            if isinstance(stated := end.tree, Token):
+                sign, scale = -1 if stated.value < 0 else 1, 100 if stated.percent else 1
+                redone[stated.text] = value * scale
+                redone[stated.text.lstrip("-")] = value * scale * sign
+            final = value if _gives(end.value, answer) else final
+    return final is not None and _gives(final, gold)
+
+
+def _gives(value: Fraction, quantity: Quantity) -> bool:
+    """Whether a value is an amount, to the places that the amount is given to."""
+    forms = (value, value * 100) if quantity.percent else (value,)
+    return any(abs(form - quantity.value) <= quantity.last_place / 2 for form in forms)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 from sklearn.feature_extraction import DictVectorizer
 
 from brittlemap.core.cases import Case, Diagnosis
@@ -28,38 +29,32 @@ class Trainer:
 
     def __init__(self, solutions: Sequence[Labelled], given: str) -> None:
         self.examined = {one: examine(one.given(given)) for one in solutions}
-        rows, right, sizes, self.problems, shares = [], [], [], [], []
+        rows, wrong, sound, self.problems = [], [], [], []
         for one, found in self.examined.items():
             if isinstance(found, Diagnosis) or ranker.given(found.evidence) != given:
                 continue
-            for label in one.steps:
-                hits = [statement.step == label for statement in found.evidence.statements]
-                if any(hits):
-                    rows += found.features
-                    right += hits
-                    sizes.append(len(hits))
-                    self.problems.append(one.problem)
-                    shares.append(1 / len(one.steps))
+            # A statement before the labelled step is sound. Of one after it, nothing is known.
+            steps = np.array([statement.step for statement in found.evidence.statements])
+            hits = steps[:, None] == one.steps
+            wrong += list((hits / hits.sum(axis=0).clip(1)).mean(axis=1))
+            sound += list((steps[:, None] < one.steps).mean(axis=1))
+            rows += found.features
+            self.problems += [one.problem] * len(steps)
         vectoriser = DictVectorizer()
         self.matrix = vectoriser.fit_transform(rows)
         self.names: list[str] = vectoriser.feature_names_
-        self.right, self.shares = np.array(right), np.array(shares)
-        self.group = np.repeat(np.arange(len(sizes)), sizes)
+        self.labels = np.array([wrong, sound])
 
     def fit(self, left_out: Sequence[Labelled] = ()) -> ranker.Weights:
-        """Maximise the penalised likelihood of the labelled steps, on all other problems."""
+        """Maximise the penalised likelihood of the labels, on all other problems."""
         unseen = {one.problem for one in left_out}
-        shares = self.shares * [problem not in unseen for problem in self.problems]
+        wrong, sound = self.labels * [problem not in unseen for problem in self.problems]
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            odds = np.exp(self.matrix @ weights)
-            every = np.bincount(self.group, odds)
-            right = np.bincount(self.group, odds * self.right)
-            slope = (
-                shares[self.group] * odds * (1 / every[self.group] - self.right / right[self.group])
-            )
-            value = shares @ np.log(every / right) + PENALTY * weights @ weights / 2
-            return value, self.matrix.T @ slope + PENALTY * weights
+            scores = self.matrix @ weights
+            value = (wrong + sound) @ np.logaddexp(0, scores) - wrong @ scores
+            slope = self.matrix.T @ ((wrong + sound) * expit(scores) - wrong)
+            return value + PENALTY * weights @ weights / 2, slope + PENALTY * weights
 
         start = np.zeros(len(self.names))
         best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}).x

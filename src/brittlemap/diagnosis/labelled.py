@@ -70,19 +70,19 @@ def mr_gsm8k() -> list[Labelled]:
             _case(row["problem"], row["steps"], solutions.get(question_key(row["problem"]), "")),
             (row["label"],),
         )
-        for row in _rows(MR_GSM8K)
+        for row in read_rows(MR_GSM8K)
         if row["label"] >= 0
     ]
 
 
 def error_free_solutions() -> list[list[str]]:
     """The steps of the solutions in which MR-GSM8K's annotators found no error."""
-    return [row["steps"] for row in _rows(MR_GSM8K) if row["label"] < 0]
+    return [row["steps"] for row in read_rows(MR_GSM8K) if row["label"] < 0]
 
 
 def teachers() -> list[Labelled]:
     by_solution = defaultdict(list)
-    for row in _rows(TEACHERS):
+    for row in read_rows(TEACHERS):
         by_solution[row["problem"], tuple(row["student_incorrect_solution"])].append(row)
     return [
         Labelled(
@@ -94,7 +94,7 @@ def teachers() -> list[Labelled]:
     ]
 
 
-def _rows(name: str) -> list[dict]:
+def read_rows(name: str) -> list[dict]:
     text = sources.fetch(name).read_text(encoding="utf-8")
     return json.loads(text) if text.startswith("[") else list(map(json.loads, text.splitlines()))
 

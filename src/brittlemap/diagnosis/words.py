@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 from typing import Any
 
 import jinja2
@@ -17,7 +18,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters |= {
     "number": show,
-    "brief": lambda said: re.sub(r"^(.{60}).{10,}(.{60})$", r"\1 … \2", str(said)),
+    "brief": partial(re.compile(r"^(.{60}).{10,}(.{60})$").sub, r"\1 … \2"),
     "count": "{:,}".format,
     "percent": lambda share, digits=1: f"{share:.{digits}%}",
     "quoted": shlex.quote,

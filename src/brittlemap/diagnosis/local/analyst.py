@@ -66,9 +66,9 @@ def _first(slips: list[Slip]) -> Diagnosis | None:
 def _is_worked(evidence: Evidence) -> bool:
     """Whether the answer comes from calculations, which a reference shows as well as a reply."""
     if any(result.shown for result in evidence.reference.results):
-        return any(one.results or one.equations for one in evidence.statements)
+        return any(one.results or one.symbolic for one in evidence.statements)
     has_algebra = any(
-        one.equations and re.search(r"\w ?[-+*/] ?[\w(]|\d[a-z]\b", one.text)
+        one.symbolic and "=" in one.text and re.search(r"\w ?[-+*/] ?[\w(]|\d[a-z]\b", one.text)
         for one in evidence.statements
     )
     calculated = [result for result in evidence.on_path if result.shown and result.formula]

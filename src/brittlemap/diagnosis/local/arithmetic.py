@@ -12,18 +12,9 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise, product
 
+from brittlemap.diagnosis.local import expressions
 from brittlemap.diagnosis.local.equalities import Chain, Side, read_lines, stated_chains
-from brittlemap.diagnosis.local.expressions import (
-    NOTATION,
-    Reading,
-    Tree,
-    Value,
-    evaluate,
-    leaves,
-    parse,
-    show,
-    written,
-)
+from brittlemap.diagnosis.local.expressions import NOTATION, Reading, Value, evaluate, parse, show
 from brittlemap.diagnosis.local.lexer import NUMBER, OPERATOR, WORD, Token, vocabulary
 from brittlemap.text.numbers import SCALES
 
@@ -42,7 +33,7 @@ _CONVERSIONS: dict[tuple[str, ...], tuple[int, ...]] = {
 _REMAINDER = frozenset(["remainder", "r", "left", "leftover", "remaining", "extra"])
 # Without such a word, to drop a fraction, as in "15 / 4 = 3", is a slip.
 _ROUNDS_DOWN = re.compile(
-    r"≈|\b(?:round|approx|about|roughly|nearest|whole|full|complete|remain|left|extra|floor|integer"
+    r"[≈≫]|\b(?:round|approx|about|roughly|nearest|whole|full|complete|remain|left|extra|floor|integer"
     r"|quotient|most|max|only|can\b|could|enough|fit|r ?\d|divisible|multiples|factors|count)",
     re.I,
 )
@@ -50,13 +41,14 @@ _ROUNDS_DOWN = re.compile(
 _LEADS_IN = vocabulary("so then and thus hence since because as that have get gives is write now")
 _MODULUS = re.compile(r"(?:mod(?:ulo)?|remainder.{0,120}?divided by)\W{0,4}(\d{1,12})")
 _BASE = re.compile(r"base\W{1,3}(\d\d?)\b|\d_\{?(\d\d?)\b")
-_NAMED_BASES = {"binary": 2, "ternary": 3, "octal": 8, "hex": 16}
+_NAMED_BASES = {"binary": 2, "ternary": 3, "octal": 8, "hexadecimal": 16}
 _COMPLEX = re.compile(r"complex|imaginary|\bi\^\W?2\W? ?= ?-1")
-# Other ways to read the notation.
-NOTATIONS = ({}, {"±": -1}, {"log": 10}, {"log": 2}, {"angle": math.pi / 180}, {"%": 1})
-NOTATIONS += ({"°": math.pi / 180}, {"π": 3.14}, {"π": 22 / 7})
-IMAGINARY = NOTATION | {"i": 1j}
-_ROUGH = 0.001  # the relative error that "≈" allows each side
+# Other ways to read the notation, each after the signs that it applies to.
+_NOTATIONS: list[tuple[str, Reading]] = [
+    *(("±", {"±": -1}), ("%", {"%": 1}), ("sin|cos|tan|cot|sec|csc", {"angle": math.pi / 180})),
+    *(("log", {"log": 10}), ("log", {"log": 2}), ("π", {"π": 3.14}), ("π", {"π": 22 / 7})),
+]
+_ROUGH = 0.001  # the relative error that "≈" allows for steps that are not shown
 
 
 @dataclass(frozen=True)
@@ -85,23 +77,14 @@ class Setting:
         return f"{self.question} {self.solution}".lower()
 
     @cached_property
-    def asked(self) -> list[Chain]:
-        return stated_chains(read_lines([self.question]))
-
-    @cached_property
     def moduli(self) -> set[int]:
-        digits = (
-            {10, 100, 1000} if re.search(r"(?:units?|last|ones) .{0,6}digit", self.text) else ()
-        )
+        digits = {10, 100, 1000} if re.search(r"(?:units?|last) .{0,6}digit", self.text) else ()
         return {*map(int, _MODULUS.findall(self.text)[:20]), *digits} - {0, 1}
 
     @cached_property
     def bases(self) -> set[int]:
-        named = {
-            base for name, base in _NAMED_BASES.items() if re.search(rf"{name}(?!ag)", self.text)
-        }
-        found = named | {int(one or other) for one, other in _BASE.findall(self.text)}
-        return {base for base in found if 2 <= base <= 16}
+        named = {base for name, base in _NAMED_BASES.items() if name in self.text}
+        return (named | {int(a or b) for a, b in _BASE.findall(self.text)}) & set(range(2, 17))
 
     @cached_property
     def is_complex(self) -> bool:
@@ -112,9 +95,9 @@ class Setting:
     def value(self, side: Side) -> Value | None:
         if side.value is not None or side.unknowns - {"i"}:
             return side.value
+        reading = NOTATION | ({"i": 1j} if side.unknowns and self.is_complex else {})
         degrees = {"angle": math.pi / 180} if any(t.text == "°" for t in side.tokens) else {}
-        is_unknown = side.unknowns and not self.is_complex
-        return None if is_unknown else evaluate(side.tree, IMAGINARY | degrees)
+        return evaluate(side.tree, reading | degrees)
 
 
 def calculations(text: str) -> list[Calculation]:
@@ -137,34 +120,45 @@ def judged(left: Side, right: Side, chain: Chain, setting: Setting) -> Calculati
     ours, theirs = setting.value(left), setting.value(right)
     if ours is None or theirs is None:
         return None
-    modulus = _modulus(chain)
+    # A congruence has its modulus once, at the end of its chain.
+    last = chain.sides[-1].tree
+    modulus = evaluate(last[2]) if isinstance(last, tuple) and last[0] == "mod" else None
     is_reversed = isinstance(left.tree, Token) and not modulus
     if is_reversed and not _is_explained(left, right):
         return None
     holds, truncated = ours == theirs, False
     if not holds:
-        if _is_doubtful(ours, left, right) or (right.sign == "≡" and not modulus):
+        is_unstated = right.sign == "≡" or any(t.text == "mod" for t in chain.sides[-1].tokens)
+        if _is_doubtful(left, right) or (is_unstated and not modulus):
             return None
         rounds_down = bool(_ROUNDS_DOWN.search(chain.line.text))
-        truncated = _is_truncated(ours, left, right) and not rounds_down
-        holds = (
-            (rounds_down and evaluate(left.tree, IMAGINARY | {"//": 1}) == theirs)
-            or (not truncated and _holds_loosely(left, right, setting))
-            or _are_congruent(ours - theirs, modulus, setting)
+        truncated = _is_truncated(left, right) and not rounds_down
+        readings = [{**NOTATION, "i": 1j, "//": floors} for floors in {False, rounds_down}]
+        holds = _are_congruent(left, right, modulus, setting) or (
+            not truncated and any(agree(left, right, setting, reading) for reading in readings)
         )
+    if theirs.real > 0 and re.fullmatch(r"-[\d.]+\^\d*[02468]", expressions.written(left.tree)):
+        ours = abs(ours)  # it takes -3^2 for (-3)^2
     if is_reversed and not isinstance(right.tree, Token):
         left, right, ours = right, left, theirs
-    ours = ours % modulus if modulus and isinstance(ours, Fraction) else ours
-    percent = isinstance(right.tree, Token) and right.tree.percent
-    places = max([4, *(token.places + 1 for token in right.tokens)])
-    value = show(ours * 100, places) + "%" if percent else show(ours, places)
-    if (
-        right.tokens[-1].text.startswith(("0x", "0b"))
-        and isinstance(ours, Fraction)
-        and ours % 1 == 0
-    ):
-        value = format(int(ours), "#" + right.tokens[-1].text[1])
-    return Calculation(written(left.tree), written(right.tree), value, holds, truncated)
+    ours = (
+        left.value % modulus if isinstance(modulus, Fraction) and modulus and left.value else ours
+    )
+    said = map(expressions.written, (left.tree, right.tree))
+    return Calculation(next(said), next(said), _shown_like(ours, right), holds, truncated)
+
+
+def _shown_like(value: Value, side: Side) -> str:
+    """A true value, in the base or to the places of the stated one."""
+    last = side.tokens[-1]
+    if last.text.startswith(("0x", "0b")) and isinstance(value, Fraction) and value % 1 == 0:
+        return format(int(value), "#" + last.text[1])
+    places = max(4, *(token.places + 1 for token in side.tokens))
+    return (
+        show(value * 100, places) + "%"
+        if side.tree is last and last.percent
+        else show(value, places)
+    )
 
 
 def _is_explained(left: Side, right: Side) -> bool:
@@ -179,95 +173,88 @@ def _is_explained(left: Side, right: Side) -> bool:
     return not (left.units or right.units or number.percent or is_named or goes_on)
 
 
-def _is_truncated(value: Value, left: Side, right: Side) -> bool:
+def _is_truncated(left: Side, right: Side) -> bool:
     """A division of whole numbers that is said to give only its whole part."""
     are_whole = not any(token.places or token.percent for token in left.tokens + right.tokens)
-    is_cut = left.value is not None and value > 1 and value % 1 and right.value == int(value)
+    is_cut = left.value and left.value > 1 and left.value % 1 and right.value == int(left.value)
     return bool(are_whole and is_cut and len(right.tokens) == 1 and right.sign != "≈")
 
 
-def _modulus(chain: Chain) -> Fraction | None:
-    """That of a congruence, which is written once, at the end of its chain."""
-    last = chain.sides[-1].tree
-    value = evaluate(last[2]) if isinstance(last, tuple) and last[0] == "mod" else None
-    return value if isinstance(value, Fraction) else None
-
-
-def _are_congruent(gap: Value, stated: Fraction | None, setting: Setting) -> bool:
-    if not isinstance(gap, Fraction):
-        return False
-    return any(gap.numerator % modulus == 0 for modulus in ([stated] if stated else setting.moduli))
-
-
-def _holds_loosely(left: Side, right: Side, setting: Setting) -> bool:
-    """Whether some reading of the left side, in some unit, agrees with one of the right."""
-    values = {_with_relative_percent(left.tree), *_values(left, setting)} - {None}
-    if not any(token.value < 0 for token in leaves(left.tree)):  # no pocket calculator's sum
-        values |= {evaluate(parse(left.tokens, "flat"))} - {None}
-    # In a running equality, "2 + 3 = 5 * 4 = 20", the claim is the start of the right side.
-    ends = [at for at, token in enumerate(right.tokens[:8]) if token.kind == OPERATOR]
-    starts = (parse(right.tokens[:end]) for end in ends)
-    claims = {*_values(right, setting), *map(evaluate, starts)} - {None}
-    if isinstance(right.tree, Token):
-        claims.add(right.tree.value)
-    slack = tolerance(left, right, setting)
+def _are_congruent(left: Side, right: Side, stated: Value | None, setting: Setting) -> bool:
+    if left.value is None or right.value is None or (stated and (left.value - right.value) % 1):
+        return bool(stated)  # an inverse is no fraction there
+    gap = (left.value - right.value).numerator
     return any(
-        abs(value * factor - claim) <= slack * max(factor, 1)
-        for value, factor, claim in product(values, _factors(left, right), claims)
+        gap % modulus == 0
+        for modulus in ([stated] if isinstance(stated, Fraction) and stated else setting.moduli)
     )
 
 
-def _values(side: Side, setting: Setting) -> Iterator[Value | None]:
-    for notation in NOTATIONS:
-        yield evaluate(side.tree, IMAGINARY | notation)
-    yield evaluate(parse(side.tokens, "tight"), IMAGINARY)
-    if len(side.tokens) > 3 and side.tokens[0].text == "-" and side.tokens[2].text == "^":
-        yield -(setting.value(side) or 0)  # -3^2 may mean (-3)^2
-    numerals = [token.text for token in side.numbers if token.text.isdigit()]
+def agree(left: Side, right: Side, setting: Setting, reading: Reading, slack: float = 0.0) -> bool:
+    """Whether some reading of the left side, in some unit, is one of the right, as rounded."""
+    slack += _tolerance(left, right, setting, reading)
+    values, claims = (set(_values(side, setting, reading)) for side in (left, right))
+    if left.value is not None and right.value is not None:
+        values.add(_with_relative_percent(left))
+        if not any(token.value < 0 for token in expressions.leaves(left.tree)):
+            values.add(evaluate(parse(left.tokens, "flat")))
+        # In a running equality, "2 + 3 = 5 * 4 = 20", the claim is the start of the right side.
+        ends = [at for at, token in enumerate(right.tokens[:8]) if token.kind == OPERATOR]
+        claims.update(evaluate(parse(right.tokens[:end])) for end in ends)
+    return any(
+        abs(value * factor - claim) <= slack * max(float(factor), 1)
+        for value, factor, claim in product(values, _factors(left, right), claims)
+        if value is not None and claim is not None
+    )
+
+
+def _values(side: Side, setting: Setting, reading: Reading) -> Iterator[Value | None]:
+    text = " ".join(token.text + "%" * token.percent for token in side.tokens)
+    for notation in [{}, *(other for sign, other in _NOTATIONS if re.search(sign, text))]:
+        yield evaluate(side.tree, {**reading, **notation})
+    if "/" in text:
+        yield evaluate(parse(side.tokens, "tight"), reading)
+    # The sign that opens a line may have been taken for a bullet, and -3^2 may mean (-3)^2.
+    is_bulleted = side.unknowns and not (side.sign or side.before) and re.search(" [-+] ", text)
+    if is_bulleted or re.match(r"- \S+ \^", text):
+        yield evaluate(parse([Token(OPERATOR, "-"), *side.tokens]), reading)
+    numerals = [token.text for token in side.numbers if token.text.isdecimal()]
     for base in setting.bases:
-        if all(int(digit) < base for numeral in numerals for digit in numeral):
-            yield evaluate(side.tree, IMAGINARY | {n: Fraction(int(n, base)) for n in numerals})
+        if all(int(digit) < base for digit in "".join(numerals)):
+            yield evaluate(side.tree, {**reading, **{n: Fraction(int(n, base)) for n in numerals}})
 
 
-def tolerance(left: Side, right: Side, setting: Setting, reading: Reading = IMAGINARY) -> float:
+def _tolerance(left: Side, right: Side, setting: Setting, reading: Reading) -> float:
     """The largest gap that the rounding of the result, or of what went into it, explains."""
     is_rough, result = right.sign == "≈", right.tree if isinstance(right.tree, Token) else None
     # A result with more places than an operand takes that operand as it stands.
-    least = max([3, *(token.places for token in right.numbers)])
+    finest = max([3, *(token.places for token in right.numbers)])
     slack = 0.0
     for side in (left, right):
-        if (value := evaluate(side.tree, reading)) is None:
-            continue
-        size = min(abs(value), 1e300)
-        slack += (
-            size * _ROUGH
-            if is_rough
-            else 0
-            if isinstance(value, Fraction)
-            else 1e-9 * (size + 1e-3)
-        )
+        value = evaluate(side.tree, reading) or 0
+        is_exact = isinstance(value, Fraction) and finest <= 10
+        share = _ROUGH if is_rough and len(side.tokens) > 4 else 0 if is_exact else 1e-11
+        slack += share and share * (abs(value) + 0.1)
         for token in list({one.text: one for one in side.numbers if one.places}.values())[:20]:
-            is_rounded = is_rough or side is right or token.places >= least
+            is_rounded = is_rough or side is right or right.value is None or token.places >= finest
             is_rounded = is_rounded or token.text.endswith(("33", "66", "67"))
             if is_rounded and token is not result and token.text not in setting.question:
                 more = token.value + token.last_place
                 moved = evaluate(side.tree, {**reading, token.text: more, f"-{token.text}": -more})
-                slack += 0 if moved is None else min(abs(moved - value), 1e300)
-    if result is None or result.kind != NUMBER:
+                slack += abs((moved or value) - value)
+    if result is None or result.kind != NUMBER or (left.unknowns - {"i"} and not result.places):
         return slack
     zeros = len(result.text) - len(result.text.rstrip("0")) if is_rough and not result.places else 0
-    place = float(result.last_place * 10**zeros)
-    return max(0.999 * place, slack + place / 2)
+    place = float(result.last_place * 10**zeros) / (100 if result.percent else 1)
+    return max((1.5 if is_rough else 0.999) * place, slack + place / 2)
 
 
-def _with_relative_percent(tree: Tree) -> Value | None:
+def _with_relative_percent(side: Side) -> Value | None:
     """Read "80 - 25%" as 60."""
-    if isinstance(tree, Token) or tree[0] not in ("+", "-"):
+    if isinstance(tree := side.tree, Token) or tree[0] not in ("+", "-"):
         return None
-    base, share = evaluate(tree[1]), tree[2]
-    if base is None or not isinstance(share, Token) or not share.percent:
-        return None
-    return base * (1 + share.value / (100 if tree[0] == "+" else -100))
+    is_share = isinstance(tree[2], Token) and tree[2].percent
+    return evaluate((tree[0], tree[1], ("*", tree[1], tree[2]))) if is_share else None
 
 
 def _factors(left: Side, right: Side) -> set[Fraction]:
@@ -287,20 +274,18 @@ def _named(stems: tuple[str, ...], side: Side) -> set[str]:
     return {stem for stem in stems for word in side.units if word.startswith(stem)}
 
 
-def _is_doubtful(value: Value, left: Side, right: Side) -> bool:
+def _is_doubtful(left: Side, right: Side) -> bool:
     """Whether the two sides may never have been meant as one calculation."""
     if any(side.doubtful or (side.is_glossed and side.value is not None) for side in (left, right)):
-        return True
-    if any(token.text == "mod" for token in right.tokens) and right.value is None:
         return True
     numbers = left.numbers
     operators = [token.text for token in left.tokens if token.kind == OPERATOR]
     if left.is_share:  # "1/4 of them = 20 / 4"
         return bool(left.units) or right.is_calculation or (right.value or 0) >= 1
     is_hyphened = set(operators) == {"-"}  # a range or a date, such as 2024-03-11
-    if right.sign == "is" and (right.is_calculation or is_hyphened or "^" in operators):
+    if right.sign == "is" and (isinstance(right.tree, tuple) or is_hyphened or "^" in operators):
         return True
-    if is_hyphened and re.search(r"\b\d{4} - \d\d - \d\d\b|\b0\d", written(left.tree)):
+    if is_hyphened and re.search(r"\b\d{4} - \d\d - \d\d\b|\b0\d", expressions.written(left.tree)):
         return True
     if "of" in left.units and ("/" in operators or any(token.percent for token in numbers)):
         return True

@@ -1,10 +1,11 @@
 """Chains of equalities found in prose, with the units and asides among their numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 
 from brittlemap.diagnosis.local import expressions
 from brittlemap.diagnosis.local.lexer import (
@@ -71,7 +72,7 @@ class Side:
 
     @cached_property
     def unknowns(self) -> frozenset[str]:
-        found = expressions.leaves(self.tree)
+        found = expressions.leaves(self.tree) if self.value is None else ()
         return frozenset(token.text for token in found if token.kind != NUMBER) - {"π"}
 
     @property
@@ -202,9 +203,9 @@ def _chain(tokens: list[Token], at: int) -> tuple[list[Side], int]:
         side.doubtful |= ending.kind != STOP or ending.text in "'!" or bool(is_ratio)
     elif side.after and side.unknowns:
         side.doubtful |= side.after[0].tight or len(side.after[0].text) < 2
-    first = chain[0].tokens
-    if first and first[0].kind == OPEN and _excess(first) > 0:
-        del first[0]
+    kinds = [token.kind for token in chain[0].tokens]
+    if kinds[:1] == [OPEN] and kinds.count(OPEN) > kinds.count(CLOSE):
+        del chain[0].tokens[0]
     return chain, at
 
 
@@ -212,12 +213,6 @@ def _is_sign(tokens: list[Token], at: int) -> bool:
     """A minus that is apart from the word before it, and attached to what follows."""
     is_attached = at + 1 < len(tokens) and tokens[at + 1].tight
     return tokens[at].text == "-" and not tokens[at].tight and is_attached
-
-
-def _excess(tokens: list[Token]) -> int:
-    """How many brackets are left open."""
-    kinds = [token.kind for token in tokens[: expressions.LONGEST_SIDE]]
-    return kinds.count(OPEN) - kinds.count(CLOSE)
 
 
 def _goes_on(tokens: list[Token], at: int) -> bool:
@@ -237,8 +232,8 @@ def _starts_midway(tokens: list[Token], at: int) -> bool:
     if kinds == [OPEN, NUMBER, CLOSE] and following != [OPERATOR]:  # the number of a list's item
         return True
     if last.kind != WORD:
-        is_bound = last.text in "'%&#@" or (last.text in ":,." and tokens[at].tight)
-        return last.kind != STOP or (is_bound and earlier.kind != WORD)
+        is_bound = last.text in ":,." and tokens[at].tight and earlier.kind != WORD
+        return last.kind != STOP or last.text in "'%&#@" or is_bound
     word = last.text.lower()
     if word == "of":
         return kinds[1:2] == [WORD] or earlier.text not in ("total", "cost", "sum", "profit")
@@ -281,6 +276,24 @@ def _end_of_words(tokens: list[Token], at: int) -> int:
     return end
 
 
+def calculated(chain: list[Side]) -> Iterator[tuple[Side, Side]]:
+    """Each calculation in a chain, and the side that states its result."""
+    start = None
+    for side, following in pairwise([*chain, Side()]):
+        if not side.is_calculation or (side.is_share and (side.units or side is chain[-1])):
+            continue
+        start = start or side
+        if following.value is None:
+            yield start, side
+        elif not following.is_calculation or following.is_share:
+            yield start, following
+        elif following.tokens[0].value == side.value != following.value:
+            yield start, Side(tokens=following.tokens[:1])  # as in "2 + 3 = 5 * 4 = 20"
+        else:
+            continue
+        start = None
+
+
 @dataclass
 class Line:
     """A statement of a solution, which is read only as far as someone asks."""
@@ -314,7 +327,12 @@ class Chain:
 def read_lines(steps: Sequence[str]) -> list[Line]:
     room = LONGEST_SOLUTION
     kept = [step for step in steps if (room := room - len(step) - 1) >= 0]
-    return [Line(step, text) for step, text in continued(kept)]
+    lines, room = [], LONGEST_SOLUTION
+    for step, text in continued(kept):  # a line may repeat a part of the one before
+        if (room := room - len(text)) < 0:
+            break
+        lines.append(Line(step, text))
+    return lines
 
 
 def stated_chains(lines: list[Line]) -> list[Chain]:

@@ -6,15 +6,14 @@ from functools import cache, lru_cache
 from math import fsum, isclose, log, sqrt
 
 from brittlemap.core.cases import Case
-from brittlemap.diagnosis.checked import Slip
+from brittlemap.diagnosis.checked import Slip, amount
 from brittlemap.diagnosis.local.backsolve import edits, needed_values, one_step_from
 from brittlemap.diagnosis.local.equalities import Line
+from brittlemap.diagnosis.local.expressions import LARGEST
 from brittlemap.diagnosis.local.givens import Question, Sentence, key, keys, mentioned, other_forms
-from brittlemap.diagnosis.local.linear import LARGEST
 from brittlemap.diagnosis.local.prose import read_solution
 from brittlemap.diagnosis.local.routes import Reference
 from brittlemap.diagnosis.local.solution import Result, Statement, ancestors
-from brittlemap.text.numbers import NUMBER, plain_numbers, read_quantity, value_of
 
 IGNORED_NUMBER = "an ignored number"
 MOST_NUMBERS = 16
@@ -22,9 +21,7 @@ _MOST_LINES = 60
 
 
 def single_number(text: str) -> float | None:
-    """The value of an answer such as "$1,200", "3/4" or "She sells 18 eggs"."""
-    numbers = list(NUMBER.finditer(plain_numbers(text[:200])))
-    quantity = value_of(numbers[0]) if len(numbers) == 1 else read_quantity(text)
+    quantity = amount(text)
     return float(quantity.value) if quantity and abs(quantity.value) < LARGEST else None
 
 
@@ -87,7 +84,6 @@ class Evidence:
         # What it uses, and what it leaves out.
         self.uses = Counter(key(value) for result in self.results for value in result.operands)
         self.used = {source for result in self.results for source in result.inputs}
-        self.misleading = {source for result in self.astray for source in result.inputs}
         stated = keys(number for statement in statements for number in statement.numbers)
         arrived = (stated - question.given).union(*(result.forms for result in self.results))
         self.missed = [r for r in reference.results if r.shown and not r.forms & arrived]
@@ -102,10 +98,9 @@ class Evidence:
         # The statements that may be the first wrong one. If all that it calculates is sound, the
         # error may be to give the last of that as the answer.
         is_sound = not (self.astray & self.on_path or any(s.false for s in statements))
-        self.closing = closing[:1] if is_sound and reference.results and self.final else []
         self.statements = [
             s for s in statements if s.false or not s.results or set(s.results) - other_route
-        ] + self.closing
+        ] + (closing[:1] if is_sound and reference.results and self.final else [])
 
     def _on_another_route(self, needs: dict[Result, float]) -> set[Result]:
         """Parts of the reference's formula that one changed operator would make the answer of."""

@@ -8,7 +8,6 @@ from brittlemap.diagnosis.checked import Slip
 from brittlemap.diagnosis.local.backsolve import is_round
 from brittlemap.diagnosis.local.evidence import IGNORED_NUMBER, Evidence
 from brittlemap.diagnosis.local.givens import Sentence, key, keys, numbers_in
-from brittlemap.diagnosis.local.signs import ASSUMES
 from brittlemap.diagnosis.local.solution import Result, Statement, ancestors, derivations
 from brittlemap.diagnosis.words import worded
 
@@ -51,7 +50,7 @@ def _findings(evidence: Evidence, statement: Statement) -> Findings:
 def _inventions(evidence: Evidence, statement: Statement) -> Findings:
     """A number from nowhere that is assumed or calculated with, and not merely arrived at."""
     operands = keys(n for result in statement.results if result.shown for n in result.operands)
-    assumed = ASSUMES.search(statement.text.lower())
+    assumed = re.search(r"(?i)\b(?:assum|suppos)", statement.text)
     known = evidence.reference.numbers | evidence.reference.regrouped
     for number in statement.unsourced:
         if key(number) not in known and (assumed or key(number) in operands):

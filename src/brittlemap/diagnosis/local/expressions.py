@@ -24,9 +24,10 @@ Tree = Token | tuple[Any, ...]  # a leaf, or an operation's name and then its op
 Value = Any  # a Fraction, or else a float or a complex number
 # The value of each unknown, of any number that is to be read otherwise, and of these notations.
 Reading = Mapping[str, Value]
-NOTATION = {"%": Fraction(1, 100), "°": 1, "±": 1, "angle": 1, "log": math.e, "π": math.pi}
+NOTATION = {"%": Fraction(1, 100), "±": 1, "angle": 1, "log": math.e, "π": math.pi}
 
 LONGEST_SIDE = 400  # tokens; this also bounds the depth of every recursion over a tree
+LARGEST = 10**30  # of a number that the analyst follows through a solution
 _DEEPEST = 60
 _LARGEST_BITS = 4096
 _PRECEDENCE = {",": 1, "mod": 2, "≪": 3, "≫": 3, "+": 4, "-": 4, "±": 4, "*": 5, "/": 5, "of": 5}
@@ -209,8 +210,8 @@ def _value(tree: Tree, reading: Reading) -> Value:
     name, first = tree[0], _value(tree[1], reading)
     others = [_value(other, reading) for other in tree[2:]]
     if name == "°":
-        return first * reading["°"]
-    if name == "/" and "//" in reading:
+        return first
+    if name == "/" and reading.get("//"):
         return Fraction(first // others[0])
     if name == "±":
         return first + reading["±"] * others[0]
@@ -259,7 +260,8 @@ def show(value: Value, places: int = 4) -> str:
         return f"{show(value.real, places)} {'+-'[value.imag < 0]} {show(abs(value.imag), places)}i"
     if value == int(value) and abs(value) < 10 ** (60 if isinstance(value, Fraction) else 15):
         return str(int(value))
-    if 0.01 < abs(value) < 1e11:
-        return f"{float(value):.{places}f}".rstrip("0").rstrip(".")
     exact = Fraction(value)
-    return f"{Decimal(exact.numerator) / exact.denominator:.{places + 2}g}"
+    number = Decimal(exact.numerator) / exact.denominator
+    if 0.001 < abs(value) < 1e15:
+        return f"{number:.{places + 2 * (abs(value) < 0.01)}f}".rstrip("0").rstrip(".")
+    return f"{number:.6g}"

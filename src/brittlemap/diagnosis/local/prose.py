@@ -31,7 +31,11 @@ def _with_their_prose(read: list[Statement], question: Question) -> list[Stateme
         whole = list(in_step)
         parts = [part for part in whole if not _says_nothing_new(part, question)] or whole[:1]
         # A group ends at each calculation but the last, which also takes the prose after it.
-        ends = [at + 1 for at, one in enumerate(parts) if one.results or one.equations or one.false]
+        ends = [
+            at + 1
+            for at, one in enumerate(parts)
+            if one.results or one.symbolic and "=" in one.text or one.false
+        ]
         joined += [_joined(parts[a:b]) for a, b in pairwise([0, *ends[:-1], len(parts)])]
     for before, statement in pairwise(joined):
         if before.text.endswith(":") and not before.results:
@@ -56,7 +60,6 @@ def _joined(group: list[Statement]) -> Statement:
         repeats=[result for part in group for result in part.repeats],
         false=next((part.false for part in group if part.false), None),
         unsourced=[number for part in group for number in part.unsourced],
-        equations={verdict for part in group for verdict in part.equations},
         symbolic=any(part.symbolic for part in group),
     )
 

@@ -1,11 +1,10 @@
 """What a reference solution reaches, by its own route and by any regrouping of its formula."""
 
 import re
-from collections import Counter
 from math import isfinite, prod
 
 from brittlemap.diagnosis.local.equalities import read_lines
-from brittlemap.diagnosis.local.givens import Question, key, keys
+from brittlemap.diagnosis.local.givens import Question, keys
 from brittlemap.diagnosis.local.prose import read_solution
 from brittlemap.diagnosis.local.solution import Formula, Result, apply
 
@@ -25,7 +24,6 @@ class Reference:
         self.results = [result for statement in read for result in statement.results]
         self.reached = {form for result in self.results for form in result.forms}
         self.numbers = self.reached | keys(n for statement in read for n in statement.numbers)
-        self.uses = Counter(key(value) for result in self.results for value in result.operands)
         self.words = frozenset(word for statement in read for word in statement.words)
         regrouping = _Regrouping()
         for result in self.results[:_MOST_RESULTS]:

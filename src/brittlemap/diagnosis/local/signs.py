@@ -2,30 +2,14 @@
 
 import re
 
-from brittlemap.diagnosis.local import linear
-from brittlemap.diagnosis.local.backsolve import is_round, one_step_from
-from brittlemap.diagnosis.local.evidence import MOST_NUMBERS, Evidence, similarity
+from brittlemap.diagnosis.local.backsolve import is_round
+from brittlemap.diagnosis.local.evidence import Evidence, similarity
 from brittlemap.diagnosis.local.givens import key, keys
 from brittlemap.diagnosis.local.solution import Result, Statement
 
 Signs = dict[str, float]
 
-ASSUMES = re.compile(r"\b(?:assum|suppos)")
-_CUES: dict[str, str | re.Pattern[str]] = {
-    "plans": r"need to|to find|let's|let us|we (?:can|will|must)|to (?:calculate|determine)",
-    "concludes": r"^(?:therefore|so|thus|hence|in total|finally)",
-    "infers": r"\b(?:since|because|this means|that means|which means)",
-    "objects": r"\b(?:however|but|cannot|can't|not|doesn't|don't|actually)\b",
-    "assumes": ASSUMES,
-    "rounds": r"\b(?:round|approx|nearest)|≈",
-    "names an operation": r"\b(?:add|subtract|multipl|divid|sum|difference|minus|plus)",
-    "compares": r"\b(?:than|twice|times as|half)\b",
-    "speaks of a rest": r"\b(?:remain|left|rest)",
-    "speaks of a total": r"\b(?:total|altogether|combined)",
-    "speaks of a rate": r"\b(?:each|per|every)\b",
-    "defines": r"\blet\b",
-    "leads in": r":$",
-}
+_NAMES_OPERATION = re.compile(r"(?i)\b(?:add|subtract|multipl|divid|sum|difference|minus|plus)")
 _MOST_RESULTS = 6  # of one statement
 
 
@@ -33,7 +17,7 @@ def signs_of(evidence: Evidence, statement: Statement) -> Signs:
     """The signs that a statement has. It has one if any of its results does."""
     signs = _of_content(evidence, statement) | _of_wording(evidence, statement)
     for result in statement.results[:_MOST_RESULTS]:
-        found = _of_value(evidence, result) | _of_operands(evidence, statement, result)
+        found = _of_value(evidence, result) | _of_operands(evidence, result)
         for name, value in (found | _of_repair(evidence, result)).items():
             if value > signs.get(name, 0):
                 signs[name] = value
@@ -41,7 +25,7 @@ def signs_of(evidence: Evidence, statement: Statement) -> Signs:
 
 
 def _of_content(evidence: Evidence, statement: Statement) -> Signs:
-    numbers, bare = keys(statement.numbers), not statement.results
+    bare = not statement.results
     false = statement.false is not None
     intended = any(key(result.exact) in evidence.reached for result in statement.results)
     return {
@@ -49,24 +33,17 @@ def _of_content(evidence: Evidence, statement: Statement) -> Signs:
         "false, but set up as in the reference": false and intended,
         "false, from inputs astray": false
         and any(r in evidence.tainted for r in statement.results),
-        "gives an early result as the answer": any(statement is one for one in evidence.closing),
         "unsourced number": bool(statement.unsourced),
         "symbolic": statement.symbolic,
-        "new equation": linear.NEW in statement.equations,
-        "equation follows": statement.equations == {linear.FOLLOWS},
-        "equation contradicts": linear.CONTRADICTS in statement.equations,
         "has a result": not bare,
-        "has no number": not numbers,
-        "only given numbers": bare and bool(numbers) and numbers <= evidence.question.given,
+        "has no number": not statement.numbers,
         "only repeats": bare and bool(statement.repeats),
         "repeats the answer": bare and evidence.final in statement.repeats,
-        "mentions an ignored number": any(key(n) in numbers for n, _ in evidence.ignored),
     }
 
 
 def _of_wording(evidence: Evidence, statement: Statement) -> Signs:
     words, numbers, question = statement.words, keys(statement.numbers), evidence.question
-    lower = statement.text.lower()
     echo, source = max(
         ((similarity(words, one.words), one.numbers) for one in question.sentences),
         default=(0, set()),
@@ -84,19 +61,18 @@ def _of_wording(evidence: Evidence, statement: Statement) -> Signs:
                 missed = max(missed, likeness * (line.results[-1] in evidence.missed))
     new = words - question.words - evidence.reference.words
     bare = not statement.results
-    cues: Signs = {name: bool(re.search(cue, lower)) for name, cue in _CUES.items()}
-    return cues | {
+    return {
         "length": min(len(words), 20) / 20,
         "echoes the question": echo,
         "restates the question": bare and echo > 0.6 and numbers <= source,
         "echoes with other numbers": echo * bool(bare and numbers - source),
-        "infers without working": bare and bool(numbers) and (cues["infers"] or cues["concludes"]),
-        "plans an operation": bare and cues["names an operation"] and not statement.symbolic,
+        "plans an operation": bare
+        and not statement.symbolic
+        and bool(_NAMES_OPERATION.search(statement.text)),
         "like what is asked": evidence.likeness(words, question.asked),
         "new words": len(new) / (len(words) + 2),
         "like its own reference line": own,
         "like another reference line": other * bool(values),
-        "more like a missed line": max(missed - own, 0) * bool(values),
         "like a missed line": missed,
         "like an ignored sentence": max(
             (evidence.likeness(words, one.words) for _, one in evidence.ignored), default=0
@@ -117,54 +93,34 @@ def _of_value(evidence: Evidence, result: Result) -> Signs:
     return {
         "reaches a reference result": not off,
         "reaches the correct answer": bool(gold & result.forms),
-        "uses the correct answer": any(gold & source.forms for source in result.inputs),
         "off the reference": off,
         "off on the path": off and on_path and result not in evidence.vindicated,
-        "off from agreed inputs": off and evidence.agreed.issuperset(result.inputs),
         "astray": astray,
         "astray on the path": astray and on_path,
         "astray from sound inputs": astray and not tainted,
         "tainted": tainted,
-        "regrouped": off and bool(result.forms & evidence.reference.regrouped),
         "vindicated": result in evidence.vindicated,
-        "one step from the reference": off and _leads_on(evidence, result),
         "the reference goes on otherwise": bool(followed)
         and all(r in evidence.missed for r in followed),
-        "feeds a result astray": not astray and result in evidence.misleading,
         "on the path": on_path,
         "final": result is evidence.final,
-        "stops short": result is evidence.final and not off and not gold & result.forms,
         "dead end": result not in evidence.used and result is not evidence.final,
         "unshown": not result.shown,
         "negative": result.value < 0 and not evidence.signed,
         "turns fractional": whole and abs(result.exact - round(result.exact)) > 1e-6,
-        "rounded": 1e-6 < abs(result.exact - result.value) < 1,
-        "equals a given": key(result.value) in evidence.question.given,
     }
 
 
-def _leads_on(evidence: Evidence, result: Result) -> bool:
-    spare = [n for n in evidence.question.numbers[:MOST_NUMBERS] if n not in result.operands]
-    goals = {form for other in evidence.missed for form in other.forms} or evidence.reached
-    return not goals.isdisjoint(map(key, one_step_from(result.value, spare)))
-
-
-def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Signs:
+def _of_operands(evidence: Evidence, result: Result) -> Signs:
     reference, given = evidence.reference, evidence.question.given
     operands, off = keys(result.operands), result not in evidence.agreed
     fresh = operands - keys(source.value for source in result.inputs)
     missed = [keys(other.operands) for other in evidence.missed] if off and operands else []
     same = [keys(other.operands) for other in reference.results if other.forms & result.forms]
-    operator = result.formula[0] if isinstance(result.formula, tuple) and result.shown else ""
-    compared = bool(reference.results)
-    uses, theirs = evidence.uses, reference.uses
     return {
         "same calculation": operands in same,
-        "same value by other operands": bool(same) and not any(operands & other for other in same),
         "uses only givens": bool(operands) and not result.inputs,
-        "uses a given twice": any(uses[number] > 1 for number in operands & given),
-        "uses a number more than the reference": any(uses[n] > theirs[n] > 0 for n in operands),
-        "uses a number the reference does not": compared and bool(fresh - reference.numbers),
+        "uses a given twice": any(evidence.uses[number] > 1 for number in operands & given),
         "uses common knowledge": bool(fresh - given),
         "same operands, other result": operands in missed,
         "lacks an operand": any(operands < other for other in missed),
@@ -172,19 +128,16 @@ def _of_operands(evidence: Evidence, statement: Statement, result: Result) -> Si
         "swaps an operand": any(
             len(operands - other) == len(other - operands) == 1 < len(other) for other in missed
         ),
-        "has a missed counterpart": evidence.counterpart(statement, result)[1] if off else 0,
         "many operands": len(result.operands) > 2,
-        **{f"operator {name}": operator == name for name in "+-*/"},
     }
 
 
 def _of_repair(evidence: Evidence, result: Result) -> Signs:
     if (needed := evidence.needed.get(result)) is None:
-        return {"cannot be repaired": result in evidence.on_path}
+        return {}
     inner = result is not evidence.final
     return {
         "repair is round": inner and is_round(needed, result),
         "repair is a reference result": inner and key(needed) in evidence.reached,
-        "repair is regrouped": inner and key(needed) in evidence.reference.regrouped,
         **{f"repair by {means}": True for means in evidence.repairs(result)},
     }

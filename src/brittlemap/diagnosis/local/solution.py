@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, starmap
 from math import nan
 
 from brittlemap.diagnosis.checked import Slip
-from brittlemap.diagnosis.local import givens, linear
-from brittlemap.diagnosis.local.equalities import Line, Side
-from brittlemap.diagnosis.local.expressions import OPERATIONS, Tree, evaluate, leaves, show, written
+from brittlemap.diagnosis.local import givens
+from brittlemap.diagnosis.local.algebra import Equation
+from brittlemap.diagnosis.local.equalities import Line, Side, calculated
+from brittlemap.diagnosis.local.expressions import LARGEST, OPERATIONS, Tree, leaves, show, written
 from brittlemap.diagnosis.local.givens import Question, key, keys
 from brittlemap.diagnosis.local.lexer import BLANK, NUMBER, Token
 
@@ -49,7 +50,6 @@ class Statement:
     repeats: list[Result] = field(default_factory=list)  # earlier results that it mentions
     false: Slip | None = None
     unsourced: list[float] = field(default_factory=list)
-    equations: set[str] = field(default_factory=set)  # how they stand to the earlier ones
     symbolic: bool = False
 
 
@@ -61,16 +61,14 @@ class Reader:
         self.known = question.given | keys(question.facts)
         self.results: dict[float, Result] = {}
         self.recent = list(question.numbers)
-        self.system = linear.System()
+        self.solved: dict[str, float] = {}
         self.last: Result | None = None
         self.last_words: frozenset[str] = frozenset()
 
     def read(self, line: Line, false: Slip | None) -> Statement:
         tokens, text = line.tokens, line.text
-        statement = Statement(
-            line.step, text, givens.content_words(tokens), givens.mentioned(tokens)
-        )
-        statement.false = false
+        words, numbers = givens.content_words(tokens), givens.mentioned(tokens)
+        statement = Statement(line.step, text, words, numbers, false=false)
         statement.repeats = [
             self.results[k] for k in map(key, statement.numbers) if k in self.results
         ]
@@ -79,21 +77,11 @@ class Reader:
             return statement
         self.known |= keys(givens.common_knowledge(text))
         found = line.chains
-        calculated = [
-            pair
-            for chain in found
-            for pair in _calculated(chain)
-            if all(linear.is_modest(side.value) for side in pair)
-        ]
-        coming = keys(
-            float(value)
-            for side, stated in calculated
-            for value in (side.value, stated.value)
-            if value
-        )
+        pairs = [pair for chain in found for pair in calculated(chain) if all(map(_is_plain, pair))]
+        coming = keys(float(side.value) for pair in pairs for side in pair if side.value)
         for chain in found:
             self._read_algebra(chain, statement)
-        for side, stated in calculated:
+        for side, stated in pairs:
             self._read_calculation(side, stated, statement)
         for chain in found:  # the working between a calculation and its result is not new
             self.known |= keys(t.amount for side in chain[1:-1] for t in side.tokens)
@@ -132,11 +120,7 @@ class Reader:
     def _link(self, tree: Tree, result: Result) -> Formula:
         if isinstance(tree, Token):
             return self._operand(tree.amount, result)
-        if tree[0] in linear.ARITHMETIC:
-            return tree[0], self._link(tree[1], result), self._link(tree[2], result)
-        self._link(tree[1], result)  # any other function is taken at its value
-        value = evaluate(tree)
-        return float(value) if linear.is_modest(value) else nan
+        return tree[0], self._link(tree[1], result), self._link(tree[2], result)
 
     def _operand(self, value: float, result: Result) -> Formula:
         result.operands.append(value)
@@ -168,42 +152,24 @@ class Reader:
         self.known.add(key(value))
 
     def _read_algebra(self, chain: list[Side], statement: Statement) -> None:
-        if all(side.tree is BLANK or side.value is not None for side in chain):
-            return
-        statement.symbolic = True
-        for left, right in pairwise(chain):
-            forms = linear.linear(left.tree), linear.linear(right.tree)
-            if forms[0] is None or forms[1] is None or None not in (left.value, right.value):
-                continue
-            text = f"{written(left.tree)} = {written(right.tree)}"
-            before = self.system.solved()
-            verdict = self.system.add(linear.combined(forms[0], forms[1], -1))
-            statement.equations.add(verdict)
-            for name, value in self.system.solved().items():
-                if before.get(name) != value:
-                    solved = f"{name} = {show(value)}"
-                    gives = text if text == solved else f"{text} (so {solved})"
-                    self._keep(Result(float(value), None, gives), statement)
+        """An equation in one unknown arrives at its root."""
+        statement.symbolic |= any(side.unknowns and side.tree is not BLANK for side in chain)
+        for equation in starmap(Equation, pairwise(chain)):
+            is_parsed = BLANK.text not in equation.unknowns
+            is_linear = not any(token.text == "^" for token in equation.tokens)
+            if len(equation.unknowns) == 1 and is_linear and is_parsed and equation.roots:
+                ((name, value),) = equation.roots[0].items()
+                value = round(value.real, 9)
+                if self.solved.get(name) != value:
+                    self.solved[name], solved = value, f"{name} = {show(value)}"
+                    gives = solved if str(equation) == solved else f"{equation} (so {solved})"
+                    self._keep(Result(value, None, gives), statement)
 
 
-def _calculated(chain: list[Side]) -> Iterator[tuple[Side, Side]]:
-    """Each calculation in a chain, and the side that states its result."""
-    start = None
-    for at, side in enumerate(chain):
-        following = chain[at + 1] if at + 1 < len(chain) else None
-        if not side.is_calculation or (side.is_share and (side.units or not following)):
-            continue
-        start = start or side
-        if following and following.value is not None:
-            if following.is_calculation and not following.is_share:
-                if following.tokens[0].value == side.value != following.value:
-                    yield start, side  # a running equality
-                    start = None
-                continue
-            yield start, following
-        else:
-            yield start, side
-        start = None
+def _is_plain(side: Side) -> bool:
+    """Whether it is the arithmetic of a word problem."""
+    is_basic = all(t.kind == NUMBER or t.text in "+-*/^()]of" for t in side.tokens)
+    return is_basic and side.value is not None and abs(side.value) < LARGEST
 
 
 def ancestors(results: Iterable[Result]) -> set[Result]:

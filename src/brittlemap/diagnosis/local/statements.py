@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from brittlemap.text.mathematics import plain, rewritten
+from brittlemap.text.mathematics import Rule, plain, rewritten
 from brittlemap.text.sentences import split_sentences
 
 UNREAD = "§"  # stands for mathematics that is not read, such as a matrix or an integral
@@ -12,7 +12,7 @@ JOINED = "===="  # the sign between two lines that give a value to the same name
 FUNCTIONS = "(?:arc)?(?:sin|cos|tan)|cot|sec|csc|log|ln|exp|gcd|lcm|min|max"
 _GREEK = {"alpha": "α", "beta": "β", "gamma": "γ", "theta": "θ", "lambda": "λ", "omega": "ω"}
 _BRACED = r" ?\{((?:[^{}]|\{[^{}]{0,60}\}){0,60}+)\}"
-_LATEX = [
+_LATEX: list[Rule] = [
     (r"(?s)\\begin\{(\w?matrix|array|cases|tabular)\}.{0,3000}?(?:\\end\{\1\}|\Z)", UNREAD),
     (rf"\\[dt]?binom{_BRACED}{_BRACED}", r" binom(\1, \2)"),
     (r"\{([^{}]{1,30})\\choose([^{}]{1,30})\}", r" binom(\1, \2)"),
@@ -24,12 +24,19 @@ _LATEX = [
     (r"(?:\d{1,9}\.\d{0,9})?\\(?:overline|bar|dot|underline|sqrt\[|[{}])", UNREAD),
     (r"\\equiv", "≡"),
 ]
-_SIGNS = [
+_BEFORE_PLAIN: list[Rule] = [  # what `plain` would take for an annotation, a unit or emphasis
+    (" << ", " ≪ "),
+    (" >> ", " ≫ "),
+    (r"(?<![\d}{] )(?<![tm]\{)\bm\^", "(m)^"),
+    (r"(?<=[\w)])\*\*(?=[a-z]\b(?!'))|(?<=\b[A-Z])\*\*(?=[\d(])", "^"),
+]
+_SIGNS: list[Rule] = [
     (r"(\.\d{1,60})(?:…|\.\.\.)", r"\1"),
     (r"\blog(2|10)\b", r"log_\1"),
     (r"_\{([^{}]{0,300})\}", lambda low: "_" + re.sub(r"\W", "ǂ", low[1].replace(" ", ""))),
-    (r"\\[A-Za-z]+|[…∞∓∫∑]|\.\.\.|\b[fgh]\^", f" {UNREAD} "),
+    (r"\\[A-Za-z]+|[…∞∓∫∑]|\.\.\.|\b[fgh]\^(?=\W?-1|[^\s(]{1,9}\(|\()", f" {UNREAD} "),
 ]
+_IS_TYPESET = re.compile(r"[^ -z\n]|[\\^]|\*\*|\.\.\.|log| << | >> ")
 _KEYS = str.maketrans(
     {"×": "*", "÷": " / ", "—": " ; ", "→": "⇒", "≤": "<", "≥": ">", "{": "(", "}": ")"}
     | {"⌈": " ceil(", "⌊": " floor(", "⌉": ")", "⌋": ")"}
@@ -57,7 +64,7 @@ def _in_symbols(found: re.Match[str]) -> str:
 
 
 # Each wording of an equality, after a word without which it need not be looked for.
-_SPOKEN = {
+_SPOKEN: dict[str, Rule] = {
     "remainder|R": (
         rf"(?<![-+*/^\d.,])(?<![-+*/^] ){_WHOLE}(?:/|divided by|by) *{_WHOLE}"
         rf"(?:=|is|gives|equals|:)(?: us)?(?: a)?(?: quotient(?: of| =)?)? *{_WHOLE},? *"
@@ -76,8 +83,9 @@ _SPOKEN = {
         r"; \1(\2, \3) = ",
     ),
     "binary": (
-        rf"(?<![-+*/^] )\b{_WHOLE}(?:in binary )is:? +([01]{{2,200}})\b(?! [01])",
-        r"; \1 = 0b\2",
+        rf"(?<![-+*/^] )(?:binary \w+ of (?:the number )?{_WHOLE}|\b{_WHOLE}(?:in|to) binary )"
+        r"(?:is|gives|yields)(?: us)?:? +\$?([01]{2,200})\b(?! [01])",
+        r"; \1\2 = 0b\3",
     ),
     "0x": (r"(?<=[\da-fA-F]) in (?:decimal|hexadecimal|hex) is (?=-?\d)", " = "),
 }
@@ -87,17 +95,19 @@ _WORKS_ON = re.compile(
     r"(?i)(?!.*\b(?:if|for|when|case|substitut))"
     r"[a-z ,]{0,40}(?:simplif|calculat|evaluat|comput|expand|combin)[a-z ,]{0,60}:"
 )
+_POLYNOMIAL = re.compile(r"(?=.*[a-z]\^)(?!.*[a-z]{2})[-+*/^() \da-z]+\.?")
+_LONGEST = 2000  # characters of a line that may be continued
 _NAME = re.compile(r"[^\d]{1,80}|[A-Za-z][^+*]{1,80}")
 
 
 @lru_cache(maxsize=256)
 def as_arithmetic(text: str) -> str:
-    text = text.replace(" << ", " ≪ ").replace(" >> ", " ≫ ")  # no calculator annotation
-    text = (
-        re.sub(r"(?<![\d}{] )(?<![tm]\{)\bm\^", "(m)^", text) if "m^" in text else text
-    )  # no unit
-    text = plain(rewritten(text, _LATEX) if "\\" in text else text)
-    return _CONTINUED.sub(" ", rewritten(text, _SIGNS).translate(_KEYS).replace("\\", " "))
+    if _IS_TYPESET.search(text):
+        text = rewritten(plain(rewritten(text, _BEFORE_PLAIN + _LATEX)), _SIGNS)
+        text = text.translate(_KEYS).replace("\\", " ")
+    else:
+        text = plain(text)
+    return _CONTINUED.sub(" ", text) if "\n" in text else text
 
 
 def statements(step: str) -> list[str]:
@@ -108,30 +118,45 @@ def statements(step: str) -> list[str]:
 
 def continued(steps: Sequence[str]) -> Iterator[tuple[int, str]]:
     """Each step's statements. "Cost = 3 * 4", then "Cost = 14" or "= 14", is one chain."""
-    name, working, is_open = "", "", False
+    name = working = last = ""
     for at, step in enumerate(steps):
         texts: list[str] = []
-        is_adjacent = False
         for text in statements(step):
             if working and _WORKS_ON.fullmatch(text):
-                texts.append(text)
-                is_adjacent = False
+                yield from ((at, done) for done in [*texts, text])
+                texts = []
                 continue
-            start, equals, rest = ("", "=", text) if is_open else text.partition("=")
-            start = start.strip()
-            own = start[words.end() :].strip() if (words := _WORKS_ON.match(start)) else start
-            # Two lines that differ only in their signs are two roots, and not one chain.
-            is_twin = re.sub("[-+ ]", "", rest).startswith(re.sub("[-+ ]", "", working))
-            sign = JOINED if start else "="
-            if not (equals and working) or (start and (own != name or is_twin)):
-                texts.append(text)
-                name = own.rpartition(": ")[2] if equals and _NAME.fullmatch(own) else ""
-            elif is_adjacent:
-                texts[-1] = f"{texts[-1].rstrip('.,=')} {sign}{rest}"
-            else:
-                texts.append(f"{name or '?'} = {working} {sign}{rest}")
-            name = "" if start and re.search("[=≈].", rest) else name
-            working = text.rstrip("=., ").rpartition("=")[2].strip()
-            working = working if len(working) < 1000 and _WORKING.fullmatch(working) else ""
-            is_adjacent, is_open = True, bool(working) and text.endswith("=")
+            if working and last.endswith(("=", "+", "-", "*")):
+                text = (
+                    f"{texts.pop()} {text}"
+                    if texts
+                    else f"{name or '?'} = {last.rpartition('=')[2] or f'{working} ='} {text}"
+                )
+            elif working and (link := _link(text, name, working)):
+                text = (texts.pop().rstrip(".,") if texts else f"{name or '?'} = {working}") + link
+            texts.append(last := text)
+            start, *sides = re.split("[=≈]", text.rstrip("=., "))
+            name = (
+                start.rpartition(": ")[2].strip()
+                if len(sides) == 1 or (JOINED in text and "≈" not in text)
+                else ""
+            )
+            name = name if _NAME.fullmatch(name) else ""
+            working = (sides[-1] if sides else start.rpartition(": ")[2]).strip()
+            working = working if len(text) < _LONGEST and _WORKING.fullmatch(working) else ""
         yield from ((at, text) for text in texts)
+
+
+def _link(text: str, name: str, working: str) -> str:
+    """The sign and the sides by which a line goes on from the working before it, if it does."""
+    start, equals, rest = text.partition("=")
+    if not equals:  # a bare formula, which may be the last one rewritten
+        rest = text.rpartition(": ")[2]
+        return f" {JOINED} {rest}" if all(map(_POLYNOMIAL.fullmatch, (working, rest))) else ""
+    if not start.strip():
+        return f" ={rest}"
+    start = start[words.end() :] if (words := _WORKS_ON.match(start)) else start
+    # Two lines that differ only in their signs are two roots, and not one chain.
+    is_twin = re.sub("[-+ ]", "", rest).startswith(re.sub("[-+ ]", "", working))
+    is_same = start.strip() == name != "" or start.rstrip().endswith(":")
+    return f" {JOINED}{rest}" if is_same and not is_twin else ""
