@@ -18,8 +18,8 @@ OPENING = """# Results
 
 `make results` writes this page from the studies, with seed 0. `make paper STUDY=name` gives any one
 in full, with quoted examples and next steps.
-[The account](mistakes.md) explains the rows, of which the largest are shown, and [Repair](repair.md) has the
-experiment.
+[The account](mistakes.md) explains the rows, of which the largest are shown.
+[Repair](repair.md) has the experiment.
 """
 
 
