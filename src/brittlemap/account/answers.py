@@ -53,7 +53,9 @@ def _relations(rows: pd.DataFrame) -> Iterator[tuple[str, dict[int, str], Tally]
     for row in rows.itertuples():
         if not options(row):  # the number of an option is no quantity
             context = Context(row.question, row.reference, row.steps)
-            one = failures[row.Index] = Failure(*map(read_answer, (row.answer, row.gold)), context)
+            one = failures[row.Index] = Failure(
+                read_answer(row.answer), read_answer(row.gold), context
+            )
             for name in relations(one.answer, one.gold, context):
                 how_much = by_how_much(name, one.answer, one.gold)
                 shown.setdefault(name, {})[row.Index] = beside_gold(row.answer, row.gold) + how_much

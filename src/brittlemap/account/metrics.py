@@ -22,7 +22,7 @@ def metrics(traces: pd.DataFrame) -> dict[str, float]:
     traces = with_causes(checked(traces, "correct"))
     found = mistakes(traces)
     failed, several = failures(traces, found), traces["model"].nunique() > 1
-    numbers = {}
+    numbers: dict[str, float] = {}
     for model, own in traces.groupby("model"):
         its = _metrics(own, failed[failed["model"] == model], found[found["model"] == model])
         numbers |= {f"{model}/" * several + key: float(value) for key, value in its}

@@ -13,6 +13,7 @@ from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Served
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
+from brittlemap.core.runs import Run
 from brittlemap.diagnosis.checked import check
 from brittlemap.grading.causes import with_causes
 
@@ -64,6 +65,11 @@ def mistakes(
     found = found[COLUMNS]
     found.attrs = {"kinds": saved}
     return found
+
+
+def mistakes_of(run: Run) -> pd.DataFrame:
+    """A run's mistakes. A folder that an earlier release wrote has none stored."""
+    return run["mistakes"] if "mistakes" in run else mistakes(run["traces"])
 
 
 def _table(rows: Iterator[dict[str, Any]]) -> pd.DataFrame:

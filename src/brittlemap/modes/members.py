@@ -29,7 +29,8 @@ def shared_rows(holds: sparse.sparray) -> np.ndarray:
 def without_twins(holds: sparse.sparray, same: float) -> list[int]:
     """The columns that overlap no earlier one of them by so much (Jaccard)."""
     size = (shared := shared_rows(holds)).diagonal()
-    twins, kept = shared >= same * (size[:, None] + size - shared), []
+    twins = shared >= same * (size[:, None] + size - shared)
+    kept: list[int] = []
     for at in range(len(size)):
         if not twins[at, kept].any():
             kept.append(at)

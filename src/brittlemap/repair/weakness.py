@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.utils.extmath import randomized_svd
 
-from brittlemap.account.mistakes import mistakes
+from brittlemap.account.mistakes import mistakes, mistakes_of
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.frames import checked
@@ -137,7 +137,7 @@ def weakness_of(
         run = run if isinstance(run, Run) else open_run(Path(run))
         traces, verdicts, members = checked(run["traces"]), run["modes"], run["members"]
         modes = ModeMap.load(run.folder) if run.has("map/map.json") else None
-        found = run["mistakes"] if "mistakes" in run else mistakes(traces)
+        found = mistakes_of(run)
         left_out = run["rejected"] if "rejected" in run else pd.DataFrame()
     traces = by_plan(traces, found)
     models = sorted(traces["model"].unique())

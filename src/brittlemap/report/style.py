@@ -28,7 +28,7 @@ WIDE_FONTS = (  # for the scripts that DejaVu lacks, on Linux, macOS and Windows
     "Arial Unicode MS",
     "Microsoft YaHei",
 )
-STYLE = {
+STYLE: dict[Any, Any] = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], ".15"),
     **dict.fromkeys(["xtick.color", "ytick.color"], ".15"),
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.25),

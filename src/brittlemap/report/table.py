@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from brittlemap.core.phrasing import clipped as clipped
 from brittlemap.core.runs import Run
 from brittlemap.core.spreadsheet import csv_text
 from brittlemap.report.words import render
@@ -26,7 +25,7 @@ class Table:
 
     def save(self, run: Run, beside: "Table | None" = None) -> Self:
         """Write the table. The Markdown and LaTeX files go on with `beside`."""
-        credit, record = run.credit(), self._record()
+        credit, record = run.credit(), self.record()
         data = self.data.assign(**{"credit" if "source" in self.data else "source": credit})
         run.save(self.name, data)
         if run.quick and data.empty:
@@ -34,13 +33,13 @@ class Table:
         write_csv(run, self.name, data)
         run.note(f"table-{self.name}", **record)
         parts = [record | {"notes": [*self.notes, credit]}]
-        parts += [beside._record()] if beside else []
+        parts += [beside.record()] if beside else []
         for kind in ["md"] if run.quick else ["md", "tex"]:
             text = "\n".join(render(f"table.{kind}", **part) for part in parts)
             run.write_text(f"{self.name}.{kind}", text)
         return self
 
-    def _record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, Any]:
         """What every renderer shows. A column of numbers is aligned to the `right`."""
         cells = self.shown.to_numpy().tolist()
         rows = [[" ".join(str(cell).split()) for cell in row] for row in cells]
@@ -49,7 +48,7 @@ class Table:
         return dict(title=self.title, header=header, rows=rows, notes=self.notes, right=right)  # noqa: C408
 
     def _repr_html_(self) -> str:
-        return render("table.html", **self._record())
+        return render("table.html", **self.record())
 
 
 def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from brittlemap.core.phrasing import clipped
 from brittlemap.report.style import BRITTLE, GREY, INK, ROBUST, canvas, saved_as
-from brittlemap.report.table import clipped
 from brittlemap.stats.check.change import IMPROVED, NONE_SHOWN, WORSENED
 
 MOST_PANELS, COLUMNS = 6, 3

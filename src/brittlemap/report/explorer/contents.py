@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from brittlemap.account.failures import failures
-from brittlemap.account.mistakes import mistakes
+from brittlemap.account.mistakes import mistakes_of
 from brittlemap.account.points import lost_points
 from brittlemap.core.cases import CATEGORIES
 from brittlemap.core.columns import KEY
@@ -55,7 +55,7 @@ def contents(
     every = run["traces"]
     stored = {name: run[name] for name in TABLES if name in run}
     if "pairs" not in stored and not {"failures", "account"} <= stored.keys():  # an earlier release
-        found = run["mistakes"] if "mistakes" in run else mistakes(every)
+        found = mistakes_of(run)
         stored["failures"], stored["account"] = failures(every, found), lost_points(every, found)
         stored["account_by_skill"] = lost_points(every, found, by_skill=True)
     tables = {

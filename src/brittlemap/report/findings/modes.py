@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from brittlemap.account.mistakes import mistakes
+from brittlemap.account.mistakes import mistakes_of
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.phrasing import clipped
@@ -59,10 +59,8 @@ class Cards:
 
     @cached_property
     def _failed(self) -> pd.DataFrame:
-        traces, found = self.run["traces"], None
-        if any(self.mended.values()):
-            found = self.run["mistakes"] if "mistakes" in self.run else mistakes(traces)
-        traces = by_plan(traces, found)
+        found = mistakes_of(self.run) if any(self.mended.values()) else None
+        traces = by_plan(self.run["traces"], found)
         return traces.loc[traces["cause"] == Cause.REASONING, [*KEY, "problem_id", "question"]]
 
 

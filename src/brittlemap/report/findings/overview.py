@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from brittlemap.account.mistakes import mistakes
+from brittlemap.account.mistakes import mistakes_of
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.runs import Run
 from brittlemap.report.findings import account
@@ -12,7 +12,7 @@ from brittlemap.tables.grades import disputes
 
 def cards(run: Run) -> Iterator[Finding]:
     traces, rejected = run["traces"], run["rejected"]
-    found = run["mistakes"] if "mistakes" in run else mistakes(traces)
+    found = mistakes_of(run)
     yield from account.cards(traces, found, rejected)
     if len(kinds := rejected["kind"][rejected["kind"] != "unknown"]):
         failed = (kinds == "failed").sum()

@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from brittlemap import published
+from brittlemap.account.mistakes import mistakes_of
+from brittlemap.account.points import lost_points
 from brittlemap.core import sources
 from brittlemap.core.endpoint import OPENAI
 from brittlemap.core.phrasing import clipped, percent
@@ -24,8 +26,10 @@ def facts(run: Run) -> dict[str, Any]:
     inputs = [[Path(name).name, sha] for name, sha in run.manifest.get("inputs", {}).items()]
     notes = [Path(name).stem for name in sorted(run.files()) if name.startswith("notes/table-")]
     tables = {note.removeprefix("table-"): run.notes(note) for note in notes}
+    lost = lost_points(traces, found := mistakes_of(run))
+    tables["account"] = account(lost).record()
     if traces["skill"].nunique() > 1:
-        tables["account_by_skill"] = account(run["account_by_skill"])._record()
+        tables["account_by_skill"] = account(lost_points(traces, found, by_skill=True)).record()
     return {
         "title": clipped(run.title, 90),
         "data": study.data or clipped(", ".join(name for name, _ in inputs) or "your own", 120),
@@ -53,7 +57,7 @@ def facts(run: Run) -> dict[str, Any]:
             "published_failures": percent(published.FAILED / PROBLEMS, 0),
             "ours": percent(traces["correct"].mean()),
         },
-        "account": run["account"][ROW].to_dict("records"),
+        "account": lost[ROW].to_dict("records"),
         "findings": {
             title: [{name: getattr(card, name) for name in CARD} for card in cards]
             for title, cards in sections(run.cards).items()
@@ -82,7 +86,7 @@ def _figures(run: Run) -> list[str]:
     """The run's figures, without those that only say that there is nothing to draw."""
     table3, clustered = run["table3"], len(run["clusters"]) > 0
     has_content = {
-        "account": len(run["account"]) > 0,
+        "account": not run["traces"]["correct"].all(),
         "categories": run["table1"]["count"].any(),
         "map": clustered,
         "cluster_sizes": clustered,
