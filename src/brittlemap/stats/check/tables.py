@@ -71,8 +71,8 @@ def check_tables(
         its = (models == model) & every.on_reasoning
         rates = sets.join(_holding(every, its, sets, seed))
         table = rates.drop(columns=["low", "high"], errors="ignore")
-        sides = (every.traces[models == name] for name in (base, model))
-        fates = explaining.fates(*sides, rejected[rejected["model"] == model])
+        before, after = (every.traces[models == name] for name in (base, model))
+        fates = explaining.fates(before, after, rejected[rejected["model"] == model])
         is_compared = fates["reason"] == explaining.COMPARED
         if is_compared.any():
             shared = every.traces["problem_id"].isin(fates.index[is_compared])
