@@ -8,7 +8,6 @@ import pandas as pd
 from harness import main
 
 import brittlemap as bm
-from brittlemap.core import sources
 
 LOGS = 60  # of each kind
 SIZES = (20, 60, 250)  # failures
@@ -54,9 +53,12 @@ def planted() -> dict[str, Any]:
     return {"of 20 logs": power}
 
 
-def held_out() -> dict[str, Any]:
-    """What the account says of the failures in gym_labels.csv, to be read beside their labels."""
-    files = [sources.fetch(name) for name in sources.pins() if "/zero-shot/" in name]
+def held_out(clone: Path = Path("reasoning-gym-eval")) -> dict[str, Any]:
+    """What the account says of the failures in gym_labels.csv, to be read beside their labels.
+
+    `--run` names a clone of github.com/open-thought/reasoning-gym-eval.
+    """
+    files = sorted(clone.glob("*/zero-shot/easy/meta-llama_llama-3.3-70b*165756/*/*.json"))
     labels = pd.read_csv(Path(__file__).with_name("gym_labels.csv"))
     failures = labels.merge(bm.failures(bm.load_traces(files)), on="trace_id")
     read = failures[["trace_id", "what_went_wrong", "label", "evidence"]]
