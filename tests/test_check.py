@@ -79,7 +79,8 @@ def test_the_command_reports_a_repair_and_a_regression(base, tmp_path, capsys):
     moves = pd.read_csv(out / "moves.csv").set_index(["model", "before", "after"])["problems"]
     assert moves[overall.model, "correct", "reasoning"] == overall.broken
     broken = pd.read_csv(out / "broken.csv")
-    assert len(broken) == overall.broken and broken["mistake_id"].mode()[0] == "slip"
+    assert len(broken) == overall.broken
+    assert broken["mistake_id"].mode()[0] == "false_calculation"
     assert pd.read_csv(out / "problems.csv")["correct"].sum() == before.sum() + after.sum()
     assert (out / "explorer.html").is_file()
 

@@ -24,13 +24,18 @@ def progress(description: str, total: int, unit: str) -> Any:
     watched = os.environ.get(TERMINAL, sys.stderr.isatty() or hasattr(builtins, "__IPYTHON__"))
     pause = 1 if watched else 10
     timing = {"delay": pause, "mininterval": pause, "miniters": 1, "leave": bool(watched)}
-    look = {"file": sys.stderr, "ncols": 88} if watched else {"file": _Log(), "bar_format": LINE}
-    return tqdm(desc=description, total=total, unit=unit, **timing, **look)
+    log = _Log()
+    look = {"file": sys.stderr, "ncols": 88} if watched else {"file": log, "bar_format": LINE}
+    log.bar = tqdm(desc=description, total=total, unit=unit, **timing, **look)
+    return log.bar
 
 
 class _Log:
-    """A log cannot redraw a bar, so each state is a line of its own."""
+    """A log cannot redraw a bar, so each state is a line of its own, at ever longer intervals."""
+
+    bar: Any = None
 
     def write(self, state: str) -> None:
         if state.strip():
             say(state.strip())
+            self.bar.mininterval = min(2 * self.bar.mininterval, 300)
