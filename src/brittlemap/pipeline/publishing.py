@@ -7,7 +7,8 @@ from brittlemap.core.runs import Run
 from brittlemap.report.cards import as_markdown
 
 TABLE_FORMS = (".csv", ".md", ".tex")
-UNPUBLISHED = ("disputes", "doubtful_gold", "by_skill")  # they quote the data, or GSM8K has none
+# These quote the data, or GSM8K has none.
+UNPUBLISHED = ("account", "disputes", "doubtful_gold", "by_skill")
 
 
 def publish(run: Run, folder: Path) -> None:
