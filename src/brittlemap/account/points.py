@@ -9,9 +9,10 @@ import pandas as pd
 
 from brittlemap.account.catalogue import UNEXPLAINED
 from brittlemap.account.failures import counted
-from brittlemap.account.mistakes import mistakes
+from brittlemap.account.mistakes import mistakes, mistakes_of
 from brittlemap.core.frames import checked
 from brittlemap.core.phrasing import percent
+from brittlemap.core.runs import Run
 from brittlemap.grading.causes import with_causes
 
 _ROW = ["mistake_id", "label", "source", "traces", "points", "basis", "remedy", "advice"]
@@ -26,6 +27,14 @@ def lost_points(
     """The points of accuracy that each model loses to each cause and mistake, the costliest first
     and the unexplained rest last. With `by_skill`, each task has its own hundred points."""
     return summed(traces, found, ["model", "skill"] if by_skill else ["model"])
+
+
+def accounts_of(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A run's account, and the same by task. An earlier release stored neither."""
+    if "account" in run and "account_by_skill" in run:
+        return run["account"], run["account_by_skill"]
+    traces, found = run["traces"], mistakes_of(run)
+    return lost_points(traces, found), lost_points(traces, found, by_skill=True)
 
 
 def summed(traces: pd.DataFrame, found: pd.DataFrame | None, keys: list[str]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from brittlemap.account.points import lost_points
+from brittlemap.account.points import accounts_of
 from brittlemap.core.runs import Run
 from brittlemap.report.table import write_csv
 from brittlemap.stats.findings import findings
@@ -27,7 +27,7 @@ def write(run: Run) -> None:
     run.save("problems", problems := solved(traces))
     write_csv(run, "problems", problems)
     tables = {"causes": run["causes"], "skills": run["by_skill"], "modes": findings(run["modes"])}
-    tables["account"] = run["account"] if "account" in run else lost_points(traces)
+    tables["account"] = accounts_of(run)[0]
     models = records(accuracy(traces, rejected=rejected).data[GRADES.split()])
     for model in models:
         its = problems["solved"][problems["model"] == model["model"]]

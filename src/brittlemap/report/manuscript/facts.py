@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from brittlemap import published
-from brittlemap.account.mistakes import mistakes_of
-from brittlemap.account.points import lost_points
+from brittlemap.account.points import accounts_of
 from brittlemap.core import sources
 from brittlemap.core.endpoint import OPENAI
 from brittlemap.core.phrasing import clipped, percent
@@ -26,10 +25,10 @@ def facts(run: Run) -> dict[str, Any]:
     inputs = [[Path(name).name, sha] for name, sha in run.manifest.get("inputs", {}).items()]
     notes = [Path(name).stem for name in sorted(run.files()) if name.startswith("notes/table-")]
     tables = {note.removeprefix("table-"): run.notes(note) for note in notes}
-    lost = lost_points(traces, found := mistakes_of(run))
+    lost, by_skill = accounts_of(run)
     tables["account"] = account(lost).record()
     if traces["skill"].nunique() > 1:
-        tables["account_by_skill"] = account(lost_points(traces, found, by_skill=True)).record()
+        tables["account_by_skill"] = account(by_skill).record()
     return {
         "title": clipped(run.title, 90),
         "data": study.data or clipped(", ".join(name for name, _ in inputs) or "your own", 120),
