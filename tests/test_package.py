@@ -12,7 +12,7 @@ import brittlemap
 from brittlemap.core.files import PACKAGE, ROOT
 
 LAYERS = """wordproblems core text grading traces llm embedding modes clusters stats diagnosis
-repair report pipeline cli""".split()  # noqa: SIM905
+account repair report pipeline cli""".split()  # noqa: SIM905
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -30,8 +30,8 @@ def public_members(thing):
 
 def test_a_folder_imports_only_those_before_it():
     folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
-    assert folders == set(LAYERS)
-    for number, layer in enumerate(LAYERS):
+    assert folders == {*LAYERS, "tables"}
+    for number, layer in [*enumerate(LAYERS), (LAYERS.index("report"), "tables")]:
         for path in (PACKAGE / layer).rglob("*.py"):
             ours = [name for name in imported(path.read_text()) if name.startswith("brittlemap.")]
             assert not {name.split(".")[1] for name in ours} & set(LAYERS[number + 1 :]), path
