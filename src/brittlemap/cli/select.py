@@ -35,9 +35,9 @@ def register(commands: Any) -> None:
     add(
         "--replay",
         type=_share,
-        default=0.3,
+        default=0.65,
         metavar="SHARE",
-        help="the share drawn at random, against forgetting (default: 0.3)",
+        help="the share drawn at random, against forgetting (default: 0.65)",
     )
     add("--control", type=Path, metavar="FILE", help="also write N random examples")
     add(

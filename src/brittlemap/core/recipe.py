@@ -25,7 +25,7 @@ class Recipe(BaseModel):
     rare_share: float = Field(default=0.01, ge=0, le=1)  # of the pool, for each of them
 
     seeds: int = Field(default=3, ge=2)
-    replay: float = Field(default=0.3, ge=0, le=1)
+    replay: float = Field(default=0.65, ge=0, le=1)
     warm_rate: float = Field(default=1e-3, gt=0)
     rate: float = Field(default=2.5e-4, gt=0)
     rank: int = Field(default=16, ge=1)

@@ -47,7 +47,7 @@ def select(
     size: int,
     *,
     findings: int | Sequence[int] = (),
-    replay: float = 0.3,
+    replay: float = 0.65,
     control: bool = False,
     exclude: Sequence[Input] = (),
     model: str | None = None,
