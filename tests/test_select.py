@@ -57,7 +57,7 @@ def run(planted, tmp_path_factory):
 def test_a_planted_weakness_gives_its_kind_and_the_control_does_not(run):
     examples = select(run, POOL, 40, control=True)
     share = examples["question"].str.contains(KIND).groupby(examples["role"]).agg(["mean", "size"])
-    assert share["size"].to_dict() == {"targeted": 28, "replay": 12, "control": 40}
+    assert share["size"].to_dict() == {"targeted": 14, "replay": 26, "control": 40}
     assert share.loc["targeted", "mean"] >= 0.75 > 0.25 > share.loc["control", "mean"]
     assert examples[examples["role"] != "control"]["id"].is_unique
 
@@ -191,7 +191,7 @@ def chats(path):
 def test_the_command_replaces_its_own_chats_and_keeps_edited_ones(command, tmp_path, capsys):
     out, control = tmp_path / "out.jsonl", tmp_path / "control.jsonl"
     assert command("--out", out, "--control", control) == 0
-    assert "3 replay" in capsys.readouterr().out
+    assert "6 replay" in capsys.readouterr().out
     for path in (out, control):
         assert [[m["role"] for m in chat] for chat in chats(path)] == [["user", "assistant"]] * 10
     first, random = out.read_bytes(), control.read_bytes()
