@@ -82,7 +82,7 @@ def test_the_calculator_changes_a_reply_only_if_it_has_a_slip():
 
 
 def test_a_users_pool_is_split_by_group(tmp_path):
-    rows = parts(Recipe())["pool"][:90].assign(group=[f"g{n // 3}" for n in range(90)])
+    rows = parts(Recipe())["pool"][:150].assign(group=[f"g{n // 3}" for n in range(150)])
     rows.to_json(path := tmp_path / "pool.jsonl", orient="records", lines=True)
     sizes = {"warm_size": 10, "diagnosis_size": 20, "test_size": 20, "size": 10}
     found = parts(Recipe(pool=str(path), **sizes))
