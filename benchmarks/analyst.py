@@ -30,7 +30,7 @@ from brittlemap.traces.references import gsm8k_solutions
 
 CLEAR = "IBM/CLEAR/src/clear_eval/sample_data/gsm8k/gsm8k_default_predictions.csv"
 PROCESS_BENCH = "RUCBM/DeepCritic/data/ProcessBench/olympiadbench.json"
-REPAIR = Path(__file__).parents[1] / "data" / "repair" / "diagnosis.jsonl"
+SLIPS = Path(__file__).parents[1] / "tests/fixtures/mistakes/slips.jsonl.xz"
 # Model-labelled: the first wrong step of wrong traces drawn at random, known by a hash of its end.
 LABELS = Path(__file__).with_name("analyst_labels.csv")
 
@@ -112,11 +112,9 @@ def false_steps() -> dict:
 def recorded_slips() -> dict:
     """Right and wrong recorded traces, those with a slip, and those that exact arithmetic mends."""
     found: dict[str, Counter] = {}
-    for name, pattern in {"GSM8K": "/result_dirs/gsm/", "MATH": "/math-l5/", "repair": ""}.items():
+    for name, pattern in {"GSM8K": "/result_dirs/gsm/", "MATH": "/math-l5/", "slips": ""}.items():
         paths = (
-            [sources.fetch(pin) for pin in sources.pins() if pattern in pin]
-            if pattern
-            else [REPAIR]
+            [sources.fetch(pin) for pin in sources.pins() if pattern in pin] if pattern else [SLIPS]
         )
         found[name] = counts = Counter()
         for row in (row for path in paths for row in bm.load_traces(path).itertuples()):
