@@ -91,7 +91,7 @@ def categories(table1: pd.DataFrame) -> Figure:
         )
     if "checked" in table1:
         proved = table1["checked"] / table1["count"].sum()
-        axes.barh(y + series[0][0], proved, 0.38, color=INK, label="of which checked")
+        axes.barh(y + series[0][0], proved, 0.38, color=INK, label="This run, checked")
     axes.set_yticks(y, table1["category"])
     axes.invert_yaxis()
     axes.margins(x=0.14)
