@@ -77,7 +77,7 @@ def shown(trace: Any) -> Iterator[tuple[str, int | None, str]]:
         for at in range(len(steps))[start:] if has_no_tool or saying is not _TOOL else []:
             said = saying.search(steps[at])
             if said and said[said.lastindex or 0] not in trace.question.lower():
-                yield name, at, _quoted(trace.steps[at], said.start())
+                yield name, at, _quoted(trace, at, said.start())
                 break
     if not options(trace):
         yield from _unsupported(trace, steps)
@@ -107,13 +107,13 @@ def _unsupported(trace: Any, steps: Sequence[str]) -> Iterator[tuple[str, int | 
         return
     if "answer" in said and len(_WORD.findall(said)) < 8 + len(wanted):
         if at and not _holds(before, wanted):
-            last, answer = trace.steps[at - 1], clipped(trace.answer, 30)
-            ending = f"ends “{'…' * (len(last) > 80)}{last[-80:]}”, and answers {answer}"
+            last, answer = trace.steps[at - 1], beside_gold(trace.answer, trace.gold, 30)
+            ending = f"ends “{'…' * (len(last) > 80)}{last[-80:]}”, and {answer}"
             yield "unreached" if _CONCLUDES.search(last) else "asserted", at - 1, ending
     elif skipped := _SKIP.search(said):
-        yield "asserted", at, _quoted(trace.steps[at], skipped.start())
+        yield "asserted", at, _quoted(trace, at, skipped.start())
     elif at and "=" not in before and _is_idle(before, said, trace.question, wanted):
-        yield "asserted", at, _quoted(trace.steps[at], 0)
+        yield "asserted", at, _quoted(trace, at, 0)
 
 
 def _is_idle(before: str, said: str, question: str, wanted: list[tuple[float, float]]) -> bool:
@@ -147,5 +147,6 @@ def _margin(figure: str) -> float:
     return 0.5001 * 10.0**-places if places else 0.9999
 
 
-def _quoted(step: str, start: int) -> str:
-    return f"“{clipped('…' + step[start:] if start > 40 else step, 110)}”"
+def _quoted(trace: Any, at: int, start: int) -> str:
+    step, answer = trace.steps[at], beside_gold(trace.answer, trace.gold, 30)
+    return f"“{clipped('…' + step[start:] if start > 40 else step, 110)}”; {answer}"

@@ -135,7 +135,7 @@ def _of_numbers(
         yield "step_short"
     if g in context.reached and a in context.reached[context.reached.index(g) :]:
         yield "step_too_far"
-    if is_whole and 1e4 <= abs(g) < 1e15 and _one_edit(f"{a:.0f}", f"{g:.0f}"):
+    if is_whole and 1e4 <= abs(g) < 1e15 and g % 100 and _one_edit(f"{a:.0f}", f"{g:.0f}"):
         yield "one_character"
 
 
