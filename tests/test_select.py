@@ -247,7 +247,7 @@ def test_the_experiment_finds_a_repair_that_only_chosen_data_makes(run, tmp_path
     sizes = {"warm": 0, "diagnosis": 450, "pool": 300, "test": 90, "rephrased": 0}
     settings = {f"repair.{name}_size": n for name, n in sizes.items()}
     settings |= {"repair.size": 20, "repair.seeds": 2, "repair.recording": ""}
-    settings["repair.missing_skills"] = 0
+    settings |= {"repair.missing_skills": 0, "repair.replay": 0.3}  # 14 places for the ten
     (run := bm.Run(run.folder)).study = study = bm.load_study("repair", settings)
     gold = pd.concat(experiment.parts(study.repair).values()).set_index("question")["gold"]
     monkeypatch.setattr("brittlemap.repair.checkpoint.Checkpoint._network", lambda it: Learner(it))
