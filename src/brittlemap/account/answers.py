@@ -13,11 +13,10 @@ from brittlemap.account import chance
 from brittlemap.account.chance import Failure, Tally
 from brittlemap.account.relations import Context, by_how_much, read_answer, relations
 from brittlemap.grading.equality import answer_key
-from brittlemap.grading.kinds.option import written_options
+from brittlemap.grading.kinds.option import NUMBERED, written_options
 
 TESTED = 400  # problems of one task, past which a test gains little
 NEARLY_ALL, FEWEST = 0.8, 3  # the share and the number of replies that must agree
-_NUMBERED = re.compile(r"^\(?(\d\d?)[.)] +(.+)", re.M)
 
 
 class Pattern(NamedTuple):
@@ -105,7 +104,7 @@ def options(row: Any) -> dict[str, str]:
         return {}
     if not row.gold.isdigit():
         return written_options(row.question)
-    numbered = dict(_NUMBERED.findall(row.question[-2000:]))
+    numbered = dict(NUMBERED.findall(row.question[-2000:]))
     is_choice = row.gold in numbered and re.search(r"(?i)select|choose|option", row.question)
     return numbered if is_choice else {}
 

@@ -7,12 +7,11 @@ wrong, and a mode of "getting a decimal" would be brittle whatever the model doe
 import re
 from collections.abc import Iterable, Sequence
 
-from brittlemap.grading.kinds.option import written_options
+from brittlemap.grading.kinds.option import NUMBERED, written_options
 from brittlemap.text.numbers import read_quantity
 
 PLAIN = "1"  # every small whole number reads the same
 CLOSING = 3  # an answer in words is hidden only in this many last sentences
-_NUMBERED = re.compile(r"^\(?(\d\d?)[.)] +(.+)", re.M)
 _NO_OPTION = re.compile(r"[Nn]one of (?:the|these)(?: \w+)? (?:above|options|choices|answers)")
 _WRITTEN = re.compile(
     r"(?=[\d.\\$€£≈−-]|\b[ar])"  # what a match can start with, which makes the search quick
@@ -26,7 +25,7 @@ _WRITTEN = re.compile(
 def without_answer(sentences: Sequence[str], answer: str, question: str) -> list[str]:
     """The sentences, with a plain number wherever they state the answer."""
     answer = answer.strip()
-    numbered = dict(_NUMBERED.findall(question))
+    numbered = dict(NUMBERED.findall(question))
     if options := written_options(question) or (numbered if answer in numbered else {}):
         sentences = _without_options(sentences, options.values())
     if quantity := read_quantity(answer):

@@ -10,6 +10,7 @@ from brittlemap.text.mathematics import plain
 
 Options = dict[str, str]  # letter -> text
 
+NUMBERED = re.compile(r"^\(?(\d\d?)[.)] +(.+)", re.M)  # an option with a number for its label
 _LABEL = re.compile(r"(?:^[ \t]*\(?([A-Z])[).:]|(?<=\s)\(?([A-Z])\))[ \t]*", re.M)
 _WORD = r"(?:(?i:options?|choices?|letter|both|either|la|opción|选项)\ ?)?"
 _LETTER = re.compile(
