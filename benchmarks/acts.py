@@ -45,7 +45,7 @@ def f1(found: Any, truth: np.ndarray) -> np.ndarray:
     return 2 * (truth.astype(int) @ found) / (np.ravel(found.sum(axis=0)) + truth.sum())
 
 
-def function_tags() -> dict[str, Any]:
+def acts() -> dict[str, Any]:
     table = tagged()
     seen = table["problem"].isin(DEVELOPMENT).to_numpy()
     traces = table.assign(model="", problem_id=table["problem"], question="")
@@ -79,4 +79,4 @@ def function_tags() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(function_tags)
+    main(acts)

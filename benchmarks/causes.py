@@ -69,7 +69,7 @@ CHANGES: dict[str, Callable[[str, random.Random], str]] = {
 }
 
 
-def simulated() -> dict[str, Any]:
+def causes() -> dict[str, Any]:
     """For each log and true cause: how many traces were given each cause."""
     chance, rows = random.Random(0), []
     for log, replies in finished_replies().items():
@@ -88,4 +88,4 @@ def simulated() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    main(simulated)
+    main(causes)

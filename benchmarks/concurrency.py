@@ -33,7 +33,7 @@ def _serve(pipe: Any) -> None:
         pipe.recv()
 
 
-def measure() -> dict[str, float]:
+def concurrency() -> dict[str, float]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     server = context.Process(target=_serve, args=(theirs,), daemon=True)
@@ -78,4 +78,4 @@ def _rates(endpoint: Endpoint) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+    print(json.dumps(concurrency(), indent=2))

@@ -1,34 +1,57 @@
-"""Every speed benchmark, or those named: `make bench`, or `make bench ROWS="million start_up"`."""
+"""Measure the named rows, keep their figures in results/, and write docs/evidence.md from them.
+
+    python benchmarks/run.py [ROW...]
+
+With no name, it measures every row but those that need the environment of `make repair`.
+"""
 
 import json
+import os
+import platform
 import sys
+from importlib import import_module
+from pathlib import Path
 
-import analyst
-import clustering
-import commands
-import concurrency
-import embedding
-import modes
-
-ROWS = {
-    "paper_size": clustering.paper_size,
-    "models_size": clustering.models_size,
-    "embedding": embedding.embedding,
-    "beside_bertopic": modes.beside_bertopic,
-    "million": modes.million,
-    "applying": modes.applying,
-    "tenfold": commands.tenfold,
-    "weekly": commands.weekly,
-    "start_up": commands.start_up,
-    "analyst": analyst.speed,
-    "concurrency": concurrency.measure,
-    "sampled_map": clustering.sampled_map,
-    "noise": clustering.noise,
-    "reproducing": modes.reproducing,
+RESULTS = Path(__file__).with_name("results")
+ROWS = {  # each is the function of that name, in this module
+    "studies": "studies",
+    **dict.fromkeys(["unrelated", "planted", "held_out"], "mistakes"),
+    **dict.fromkeys(["false_steps", "recorded_slips", "other_styles", "analyst"], "analyst"),
+    **dict.fromkeys(["published", "python_outputs", "reasoning_gym"], "accuracy"),
+    "causes": "causes",
+    **dict.fromkeys(["habits", "subjects", "problem_kinds"], "plants"),
+    "acts": "acts",
+    **dict.fromkeys(["expected_rates", "powers", "length_readings"], "readings"),
+    **dict.fromkeys(["simulated", "splits", "refitted", "power"], "check"),
+    **dict.fromkeys(["choosing", "copies"], "choosing"),
+    **dict.fromkeys(["paper_size", "models_size", "sampled_map", "noise"], "clustering"),
+    "embedding": "embedding",
+    **dict.fromkeys(["beside_bertopic", "million", "applying"], "modes"),
+    **dict.fromkeys(["weekly", "start_up"], "commands"),
+    "concurrency": "concurrency",
 }
+TRAINING = {"replay": "replay"}
+
+
+def machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    if not cpuinfo.is_file():
+        return f"{platform.processor()}, {os.cpu_count()} cores"
+    name = cpuinfo.read_text().split("model name")[1].splitlines()[0].strip("\t: ")
+    cores = len(os.sched_getaffinity(0))
+    return f"{name}, {cores} core{'s' * (cores > 1)}"
+
+
+def record(name: str) -> None:
+    figures = getattr(import_module((ROWS | TRAINING)[name]), name)()
+    text = json.dumps({"machine": machine(), "figures": figures}, default=lambda x: x.item())
+    rounded = json.loads(text, parse_float=lambda digits: round(float(digits), 7))
+    (RESULTS / f"{name}.json").write_text(json.dumps(rounded, indent=1) + "\n")
+    print(json.dumps({name: rounded["figures"]}, indent=1), flush=True)
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(ROWS):
+    if unknown := set(sys.argv[1:]) - set(ROWS | TRAINING):
         sys.exit(f"Unknown rows: {', '.join(sorted(unknown))}. Known: {', '.join(ROWS)}.")
-    for name in sys.argv[1:] or ROWS:
-        print(json.dumps({name: ROWS[name]()}, indent=2), flush=True)
+    for row in sys.argv[1:] or ROWS:
+        record(row)

@@ -87,8 +87,9 @@ def _keys(row: Any) -> tuple[str, str]:
 
 def _meanings(row: Any) -> tuple[str, str]:
     """What the chosen and the right option say, without the names that each problem changes."""
-    texts = options(row)
-    story = row.question.partition(next(iter(texts.values()), "\n"))[0]
+    if not (texts := options(row)):
+        return "", ""
+    story = row.question.partition(next(iter(texts.values())))[0]
 
     def meaning(option: str) -> str:
         text = texts.get(option.strip("(). ").upper(), "").rstrip(". \r")

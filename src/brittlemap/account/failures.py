@@ -8,7 +8,7 @@ from brittlemap.account.answers import beside_gold
 from brittlemap.account.catalogue import CATALOGUE, UNEXPLAINED
 from brittlemap.account.mistakes import mistakes
 from brittlemap.core.columns import KEY, Cause
-from brittlemap.core.frames import checked
+from brittlemap.core.frames import checked, for_loops
 from brittlemap.core.phrasing import clipped
 from brittlemap.grading.causes import with_causes
 
@@ -29,10 +29,10 @@ def failures(traces: pd.DataFrame, found: pd.DataFrame | None = None) -> pd.Data
 def counted(traces: pd.DataFrame, found: pd.DataFrame) -> list[dict[str, Any]]:
     """A record for each failure: its trace, what counts it, and `all` of its mistakes."""
     catalogue, shown = CATALOGUE.to_dict("index"), dict[tuple, list[dict]]()
-    for mistake in found.to_dict("records"):
+    for mistake in for_loops(found).to_dict("records"):
         shown.setdefault((mistake["model"], mistake["trace_id"]), []).append(mistake)
     records = []
-    for trace in traces[~traces["correct"]].to_dict("records"):
+    for trace in for_loops(traces[~traces["correct"]]).to_dict("records"):
         its = shown.get((trace["model"], trace["trace_id"]), [])
         if not (primary := next((one for one in its if one["primary"]), None)):
             name = _without_mistake(trace)

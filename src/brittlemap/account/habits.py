@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from brittlemap.account.answers import beside_gold, options
-from brittlemap.core.frames import checked
+from brittlemap.core.frames import checked, for_loops
 from brittlemap.core.phrasing import clipped
 from brittlemap.text.mathematics import plain
 from brittlemap.text.numbers import CARDINALS
@@ -58,7 +58,8 @@ def is_asked_to_work(prompt: str) -> bool:
 
 def habits(traces: pd.DataFrame) -> pd.DataFrame:
     """A row for each trace, right or wrong, and a yes or no for each habit."""
-    found = [{name for name, _, _ in shown(row)} for row in checked(traces).itertuples()]
+    rows = for_loops(checked(traces)).itertuples()
+    found = [{name for name, _, _ in shown(row)} for row in rows]
     return pd.DataFrame({name: [name in its for its in found] for name in HABITS}, traces.index)
 
 

@@ -12,7 +12,7 @@ from brittlemap.core.cases import Case
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Served
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.frames import checked
+from brittlemap.core.frames import checked, for_loops
 from brittlemap.core.runs import Run
 from brittlemap.diagnosis.checked import check
 from brittlemap.grading.causes import with_causes
@@ -44,7 +44,7 @@ def mistakes(
     if kinds and analyst is None:
         raise BrittlemapError("It takes an LLM to sort failures into kinds: name an `analyst`.")
     traces = with_causes(checked(traces, "correct"))
-    ordered = traces.sort_values(["problem_id", *KEY])  # so that no test depends on the order
+    ordered = for_loops(traces.sort_values(["problem_id", *KEY]))  # no test depends on the order
     failed = ordered[ordered["cause"] == Cause.REASONING]
     proved = _table(_proved(failed)).assign(reported=True)
     tested = [_tested(_answers(ordered, failed), 0.04), _tested(_habits(ordered, failed), 0.01)]

@@ -50,6 +50,12 @@ def checked(traces: Any, *needed: str) -> pd.DataFrame:
     return table
 
 
+def for_loops(table: pd.DataFrame) -> pd.DataFrame:
+    """With Python's strings in place of Arrow's, which are slow to go through one by one."""
+    texts = [name for name, kind in table.dtypes.items() if kind == "str"]
+    return table.astype(dict.fromkeys(texts, object))
+
+
 def check_names(frame: pd.DataFrame, name: str) -> None:
     if frame.columns.has_duplicates:
         twice = frame.columns[frame.columns.duplicated()][0]

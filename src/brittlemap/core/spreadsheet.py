@@ -1,27 +1,22 @@
 """CSV in which text stays text when a spreadsheet opens it."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 
-_NUMBER = re.compile(r"[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_FORMULA = re.compile(r"[\t\r]|(?=\s*[-=+@])(?![+-](\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)")
 
 
 def inert(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
-        return cell
-    risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """None is written as an empty cell."""
-    lines = []
-    for row in (header, *rows):
-        line = io.StringIO()
-        # The default line ending makes the writer quote a cell that holds a lone carriage return.
-        csv.writer(line).writerow(map(inert, row))
-        lines.append(line.getvalue().removesuffix("\r\n") + "\n")
-    return "".join(lines)
+    lines: list[str] = []
+    # The default line ending makes the writer quote a cell that holds a lone carriage return.
+    writer = csv.writer(SimpleNamespace(write=lines.append))
+    writer.writerows(map(inert, row) for row in (header, *rows))
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)

@@ -31,7 +31,7 @@ _QUESTION = (
     "Question Problem Q Instruction Exercise Frage Aufgabe Pregunta Pergunta Problema Problème "
     "Domanda Vraag Pertanyaan Swali Вопрос Задача 问题 問題 题目 質問 질문 문제 प्रश्न প্রশ্ন โจทย์ سؤال"
 )
-_SPEAKERS = f"uman User user USER INST AI {_QUESTION}"  # quicker to see
+_SPEAKERS = f"uman User user USER INST AI {_QUESTION}".split()  # quicker to see
 _NEXT_TURN = re.compile(
     r"""(?:^[#*< ]{0,6}|(?<=[>.}$]))
         (?P<person>(?:Human|User|USER|human>|user>)\*{0,2}:|^user$|You\ are\ an\ AI\ assistant)
@@ -46,6 +46,8 @@ _ASSISTANT = re.compile(r"^[#*< ]{0,6}(?:assistant|AI|bot)[*>]{0,2}(?::|$)", re.
 
 def split_thinking(turn: str) -> tuple[str, str, bool]:
     """The thinking, the visible text, and whether the turn stops inside its thinking."""
+    if not any(map(turn.__contains__, "<[◁")):
+        return "", turn, False
     *thoughts, said = _CLOSES.split(turn)
     said, *unfinished = _OPENS.split(said)
     if unfinished and (last := _LAST_TAG.search(unfinished[-1])):  # it forgot to close its thinking
@@ -79,10 +81,11 @@ def own_turn(text: str) -> tuple[str, bool]:
     if "...done thinking." in text:  # Ollama's terminal
         text = text.removeprefix("Thinking...").replace("...done thinking.", "</think>")
     text = text.replace("assistantfinal", "</think>")
-    text = re.sub(r"<s>(?<=[^>\n]<s>)([^<\n]{1,80})</s>", r"<del>\1</del>", text)  # no end token
+    if "<s>" in text:  # a word that is struck out, and no end token
+        text = re.sub(r"<s>(?<=[^>\n]<s>)([^<\n]{1,80})</s>", r"<del>\1</del>", text)
     own = next((part for part in _END.split(text) if part.strip()), "")
     closed = _CLOSES.search(own)
-    if any(map(own.__contains__, _SPEAKERS.split())) and (closed or not _OPENS.search(own)):
+    if any(map(own.__contains__, _SPEAKERS)) and (closed or not _OPENS.search(own)):
         own = own[: _next_turn(own, closed.end() if closed else 0)]
     return own, own != text and text.startswith(own)
 

@@ -54,6 +54,7 @@ def _without_number(sentences: Sequence[str], value: float, question: str) -> li
     # 7.3333 and 7.33 are one answer, but rounding 7.3 to a whole 7 is a step of the reasoning.
     places = len(f"{value:.2f}".rstrip("0").partition(".")[2])
     margin = min(0.51 * 10**-places, abs(value) / 50) if places else 0
+    digits = str(int(abs(value)))[-3:]  # which no separator of thousands divides
 
     def hidden(found: re.Match[str]) -> str:
         if found[0].isdigit() and len(found[0]) < 4:
@@ -73,9 +74,15 @@ def _without_number(sentences: Sequence[str], value: float, question: str) -> li
             + PLAIN
         )
 
+    def without(text: str) -> str:
+        may_state = (
+            value % 1 or not text.isascii() or "/" in text or "frac" in text or digits in text
+        )
+        return _WRITTEN.sub(hidden, text) if may_state else text
+
     # A plain whole number tells nothing by its form, so only the closing sentences need reading.
     start = max(len(sentences) - CLOSING, 0) if value in range(1000) else 0
-    return [*sentences[:start], *(_WRITTEN.sub(hidden, text) for text in sentences[start:])]
+    return [*sentences[:start], *map(without, sentences[start:])]
 
 
 def _value(found: re.Match[str]) -> float:

@@ -1,7 +1,5 @@
 """The map of modes: fitted once without outcomes, saved as plain data, applied to any traces."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -29,7 +27,7 @@ from brittlemap.modes.sentences import corpus_of, sentences
 
 MANY_UNPLACED = 0.2
 OF_PROBLEMS = ("problem", "topic")  # the readers of questions, and not of traces
-READ = [*KEY, "problem_id", "question", "reference", "steps", "thinking_steps", "answer"]
+READ = [*KEY, "problem_id", "question", "reference", "thinking_steps", "answer"]
 COLUMNS: dict[str, Any] = {  # of the table, with their types
     **{"mode_id": int, "parent_id": "Int64", "kind": str, "measure": str, "label": str},
     **{"named_by": str, "is_leaf": bool, "n_sentences": int, "n_problems": int},
@@ -60,7 +58,7 @@ class ModeMap:
 
     table: pd.DataFrame = field(repr=False)
     readers: tree.Readers = field(repr=False)
-    _last: tuple[bytes, Placement] | None = field(default=None, init=False, repr=False)
+    _last: tuple[int, Placement] | None = field(default=None, init=False, repr=False)
 
     def __repr__(self) -> str:
         kinds = ", ".join(f"{n} {kind}" for kind, n in self.table["kind"].value_counts().items())
@@ -205,9 +203,6 @@ def _distinct(problems: pd.DataFrame) -> tuple[np.ndarray, list[str], list[str]]
     return row.to_numpy(), distinct["question"].tolist(), distinct["reference"].tolist()
 
 
-def _fingerprint(traces: pd.DataFrame) -> bytes:
-    """A digest of all that decides a placement."""
-    digest = hashlib.sha256()
-    for name in READ:
-        digest.update(json.dumps(traces[name].tolist(), default=list).encode())
-    return digest.digest()
+def _fingerprint(traces: pd.DataFrame) -> int:
+    """A hash of all that decides a placement."""
+    return hash((*map(tuple, traces["steps"]), *(tuple(traces[name].tolist()) for name in READ)))

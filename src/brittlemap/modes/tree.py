@@ -125,7 +125,8 @@ def _examples(texts: Sequence[str], problems: np.ndarray, holds: sparse.sparray)
     table = pd.DataFrame({"odd": [abs(len(x) - USUAL) for x in texts], "text": texts})
     table = table.assign(problem=problems).sort_values(["odd", "text", "problem"])
     holds, pairs = holds.tocsr()[table.index].tocsc(), table[["problem", "text"]].to_numpy()
-    firsts = (dict(pairs[rows_in(holds, mode)[:50]]).values() for mode in range(holds.shape[1]))
+    rows = (rows_in(holds, mode)[:50] for mode in range(holds.shape[1]))
+    firsts = (dict(pairs[its].tolist()).values() for its in rows)
     return [list(dict.fromkeys(own))[:EXAMPLES] for own in firsts]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.cluster import hierarchy
-from snowballstemmer.english_stemmer import EnglishStemmer
+from Stemmer import Stemmer
 
 from brittlemap.core.matrices import incidence, pooled
 from brittlemap.embedding.vectors import Embedder
@@ -128,7 +128,7 @@ def quoted(words: Iterable[str], joint: str = "or") -> str:
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    return EnglishStemmer().stemWord(word)
+    return Stemmer("english").stemWord(word)
 
 
 def _keys(tokens: Tokens) -> list[str]:

@@ -15,7 +15,7 @@ from brittlemap.core.stages import Stage
 from brittlemap.core.study import Study, shareable
 
 LIBRARIES = """brittlemap datasets hdbscan math-verify matplotlib numpy onnxruntime openai pandas
-papermill plotly pyarrow scikit-learn scipy seaborn snowballstemmer tokenizers typst umap-learn"""
+papermill plotly pyarrow pystemmer scikit-learn scipy seaborn tokenizers typst umap-learn"""
 FEWEST_COMPARED = 10  # problems that every model must have answered
 
 

@@ -20,7 +20,7 @@ from brittlemap.core.runs import Run
 ROBUST, BRITTLE, GREY, INK = "#0072B2", "#D55E00", "#A6A6A6", "#222222"  # Okabe and Ito
 COLOURS = {"robust": ROBUST, "brittle": BRITTLE, "inconclusive": GREY}
 CORRECTNESS = LinearSegmentedColormap.from_list("correctness", [BRITTLE, "#E8DDB5", ROBUST])
-WIDTH = 8.0
+WIDTH, DPI = 8.0, 170
 WIDE_FONTS = (  # for the scripts that DejaVu lacks, on Linux, macOS and Windows
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -60,15 +60,19 @@ class Plot(Figure):
 
     def save(self, run: Run) -> Self:
         """Write the run's figures/<name>.png, and .pdf unless it is quick, with a credit line."""
-        with mpl.rc_context(STYLE):
+        with mpl.rc_context(STYLE), warnings.catch_warnings():
             self.supxlabel(
                 textwrap.fill(run.credit(), 172), x=0.008, ha="left", size=6, color="#555"
             )
+            if engine := self.get_layout_engine():  # which would draw it twice at every save
+                warnings.filterwarnings("ignore", "Glyph .* missing from")  # saving reports them
+                self.set_dpi(DPI)
+                engine.execute(self)
+                self.set_layout_engine(None)
         for kind in ["png"] if run.quick else ["png", "pdf"]:
             undated = {"CreationDate": None} if kind == "pdf" else {}
             with run.writing(f"figures/{self.name}.{kind}") as scratch:
-                self.savefig(scratch, format=kind, dpi=170, metadata=undated)
-            self.set_layout_engine("none")  # the first save has laid it out
+                self.savefig(scratch, format=kind, dpi=DPI, metadata=undated)
         self._png = run.path(f"figures/{self.name}.png").read_bytes()
         return self
 
@@ -76,7 +80,7 @@ class Plot(Figure):
         from IPython.display import Image, display
 
         if not (png := self._png):
-            self.savefig(stream := io.BytesIO(), format="png", dpi=170)
+            self.savefig(stream := io.BytesIO(), format="png", dpi=DPI)
             png = stream.getvalue()
         display(Image(png, width=760))
 

@@ -55,6 +55,8 @@ def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:
     """Six decimals, or six significant digits of a p-value."""
 
     def cell(column: str, value: object) -> object:
+        if isinstance(value, str | int):
+            return value
         if isinstance(value, list | np.ndarray):
             return " | ".join(map(str, value))
         if not isinstance(value, float):
@@ -64,6 +66,7 @@ def write_csv(run: Run, name: str, data: pd.DataFrame) -> None:
         rounded = float(f"{exact:.6g}") if column.split("_")[0] == "p" else round(exact, 6)
         return None if pd.isna(value) else rounded or 0.0  # and never -0.0
 
-    rows = (map(cell, data.columns, row) for row in data.astype(object).to_numpy())
+    header = list(data.columns)
+    rows = (map(cell, header, row) for row in data.astype(object).to_numpy().tolist())
     if len(data) or not run.quick:
-        run.write_text(f"{name}.csv", csv_text(list(data.columns), rows))
+        run.write_text(f"{name}.csv", csv_text(header, rows))

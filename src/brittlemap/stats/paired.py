@@ -110,8 +110,9 @@ def swap_test(pair: Units, values: sparse.sparray, count: int, seed: int) -> Tes
         return Test(moved.sum(axis=0) / scale, np.concatenate(largest))
 
     shapes = [(min(BLOCK, count - start), moved.shape[0]) for start in range(0, count, BLOCK)]
-    signs = (2.0 * rng.integers(2, size=shape, dtype=np.int8) - 1 for shape in shapes)
-    flipped = test((moved * moved).sum(axis=0), (block @ moved for block in signs))
+    signs = (2 * rng.integers(2, size=shape, dtype=np.int8) - 1 for shape in shapes)
+    rough = moved.astype(np.float32)  # as in `max_test`
+    flipped = test((moved * moved).sum(axis=0), (np.asfortranarray(x) @ rough for x in signs))
     if _is_balanced(pair):
         return flipped
     values, weights = sparse.csr_array(values, dtype=float), contrast(pair)

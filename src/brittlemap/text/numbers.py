@@ -77,8 +77,11 @@ class Quantity:
 def plain_numbers(text: str) -> str:
     """Plain text on one line, with the spaces in a number such as `1 000 000` closed up."""
     text = " ".join(plain(text).split())
-    text = re.sub(r"(?<=\d) (?=0\d\d\b)|(?<=\b000) (?=\d{3}\b)", ",", text)
-    text = re.sub(r"(?<![\d,.] )\b(\d{1,3}) (?=\d{3}(?:\.\Z| ?€| euros))", r"\1,", text)
+    if text.isdigit():
+        return text
+    if re.search(r" \d{3}(?<=\d ...)", text):
+        text = re.sub(r"(?<=\d) (?=0\d\d\b)|(?<=\b000) (?=\d{3}\b)", ",", text)
+        text = re.sub(r"(?<![\d,.] )\b(\d{1,3}) (?=\d{3}(?:\.\Z| ?€| euros))", r"\1,", text)
     return re.sub(r"^- (?=\d)", "-", re.sub(r"\b(Rs\.?|USD|EUR|US(?=\$))(?=[\d$])", r"\1 ", text))
 
 

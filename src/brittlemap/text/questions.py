@@ -8,7 +8,7 @@ import unicodedata
 _IGNORED = re.compile(r"[\"`´‚‛“”„‟«»\ufffd\u200b-\u200d\ufeff]|\?(?<=[a-z]\?)(?=[a-z])")
 # An apostrophe after a lone letter may be a prime: f'(x) is not f(x).
 _APOSTROPHE = re.compile(r"'(?:(?<!\b[^\W\d]')(?<!\b[^\W\d]'')|(?=[^\W\d]))")
-_IDLE_SPACE = re.compile(r" (?:(?<!\d )|(?!\d))")  # 1 1/2 is not 11/2
+_TELLING_SPACE = re.compile(r" (?=\d)(?<=\d )")  # 1 1/2 is not 11/2
 # ftfy takes a lone operator in Mac Roman for mathematics. Only `√∑x` can be that.
 _SIGNS = {sign.encode().decode("mac_roman"): sign for sign in "×÷−≤≥≈≠"}
 _MISREAD_SIGN = re.compile(rf"(?:{'|'.join(_SIGNS)})(?=[\s\d$])")
@@ -53,7 +53,8 @@ _FORM = re.compile(
 )
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]+(?:'[st])?")
 _BREAK = re.compile(
-    r"(\n\s*|(?<=[.?!])(?<!\b\w\.\w\.)(?<!\.\.)\s+|(?<=[。？])|(?<=[a-z][.?])(?=[A-Z][a-z]))"
+    r"(\n\s*|(?<=[.?!。？])"
+    r"(?:(?<=[。？])|(?<!\b\w\.\w\.)(?<!\.\.)\s+|(?<=[a-z][.?])(?=[A-Z][a-z])))"
 )
 
 
@@ -71,6 +72,8 @@ def own_text(prompt: str) -> str:
 
 def _last_problem(text: str) -> str:
     """What follows the last worked example, without the label that opens the model's answer."""
+    if ":" not in text and "：" not in text:
+        return text
     labels = [found for found in _LABEL.finditer(text) if not _in_options(found)]
     answers = [found for found in labels if _is_label(found, _ANSWERS)]
     if is_open := bool(answers) and not _uninstructed(text[answers[-1].end() :], keep=False):
@@ -88,7 +91,7 @@ def _last_problem(text: str) -> str:
 
 def _after_answers(text: str) -> str:
     """Examples without such labels show as two or more questions, each with its answer."""
-    *examples, last = _WORKED.split(text)
+    *examples, last = _WORKED.split(text) if "\n" in text else [text]
     if len(examples) < 2 or not all("?" in example for example in examples):
         return text
     return re.sub(r"\A(?:Input|Example \d+):\s*|\nOutput:\Z", "", last.strip()) or text
@@ -118,7 +121,7 @@ def _uninstructed(text: str, *, keep: bool = True) -> str:
     """With `keep`, a text that is all instructions stays as it is."""
     parts = _BREAK.split(text.strip())  # sentences, and what lies between them
     start, end = 0, len(parts)
-    asks = next((n for n, part in enumerate(parts) if re.search("[?？]", part)), end)
+    asks = next((n for n, part in enumerate(parts) if "?" in part or "？" in part), end)
     while start < end and _is_instruction(parts[start]):
         start += 2
     while start < end and _is_instruction(parts[end - 1], asks < end - 1):
@@ -144,12 +147,12 @@ def question_key(question: str) -> str:
         text = unicodedata.normalize("NFC", ungarbled(text))
         text = text.translate(_PLAIN).replace("…", "...")
     text = " ".join(_IGNORED.sub("", _APOSTROPHE.sub("", text)).split())
-    return _IDLE_SPACE.sub("", text)
+    return " ".join([part.replace(" ", "") for part in _TELLING_SPACE.split(text)])
 
 
 def problem_id(question: str) -> str:
     """A hash of the question, whatever the order of its options."""
-    key = question_key(_OPTIONS.sub(_unordered, question))
+    key = question_key(_OPTIONS.sub(_unordered, question) if "\n" in question else question)
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:12]
 
 

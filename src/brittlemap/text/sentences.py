@@ -1,19 +1,20 @@
 """Split reasoning into sentences, leaving decimals, abbreviations and formulas whole."""
 
 import re
+from itertools import pairwise
 
 from brittlemap.text.sampling import sampled_equal
 
 # Every span is bounded and stops at the next opener, which keeps the search linear in time.
 _FORMULA = re.compile(
-    r"""(?P<display>
+    r"""(?=[$\\]) (?: (?P<display>
           \$\$ (?:(?!\$\$).){1,3000}+ \$\$
         | (?<!\\)\\\[ (?:(?!(?<!\\)\\\[|\\\]).){1,3000}+ \\\]
         | \\begin\{(?P<name>[a-zA-Z]{1,20}\*?)\}
           (?:(?!\\(?:begin|end)\{(?P=name)\}).){1,3000}+ \\end\{(?P=name)\} )
       | \\\( (?:(?!\\[()]).){1,1000}+ \\\)
       | (?<![\\\d])\$ (?![\s$]|[\d,.]{1,20}[.!?]?\s{1,3}[A-Za-z]{2}) [^$\n]{1,500}+
-        (?<![\s\\(])\$ (?!\.?\d)
+        (?<![\s\\(])\$ (?!\.?\d) )
     """,
     re.S | re.X,
 )
@@ -28,7 +29,9 @@ _MARKER = re.compile(
                  | \(?(?:[a-h]|i{2,3}|iv)\)(?=\s) ))++""",
     re.X,
 )
-_STOP = re.compile(r"([.!?](?<![.!?].)[.!?]*+)[\"'”’)\]*]{0,3}\s++|[。！？][。！？]*+")
+_STOP = re.compile(
+    r"([.!?。！？])(?:(?<=[。！？])[。！？]*+|(?<![.!?].)([.!?]*+)[\"'”’)\]*]{0,3}\s++)"
+)
 _AFTER_FORMULA = re.compile(rf"(?:{_DISPLAY} *+|[{_INLINE}{_DISPLAY}]\.)(?=[A-Z][a-z ])")
 _LAST_WORD = re.compile(r"[A-Za-z][A-Za-z.]*\Z")
 _NEVER_LAST = re.compile(r"Mrs?|Ms|Mx|Dr|Prof|Mt|Capt|Sgt|Rev|(?i:e\.g|i\.e|vs|cf|viz|approx|resp)")
@@ -44,7 +47,9 @@ _OPENER = re.compile(
 )
 _CONTENT = re.compile(r"[^\W_]")
 _WRAPPED = re.compile(r"[a-z]{2,},? [^=]*+$")
-_SIMPLE = re.compile(r"[A-Za-z][\w ,;'’\"()=+/×÷%-]*+[.!?:]?")  # no place to cut
+_SIMPLE = re.compile(  # no place to cut, and nothing to remove
+    r"[A-Za-z](?:[^.!?。！？\n\r`*$\\:\x01\x02]++|\.(?=\d)|\*(?!\*)|\$(?!\$)|:(?! 1[.)]))*+[.!?]?"
+)
 
 
 def split_sentences(text: str) -> list[str]:
@@ -54,8 +59,9 @@ def split_sentences(text: str) -> list[str]:
     """
     if _SIMPLE.fullmatch(text) and not _MARKER.match(text):
         return [" ".join(text.split())]
-    text = _BOLD.sub(r"\1", _FENCE.sub("\n", text))
-    masked = _FORMULA.sub(_mask, text) if "$" in text or "\\" in text else text
+    text = _FENCE.sub("\n", text)
+    text = _BOLD.sub(r"\1", text) if "**" in text else text
+    masked = _FORMULA.sub(_mask, text) if text.count("$") > 1 or "\\" in text else text
     sentences = []
     for start, end in _passages(masked):
         for left, right in _pieces(masked, start, end):
@@ -108,7 +114,7 @@ def _continues(previous: str, line: str) -> bool:
 
 
 def _pieces(masked: str, start: int, end: int) -> list[tuple[int, int]]:
-    if _SIMPLE.fullmatch(passage := masked[start:end]) and ":" not in passage:
+    if _SIMPLE.fullmatch(passage := masked[start:end]):
         return [(start, end)]
     cuts = [stop.end() for stop in _STOP.finditer(passage) if _ends_sentence(passage, stop)]
     if _INLINE in passage or _DISPLAY in passage:
@@ -116,19 +122,20 @@ def _pieces(masked: str, start: int, end: int) -> list[tuple[int, int]]:
     if " 2. " in passage or " 2) " in passage:  # a list run into its lead-in
         cuts += [found.end() for found in re.finditer(r": (?=1[.)] [A-Z])", passage)]
     edges = [0, *sorted(cuts), len(passage)]
-    return [(start + left, start + right) for left, right in zip(edges, edges[1:], strict=False)]
+    return [(start + left, start + right) for left, right in pairwise(edges)]
 
 
 def _ends_sentence(passage: str, stop: re.Match[str]) -> bool:
-    if not stop[1]:
+    if stop[2] is None:
         return True
+    mark = stop[1] + stop[2]
     before = passage[max(0, stop.start() - 30) : stop.start()]
     after = passage[stop.end() : stop.end() + 30]
-    if re.match(r"[=×÷/^)]|[-+*] [\d($]", after):
+    if not after[:1].isalpha() and re.match(r"[=×÷/^)]|[-+*] [\d($]", after):
         return False
-    if stop[1] != ".":  # an ellipsis, a factorial or a quoted question may sit inside a sentence
-        is_factorial = stop[1] == "!" and not before[-2:].isalpha()
-        return after[:1].isupper() or not (is_factorial or "." in stop[1] or after[:1].islower())
+    if mark != ".":  # an ellipsis, a factorial or a quoted question may sit inside a sentence
+        is_factorial = mark == "!" and not before[-2:].isalpha()
+        return after[:1].isupper() or not (is_factorial or "." in mark or after[:1].islower())
     if not before[-1:].isalpha():
         return True
     *_, earlier, token = ["", *before.split()]

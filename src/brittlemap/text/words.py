@@ -45,7 +45,7 @@ _TOKEN = re.compile(
     rf"[^\W\d_]{{2,}}(?:-(?=[^\W_]))?|\d+:\d\d|[$€£]?{_NUMBER}(?:/\d+(?!\.?\d)|%)?(?:-(?=[a-z]{{3}}))?"
     r"|['’][a-z]{1,2}\b|\\[A-Za-z]+|[<>!]=|[^\W\d_]|[-+*×/÷=<>≤≥≠≈^√%°±()|!,;:…⇒∞⌈⌉⌊⌋]"
 )
-_LONE_LETTER = re.compile(r"(?:(?<=[\d(])|(?<=[-+*/=] ))a(?= ?[-+*/=^)])|\ba(?= ?[+*/=^])")
+_LONE_LETTER = re.compile(r"a(?= ?[-+*/=^)])(?:(?<=[\d(]a)|(?<=[-+*/=] a)|(?<!\wa)(?= ?[+*/=^]))")
 
 
 @lru_cache(maxsize=1 << 15)  # a fit reads each question more than once
@@ -68,7 +68,7 @@ def tokenise(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 17)
 def _tokens_in(unspaced: str) -> list[str]:
-    return _TOKEN.findall(_CAMEL.sub(r" \g<0>", unspaced))
+    return _TOKEN.findall(_CAMEL.sub(lambda capital: " " + capital[0], unspaced))
 
 
 def canonical(token: str) -> tuple[str, str]:
@@ -140,7 +140,7 @@ def index(texts: Iterable[str]) -> Tokens:
     ids, starts = array("i"), [0]
     for text in texts:
         if text not in known:
-            known[text] = array("i", [written[token] for token in tokenise(text)])
+            known[text] = array("i", map(written.__getitem__, tokenise(text)))
         ids += known[text]
         starts.append(len(ids))
     spelt = [canonical(token) for token in written]

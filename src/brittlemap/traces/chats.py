@@ -60,7 +60,7 @@ def is_chat(value: Any) -> bool:
 def as_chat(value: Any) -> Any:
     """A chat that is written as JSON or in a template, as a list of messages. Else the value."""
     written = value = _restored(value)
-    if not isinstance(value, str) or not re.search(r"[Uu]ser|\[INST\]", value):
+    if not isinstance(value, str) or not any(map(value.__contains__, ("user", "User", "[INST]"))):
         return value
     for mark, turn in _TEMPLATE:
         written = re.sub(mark, turn, written, flags=re.M)

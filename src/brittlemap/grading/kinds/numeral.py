@@ -33,6 +33,8 @@ class Numeral(NamedTuple):
 @lru_cache(maxsize=4096)
 def asked_base(question: str) -> int:
     """The base that the question names last, as in `to binary`; else 0."""
+    if not any(map(question.lower().__contains__, ("base", *_BASES))):
+        return 0
     *_, (name, number) = [("", "0"), *_ASKED.findall(question)]
     return _BASES[name.lower()] if name else int(number)
 
@@ -51,7 +53,7 @@ def read(text: str, question: str) -> Numeral | None:
 
 def fits(text: str, question: str) -> bool:
     """Whether the text can be read only as such a numeral."""
-    numeral = read(text, question)
+    numeral = None if text.isascii() and text.isdigit() else read(text, question)
     return bool(numeral and (numeral.base or numeral.value(10) is None))
 
 

@@ -41,7 +41,7 @@ _ALL = re.compile(r"\b(?:all|which|select|choose)\b", re.I)
 @lru_cache(maxsize=4096)
 def written_options(question: str) -> Options:
     """The options that a question ends with, as in `A) 3  B) 4`."""
-    labels = list(_LABEL.finditer(question))
+    labels = list(_LABEL.finditer(question)) if re.search("B[).:]", question) else []
     letters = "".join(label[1] or label[2] for label in labels)
     first = letters.rfind("AB")
     if first < 0:
