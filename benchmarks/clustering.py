@@ -13,7 +13,7 @@ import hdbscan
 import numpy as np
 import pandas as pd
 import sklearn.cluster
-from harness import RUNS, main, measure, sentences, start_clock
+from harness import GSM8K, MODELS, main, measure, sentences, start_clock
 from sklearn.metrics import adjusted_rand_score
 
 import brittlemap as bm
@@ -99,7 +99,7 @@ def rotated_up(vectors: np.ndarray) -> np.ndarray:
     return (wide / np.linalg.norm(wide, axis=1, keepdims=True)).astype(np.float32)
 
 
-def paper_size(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
+def paper_size(run: Path = GSM8K) -> dict[str, Any]:
     """Speed and agreement at the default call's settings, then agreement at the studies' own.
 
     At the studies' settings the library's ties decide some labels, and it breaks them by the order
@@ -132,7 +132,7 @@ def paper_size(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
     }
 
 
-def models_size(run: Path = RUNS / "models") -> dict[str, Any]:
+def models_size(run: Path = MODELS) -> dict[str, Any]:
     """Exact clustering beside one pass of dot products, and the approximate one beside it."""
     vectors = study_vectors(run)
     with saved(vectors) as path:
@@ -141,10 +141,8 @@ def models_size(run: Path = RUNS / "models") -> dict[str, Any]:
     return {
         "shape": list(vectors.shape),
         "seconds": exact.seconds,
-        "cpu_seconds": exact.cpu_seconds,
         "peak_gb": exact.peak_gb,
         "pass_seconds": floor.seconds,
-        "pass_cpu_seconds": floor.cpu_seconds,
         "pass_peak_gb": floor.peak_gb,
         "times_the_pass": exact.seconds / floor.seconds,
         "clusters": int(exact.result.max()) + 1,
@@ -154,7 +152,7 @@ def models_size(run: Path = RUNS / "models") -> dict[str, Any]:
     }
 
 
-def sampled_map(run: Path = RUNS / "models") -> dict[str, Any]:
+def sampled_map(run: Path = MODELS) -> dict[str, Any]:
     """The default map beside a UMAP of every sentence, by the true neighbours that each keeps."""
     from scipy.spatial import KDTree
 
@@ -173,7 +171,7 @@ def sampled_map(run: Path = RUNS / "models") -> dict[str, Any]:
     return figures
 
 
-def noise(run: Path = RUNS / "gsm8k", draws: int = 20) -> dict[str, Any]:
+def noise(run: Path = GSM8K, draws: int = 20) -> dict[str, Any]:
     """What uniform noise on every coordinate changes, in each of some draws of each size."""
     traces, texts = (pd.read_parquet(run / f"{name}.parquet") for name in ("traces", "sentences"))
     vectors = study_vectors(run)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import RUNS, main, measure, sentences, start_clock
+from harness import GSM8K, main, measure, sentences, start_clock
 
 from brittlemap.embedding.local import LocalEmbedder
 from brittlemap.embedding.vectors import embed
@@ -37,7 +37,7 @@ def peer(texts: list[str]) -> np.ndarray:
     return model.encode(texts, normalize_embeddings=True)
 
 
-def embedding(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
+def embedding(run: Path = GSM8K) -> dict[str, Any]:
     texts = sentences(run)
     mine, theirs = measure(ours, texts), measure(peer, texts)
     alone = measure(ours, texts[::25], True)
@@ -45,10 +45,8 @@ def embedding(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
     return {
         "sentences": len(texts),
         "seconds": mine.seconds,
-        "cpu_seconds": mine.cpu_seconds,
         "peak_gb": mine.peak_gb,
         "peer_seconds": theirs.seconds,
-        "peer_cpu_seconds": theirs.cpu_seconds,
         "peer_peak_gb": theirs.peak_gb,
         "times_faster": theirs.seconds / mine.seconds,
         "mean_cosine": float(cosines.mean()),

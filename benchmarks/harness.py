@@ -1,11 +1,11 @@
-"""Run a function in a fresh process, and measure its time and peak memory."""
+"""Run a function in a fresh process, and measure its CPU time and peak memory."""
 
 import argparse
 import json
 import multiprocessing
+import os
 import resource
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 RUNS = Path(__file__).resolve().parents[1] / "data" / "runs"
-_started = (0.0, 0.0)
+GSM8K, MODELS = RUNS / "gsm8k", RUNS / "models-quick"  # which the row `studies` makes
+_started = 0.0
 
 
 @dataclass(frozen=True)
 class Measurement:
     result: Any
-    seconds: float
-    cpu_seconds: float
+    seconds: float  # Of CPU time, with its children's.
     peak_gb: float  # Of the whole process, with its imports and inputs, but not of its children.
 
 
@@ -33,14 +33,13 @@ def measure(function: Callable[..., Any], *arguments: Any) -> Measurement:
 def start_clock() -> None:
     """Call this in a measured function to leave its imports and loading out of the time."""
     global _started
-    _started = time.perf_counter(), time.process_time()
+    _started = sum(os.times()[:4])
 
 
 def _call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Measurement:
     start_clock()
     result = function(*arguments)
-    seconds, cpu_seconds = time.perf_counter() - _started[0], time.process_time() - _started[1]
-    return Measurement(result, seconds, cpu_seconds, _peak_bytes() / 1e9)
+    return Measurement(result, sum(os.times()[:4]) - _started, _peak_bytes() / 1e9)
 
 
 def _peak_bytes() -> int:
@@ -54,7 +53,7 @@ def sentences(run: Path) -> list[str]:
     import pandas as pd
 
     if not (run / "sentences.parquet").is_file():
-        sys.exit(f"{run} has no sentences.parquet. Run `make paper STUDY={run.name}` first.")
+        sys.exit(f"{run} has no sentences.parquet. Run `make results` first.")
     return pd.read_parquet(run / "sentences.parquet", columns=["text"])["text"].tolist()
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import RUNS, Measurement, main, measure, sentences, start_clock
+from harness import MODELS, Measurement, main, measure, sentences, start_clock
 from joblib.externals.loky import get_reusable_executor
 from plants import thinking_traces
 
@@ -21,7 +21,6 @@ import brittlemap as bm
 FITTED, APPLIED = (100_000, 1_000_000), (500_000, 5_000_000)
 SENTENCES_PER_TRACE = 6
 SENTENCES_PER_ROLLOUT = 150
-SEEDS = (1, 2)
 
 
 def modes_and_verdicts(folder: Path) -> list[str]:
@@ -29,18 +28,6 @@ def modes_and_verdicts(folder: Path) -> list[str]:
     traces, find_modes, judge = pd.read_parquet(folder / "traces.parquet"), bm.find_modes, bm.judge
     start_clock()
     return judge(traces, find_modes(traces)).query("reported")["label"].tolist()
-
-
-def reproducing(run: Path = RUNS / "gsm8k") -> dict[str, Any]:
-    """The findings, and how many refits with another seed give the same ones."""
-    traces = bm.open_run(run)["traces"]
-
-    def found(seed: int) -> list[list[Any]]:
-        judged = bm.judge(traces, bm.find_modes(traces, seed=seed), seed=seed)
-        return judged.query("reported")[["mode_id", "label"]].to_numpy().tolist()
-
-    first = found(0)
-    return {"findings": first, "refits": len(SEEDS), "same": sum(found(x) == first for x in SEEDS)}
 
 
 def bertopic(texts: list[str]) -> int:
@@ -53,7 +40,7 @@ def bertopic(texts: list[str]) -> int:
     return len(topics)
 
 
-def beside_bertopic(run: Path = RUNS / "models") -> dict[str, Any]:
+def beside_bertopic(run: Path = MODELS) -> dict[str, Any]:
     texts = sentences(run)
     mine, theirs = measure(modes_and_verdicts, run), measure(bertopic, texts)
     return {
@@ -92,7 +79,7 @@ def synthesise(run: Path, size: int, folder: Path) -> None:
     ).to_parquet(folder / "traces.parquet")
 
 
-def million(run: Path = RUNS / "models") -> dict[str, Any]:
+def million(run: Path = MODELS) -> dict[str, Any]:
     timed = []
     for size in FITTED:
         with tempfile.TemporaryDirectory() as folder:
@@ -105,9 +92,8 @@ def scaling(sizes: tuple[int, int], timed: list[Measurement]) -> dict[str, Any]:
     return {
         "synthetic_sentences": sizes,
         "seconds": [each.seconds for each in timed],
-        "cpu_seconds": [each.cpu_seconds for each in timed],
         "peak_gb": [each.peak_gb for each in timed],
-        "times_the_time": timed[1].cpu_seconds / timed[0].cpu_seconds,
+        "times_the_time": timed[1].seconds / timed[0].seconds,
     }
 
 
@@ -138,8 +124,8 @@ def applying() -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         fitted = measure(fit, Path(folder))
         figures = applied(Path(folder, "map"), fitted.result, APPLIED)
-    return {"fit_cpu_seconds": fitted.cpu_seconds} | figures
+    return {"fit_seconds": fitted.seconds} | figures
 
 
 if __name__ == "__main__":
-    main(reproducing, beside_bertopic, million, applying)
+    main(beside_bertopic, million, applying)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import RUNS, main
+from harness import MODELS, main
 
 import brittlemap as bm
 from brittlemap.core import sources
@@ -90,7 +90,7 @@ def recovery(units: Units, weak: np.ndarray, rng: np.random.Generator) -> float:
     return checks.f1(methods.top_brittle(planted, rng), weak)
 
 
-def operations(run: Path = RUNS / "models") -> dict[str, float]:
+def operations(run: Path = MODELS) -> dict[str, float]:
     """The development plants, in each model of the `models` study but the default study's."""
     rng, rows = np.random.default_rng(0), []
     for model, traces in bm.open_run(run)["traces"].groupby("model"):

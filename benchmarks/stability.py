@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import RUNS, main
+from harness import GSM8K, RUNS, main
 
 import brittlemap as bm
 
@@ -29,7 +29,7 @@ def best_overlap(wanted: pd.DataFrame, found: pd.DataFrame) -> pd.Series:
     ).T.max()
 
 
-def subsamples(run: Path = RUNS / "gsm8k") -> dict[str, float]:
+def subsamples(run: Path = GSM8K) -> dict[str, float]:
     """Each finding's mean overlap with its best match, in maps fitted to most of the problems.
     Hennig (2007) calls a cluster dissolved at 0.5 or less."""
     stored, rng, overlaps = bm.open_run(run), np.random.default_rng(0), []
