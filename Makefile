@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help paper explore repair results test test-live test-repair lint bench lock clean
+.PHONY: help paper explore repair results docs test test-live test-repair lint bench lock clean
 
 PYTHON ?= python3
 TORCH ?= torch==2.13.0
@@ -36,8 +36,13 @@ explore: paper ## Open the results in JupyterLab [STUDY=name]
 repair: .venv-repair/installed ## Diagnose, fine-tune and check a small model [SET="key=value ..."]
 	.venv-repair/bin/python -m brittlemap repair $(addprefix --set ,$(SET))
 
-results: $(READY) ## Run every recorded study, and rewrite docs/results.md from them
-	$(PY) scripts/results.py
+results: $(READY) ## Run every recorded study, and rewrite figures/ and the evidence page
+	$(PY) benchmarks/run.py studies repair
+	$(PY) benchmarks/evidence.py
+
+docs: $(READY) ## Rewrite the reference and the evidence page, without measuring anything
+	$(PY) scripts/reference.py
+	$(PY) benchmarks/evidence.py
 
 test: $(DEV_READY) ## Run the tests; they need no key and no mirror
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(PY) -m pytest -n 2 --dist loadfile
@@ -53,10 +58,9 @@ lint: $(DEV_READY) ## Run ruff on all code, and mypy on the source
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
 
-bench: $(READY) $(if $(BENCH_PYTHON),,.venv-bench/installed) ## Measure speed beside peers [ROWS="name ..."]
-	$(PY) -m brittlemap paper gsm8k
-	$(PY) -m brittlemap paper models
+bench: results $(if $(BENCH_PYTHON),,.venv-bench/installed) ## Measure the evidence page again, in about two hours [ROWS="name ..."]
 	$(or $(BENCH_PYTHON),.venv-bench/bin/python) benchmarks/run.py $(ROWS)
+	$(PY) benchmarks/evidence.py
 
 lock: ## Pin the dependencies again (needs uv)
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \

@@ -1,17 +1,12 @@
-"""Our accuracy beside ZeroEval's published figures, and where the two gradings part.
+"""Our grades beside ZeroEval's published totals, Python's equality and reasoning-gym's scores.
 
-    python benchmarks/accuracy.py [--disputed]
-
-ZeroEval publishes totals, not grades. To see which replies a gap comes from, this script also
-grades by a reconstruction of its rule, and shows how close that comes to the published total.
---disputed lists those replies.
+ZeroEval publishes totals, not grades. To see which replies a gap comes from, `published` also
+grades by a reconstruction of its rule: an answer is right if its first number is the gold's.
 """
 
-import argparse
 import ast
 import json
 import re
-import time
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -26,15 +21,6 @@ from brittlemap.grading.replies import parse_reply
 from brittlemap.traces.telling import fails_for_form
 
 RESULTS = "WildEval/ZeroEval/result_dirs"
-HEADER = [
-    "Model",
-    "brittlemap (%)",
-    "Published (%)",
-    "Gap",
-    "First-number rule (%)",
-    "Right only for us",
-    "Right only by the rule",
-]
 
 
 def answer_field(response: str) -> str:
@@ -62,37 +48,33 @@ def first_number_rule(response: str, gold: str) -> bool:
     return wanted is not None and first_number(answer_field(response)) == wanted
 
 
-def compare(task: str, list_disputed: bool) -> None:
-    summary = json.loads(fetch(f"{RESULTS}/{task}.summary.json").read_bytes())
-    published = {row["Model"]: float(row["Acc"]) for row in summary if row["Mode"] == "greedy"}
-    paths = [fetch(name) for name in pins() if name.startswith(f"{RESULTS}/{task}/")]
-    started = time.process_time()
-    traces = list(bm.load_traces(paths, references=False).itertuples())
-    seconds = time.process_time() - started
-    print(f"\n{task}: {len(traces):,} replies read and graded in {seconds:.1f} s of CPU time\n")
-    print(f"| {' | '.join(HEADER)} |\n|---|{'--:|' * (len(HEADER) - 1)}")
-    disputed = []
-    for model in sorted({trace.model for trace in traces}, key=lambda name: -published[name]):
-        own = [trace for trace in traces if trace.model == model]
-        differing = [t for t in own if t.correct != first_number_rule(t.response, t.gold)]
-        disputed += differing
-        ours = sum(trace.correct for trace in own)
-        only_ours = sum(trace.correct for trace in differing)
-        only_rule = len(differing) - only_ours
-        accuracy = round(100 * ours / len(own), 2)
-        print(
-            f"| {model} | {accuracy:.2f} | {published[model]:.2f} "
-            f"| {accuracy - published[model]:+.2f} "
-            f"| {100 * (ours - only_ours + only_rule) / len(own):.2f} | {only_ours} | {only_rule} |"
-        )
-    for trace in disputed if list_disputed else []:
-        given = trace.answer or answer_field(trace.response)
-        print(trace.model, trace.trace_id, trace.status, given[:80], trace.gold, sep="\t")
-    if task == "gsm":
-        free_text(traces)
+def published() -> dict[str, Any]:
+    """For each model, its accuracy by each grader, and the replies on which they differ."""
+    found: dict[str, Any] = {}
+    for task in ("gsm", "math-l5"):
+        summary = json.loads(fetch(f"{RESULTS}/{task}.summary.json").read_bytes())
+        theirs = {row["Model"]: float(row["Acc"]) for row in summary if row["Mode"] == "greedy"}
+        paths = [fetch(name) for name in pins() if name.startswith(f"{RESULTS}/{task}/")]
+        traces = bm.load_traces(paths, references=False)
+        traces["by_rule"] = list(map(first_number_rule, traces["response"], traces["gold"]))
+        found[task] = [
+            {
+                "model": model,
+                "replies": len(own),
+                "published": theirs[model],
+                "ours": round(100 * own["correct"].mean(), 2),
+                "rule": round(100 * own["by_rule"].mean(), 2),
+                "right_only_for_us": (own["correct"] & ~own["by_rule"]).sum(),
+                "right_only_by_rule": (own["by_rule"] & ~own["correct"]).sum(),
+            }
+            for model, own in traces.groupby("model")
+        ]
+        if task == "gsm":
+            found["free_text"] = free_text(list(traces.itertuples()))
+    return found
 
 
-def free_text(traces: list[Any]) -> None:
+def free_text(traces: list[Any]) -> dict[str, float]:
     """How often a right reply's answer is found in its reasoning alone, read as free text.
 
     The rules were written against these models' replies to the even problems, so this uses the odd.
@@ -108,13 +90,10 @@ def free_text(traces: list[Any]) -> None:
                 same_answer(parse_reply(text).answer(trace.question, "number"), trace.gold)
             )
             by_last_number += bool(numbers and same_answer(numbers[-1].strip(","), trace.gold))
-    print(
-        f"\nFrom the reasoning alone, the answer of {found / total:.1%} of {total:,} right replies "
-        f"is found; the last number is the answer in {by_last_number / total:.1%}."
-    )
+    return {"replies": total, "found": found / total, "last_number": by_last_number / total}
 
 
-def python_outputs() -> None:
+def python_outputs() -> dict[str, int]:
     """On CRUXEval, our grade beside Python's equality, wherever the reply's answer parses."""
     agrees = []
     paths = [fetch(name) for name in pins() if f"{RESULTS}/crux/" in name]
@@ -124,10 +103,10 @@ def python_outputs() -> None:
             answer = json.JSONDecoder(strict=False).raw_decode(reply)[0]["answer"]
             value = ast.literal_eval(answer.strip()) if isinstance(answer, str) else answer
             agrees.append(trace.correct == (value == ast.literal_eval(trace.gold)))
-    print(f"\nCRUXEval: {sum(agrees):,} of {len(agrees):,} grades equal Python's equality.")
+    return {"replies": len(agrees), "agree": sum(agrees)}
 
 
-def reasoning_gym(list_disputed: bool) -> None:
+def reasoning_gym() -> dict[str, int]:
     """Our grade beside the harness's full marks, by task."""
     counts: Counter[str] = Counter()
     traces = bm.load_traces([fetch(name) for name in pins() if "/zero-shot/" in name])
@@ -138,18 +117,4 @@ def reasoning_gym(list_disputed: bool) -> None:
             counts["right, but lacks the tag" if trace.fails_for_form else "agree"] += 1
         else:
             counts[f"{trace.skill}: right only {'for us' if trace.our_correct else 'there'}"] += 1
-            if list_disputed:
-                print(
-                    trace.trace_id, trace.our_correct, trace.answer[:60], trace.gold[:60], sep="\t"
-                )
-    print("\nreasoning-gym", *(f"{n:6,} {name}" for name, n in counts.most_common()), sep="\n")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--disputed", action="store_true")
-    options = parser.parse_args()
-    for task in ("gsm", "math-l5"):
-        compare(task, options.disputed)
-    python_outputs()
-    reasoning_gym(options.disputed)
+    return dict(counts.most_common())

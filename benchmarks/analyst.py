@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import analyst_styles as styles
+from harness import main
 
 import brittlemap as bm
 from brittlemap.core import sources
@@ -66,7 +67,7 @@ def is_correct(case: Case) -> bool:
     return single_number(case.answer) == single_number(case.gold)
 
 
-def speed() -> dict:
+def analyst() -> dict:
     """Beside Math-Verify, which only finds and parses the final answer of the same solutions."""
     from math_verify import parse
 
@@ -190,16 +191,5 @@ def other_styles() -> dict:
     return found
 
 
-def measure() -> dict:
-    return {
-        "speed": speed(),
-        "false_steps": false_steps(),
-        "recorded_slips": recorded_slips(),
-        "abstentions": abstentions(),
-        "other_tasks": other_tasks(),
-        "other_styles": other_styles(),
-    }
-
-
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=1))
+    main(analyst, false_steps, recorded_slips, abstentions, other_tasks, other_styles)

@@ -1,6 +1,5 @@
-"""The false claims and power of a check: `python benchmarks/check.py [ROW...]`."""
+"""The false claims and power of a check."""
 
-import json
 import sys
 from functools import cache
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from harness import main
 from scipy import stats
 
 import brittlemap as bm
@@ -122,6 +122,4 @@ def refitted() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (simulated, power, splits, refitted)}
-    for name in sys.argv[1:] or rows:
-        print(json.dumps({name: rows[name]()}, indent=2), flush=True)
+    main(simulated, power, splits, refitted)

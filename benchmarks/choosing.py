@@ -4,12 +4,11 @@
 figures of REPORTED.
 """
 
-import argparse
-import json
 import re
 
 import numpy as np
 import pandas as pd
+from harness import main
 
 import brittlemap as bm
 from brittlemap.core.sources import fetch
@@ -122,13 +121,19 @@ def copies() -> dict[str, float]:
     return caught.mean().to_dict() | {"train": int(caught.sum()["train"])}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=REPORTED)
-    models = parser.parse_args().models
-    print(json.dumps({"copies": copies()}), flush=True)
-    for name in models:
+def choosing() -> dict[str, dict]:
+    found = {}
+    for name in REPORTED:
         first, second = halves(name)
         given = first, second, bm.find_modes(first)
-        figures = {"fail": failures(*given), "planted": planted(*given)}
-        print(json.dumps({name: figures}), flush=True)
+        found[name] = {"fail": failures(*given), "planted": planted(*given)}
+    return found
+
+
+def development_choosing() -> dict[str, dict]:
+    parts = {name: halves(name) for name in DEVELOPED}
+    return {name: failures(*both, bm.find_modes(both[0])) for name, both in parts.items()}
+
+
+if __name__ == "__main__":
+    main(choosing, development_choosing, copies)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from harness import RUNS, measure
+from harness import measure
 
 import brittlemap as bm
 from brittlemap.core import sources
@@ -109,23 +109,6 @@ def weekly(beside: str | None = None) -> dict[str, Any]:
         rows["metrics"]["beside"] = rows["run_1300"]["beside"]  # it may have no `bm.metrics`
         for row in rows.values():
             row["times_faster"] = row["beside"]["cpu_seconds"] / row["ours"]["cpu_seconds"]
-    return rows
-
-
-def tenfold() -> list[dict[str, float]]:
-    """A full run on the default study's traces, and on ten times their text. That is the recorded
-    models' traces, as one model's, each of its own problem."""
-    small, large = (bm.open_run(RUNS / name)["traces"] for name in ("gsm8k", "models"))
-    large = large.sample(frac=1, random_state=0, ignore_index=True)
-    sizes = [traces["steps"].str.join("").str.len() for traces in (small, large)]
-    large = large[sizes[1].cumsum() <= 10 * sizes[0].sum()]
-    large = large.assign(question=large["question"] + " (" + large.index.astype(str) + ")")
-    rows = []
-    for traces in (small, large):
-        with tempfile.TemporaryDirectory() as folder:
-            log = traces[["question", "steps", "answer", "gold", "reference"]]
-            log.to_json(path := Path(folder, "traces.jsonl"), orient="records", lines=True)
-            rows.append(timed(*OURS, "run", path, "--out", Path(folder, "run")))
     return rows
 
 

@@ -3,7 +3,6 @@
 Beside it run the ideal rate and the openai SDK in a plain thread pool, which caches nothing.
 """
 
-import json
 import multiprocessing
 import os
 import sys
@@ -75,7 +74,3 @@ def _rates(endpoint: Endpoint) -> dict[str, float]:
         "sdk_alone_share_of_ideal": round(peer / ideal, 3),
         "cpu_ms_per_request": round(1000 * cpu / REQUESTS, 2),
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(concurrency(), indent=2))

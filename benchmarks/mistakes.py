@@ -1,5 +1,6 @@
-"""The patterns of wrong answers where the truth is known, and held-out failures to read."""
+"""The patterns of wrong answers where the truth is known, and held-out failures."""
 
+import os
 import random
 from pathlib import Path
 from typing import Any
@@ -53,18 +54,26 @@ def planted() -> dict[str, Any]:
     return {"of 20 logs": power}
 
 
-def held_out(clone: Path = Path("reasoning-gym-eval")) -> dict[str, Any]:
-    """What the account says of the failures in gym_labels.csv, to be read beside their labels.
+def held_out() -> dict[str, Any]:
+    """What the account says of the failures in gym_labels.csv, which were labelled before it was
+    written. Its `mistake_id` was read beside that label, and `holds` or not. All is model-labelled.
 
-    `--run` names a clone of github.com/open-thought/reasoning-gym-eval.
+    BRITTLEMAP_MIRROR must hold a clone of github.com/open-thought/reasoning-gym-eval.
     """
+    clone = Path(os.environ["BRITTLEMAP_MIRROR"], "open-thought/reasoning-gym-eval")
     files = sorted(clone.glob("*/zero-shot/easy/meta-llama_llama-3.3-70b*165756/*/*.json"))
     labels = pd.read_csv(Path(__file__).with_name("gym_labels.csv"))
-    failures = labels.merge(bm.failures(bm.load_traces(files)), on="trace_id")
-    read = failures[["trace_id", "what_went_wrong", "label", "evidence"]]
+    failures = bm.failures(bm.load_traces(files)).merge(
+        labels, on="trace_id", suffixes=("", "_read")
+    )
+    named = failures[failures["source"].isin(["check", "answer", "habit"])]
+    is_read = named["mistake_id"] == named["mistake_id_read"]
+    holding = named[is_read & (named["holds"] == "yes")]
     return {
-        "sources": failures["source"].value_counts().to_dict(),
-        "read": read.to_numpy().tolist(),
+        "failures": len(labels),
+        "named": len(named),
+        "not_read": named["trace_id"][~is_read].tolist(),
+        "hold": holding["source"].value_counts().to_dict(),
     }
 
 

@@ -1,8 +1,8 @@
-"""Measure the named rows, keep their figures in results/, and write docs/evidence.md from them.
+"""Measure the named rows, and keep their figures in results/ for evidence.py.
 
     python benchmarks/run.py [ROW...]
 
-With no name, it measures every row but those that need the environment of `make repair`.
+With no name, it measures every row but those of ON_REQUEST.
 """
 
 import json
@@ -14,8 +14,7 @@ from pathlib import Path
 
 RESULTS = Path(__file__).with_name("results")
 ROWS = {  # each is the function of that name, in this module
-    "studies": "studies",
-    **dict.fromkeys(["unrelated", "planted", "held_out"], "mistakes"),
+    **dict.fromkeys(["unrelated", "planted"], "mistakes"),
     **dict.fromkeys(["false_steps", "recorded_slips", "other_styles", "analyst"], "analyst"),
     **dict.fromkeys(["published", "python_outputs", "reasoning_gym"], "accuracy"),
     "causes": "causes",
@@ -30,7 +29,8 @@ ROWS = {  # each is the function of that name, in this module
     **dict.fromkeys(["weekly", "start_up"], "commands"),
     "concurrency": "concurrency",
 }
-TRAINING = {"replay": "replay"}
+# `make results` measures the first two. The others' docstrings say what they need.
+ON_REQUEST = {"studies": "studies", "repair": "studies", "replay": "replay", "held_out": "mistakes"}
 
 
 def machine() -> str:
@@ -43,7 +43,7 @@ def machine() -> str:
 
 
 def record(name: str) -> None:
-    figures = getattr(import_module((ROWS | TRAINING)[name]), name)()
+    figures = getattr(import_module((ROWS | ON_REQUEST)[name]), name)()
     text = json.dumps({"machine": machine(), "figures": figures}, default=lambda x: x.item())
     rounded = json.loads(text, parse_float=lambda digits: round(float(digits), 7))
     (RESULTS / f"{name}.json").write_text(json.dumps(rounded, indent=1) + "\n")
@@ -51,7 +51,7 @@ def record(name: str) -> None:
 
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(ROWS | TRAINING):
+    if unknown := set(sys.argv[1:]) - set(ROWS | ON_REQUEST):
         sys.exit(f"Unknown rows: {', '.join(sorted(unknown))}. Known: {', '.join(ROWS)}.")
     for row in sys.argv[1:] or ROWS:
         record(row)

@@ -1,4 +1,4 @@
-"""The training callback, as docs/outputs.md prints it."""
+"""The training callback, as docs/weekly.md prints it."""
 
 import re
 import struct
@@ -37,7 +37,7 @@ def sample(slips):
 
 def test_the_documented_callback_logs_to_tensorboard(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", SimpleNamespace(TrainerCallback=object))
-    (code,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "outputs.md").read_text())
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "weekly.md").read_text())
     exec(code, names := {})
     callback = names["LogMistakes"](sample, str(tmp_path))
     for step, slips, is_first in ((100, 3, True), (200, 1, True), (300, 0, False)):

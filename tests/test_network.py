@@ -69,5 +69,5 @@ def test_the_switch_stops_every_call_but_those_to_this_computer(monkeypatch):
 
 
 def test_the_manual_lists_every_call():
-    page = (ROOT / "docs" / "studies.md").read_text().replace("`", "")
+    page = (ROOT / "docs" / "reference.md").read_text().replace("`", "")
     assert [call for call in Call if "| {} | {} |".format(*call.value) not in page] == []

@@ -38,7 +38,7 @@ def test_a_folder_imports_only_those_before_it():
 
 
 def test_every_public_name_exists_and_is_documented():
-    page = (ROOT / "docs" / "api.md").read_text()
+    page = (ROOT / "docs" / "reference.md").read_text()
     for name in brittlemap.__all__:
         assert getattr(brittlemap, name).__doc__, name
         assert re.search(rf"`(bm\.)?{name}\b", page), name

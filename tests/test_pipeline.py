@@ -469,7 +469,7 @@ def test_json_is_all_that_is_printed_and_its_keys_are_documented(tmp_path, capsy
     assert model["solved"] == {"always": 1, "sometimes": 1, "never": 2}
     lost = sum(row["points"] for row in model["account"])
     assert lost == pytest.approx(100 * (1 - model["accuracy"])) == pytest.approx(800 / 12)
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "outputs.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "report.md").read_text()))
     assert {*summary, *model, *" ".join(LISTS.values()).split()} <= documented
 
     problems = pd.read_csv(tmp_path / "run" / "problems.csv").sort_values("question")

@@ -140,7 +140,7 @@ def test_the_headline_follows_the_interval(effect, words, run, recording):
 
 def test_the_recording_gives_the_documented_figures(run, recording):
     shown = gains_table(gains(recording.graded())).shown
-    documented = (ROOT / "docs" / "repair.md").read_text(encoding="utf-8").replace("**", "")
+    documented = (ROOT / "docs" / "evidence.md").read_text(encoding="utf-8").replace("**", "")
     rows = [f"| {' | '.join(row)} |" for row in shown.itertuples(index=False)]
     rows += [f"{share:.1%}" for share in recording.forecast(run).values()]
     assert len(rows) == 9 and [row for row in rows if row not in documented] == []

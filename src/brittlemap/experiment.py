@@ -1,4 +1,4 @@
-"""`bm.experiment`: the steps of notebook 08."""
+"""The steps of 08_repair."""
 
 from brittlemap.repair.parts import parts
 from brittlemap.repair.recording import gains, of, recipe_of

@@ -14,15 +14,19 @@ from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def command_line() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="brittlemap", description="Show where a language model's reasoning breaks."
+        prog="brittlemap", description="Say what goes wrong in a language model's reasoning."
     )
     parser.set_defaults(error_status=1)  # a command for which 1 is a result sets another
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"brittlemap.cli.{module.name}").register(commands)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = command_line().parse_args(arguments)
     gc.set_threshold(50_000)  # looking for garbage less often saves a tenth of the time
     atexit.register(gc.freeze)  # or Python spends half a second on garbage as it exits
     try:

@@ -14,7 +14,9 @@ def register(commands: Any) -> None:
         "The same command resumes the work.",
     )
     parser.add_argument("map", metavar="MAP", help="a run folder, or the folder of a saved map")
-    parser.add_argument("files", nargs="+", metavar="FILE", help="any log that `grade` reads")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
+    )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers then do the work"

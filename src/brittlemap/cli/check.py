@@ -15,13 +15,15 @@ REGRESSED, ERROR, INCOMPLETE = 1, 2, 3
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "check",
-        help="compare new traces with a run: what improved, and what broke",
+        help="compare a new checkpoint with a base: what improved, what broke, and why",
         description="Compare the traces of another checkpoint or model with a base, and say why "
         "they differ. Between two draws from one model, at most 5% of checks claim a change.",
     )
     parser.add_argument("base", metavar="BASE", help="a run folder, or a log")
     parser.add_argument("new", nargs="+", metavar="NEW", help="a log; several give a trend")
-    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="for the results")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", required=True, help="the folder to write to"
+    )
     parser.add_argument(
         "--fail-on-regression",
         action="store_true",
@@ -29,7 +31,7 @@ def register(commands: Any) -> None:
         "with 3 if the check is incomplete. An error always gives 2",
     )
     parser.add_argument("--json", action="store_true", help="print summary.json, and nothing else")
-    parser.add_argument("--base-model", metavar="NAME", help="which one, if BASE has several")
+    parser.add_argument("--base-model", metavar="NAME", help="which model, if BASE has several")
     parser.add_argument("--seed", type=int, default=0, help="of the permutations (default: 0)")
     add_reading_arguments(parser)
     add_analyst_arguments(parser)

@@ -22,13 +22,17 @@ def register(commands: Any) -> None:
         "Steps count from 0, and the step is empty where the analyst abstains. With several "
         "models there is a further column, model.",
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help="traces, as for `grade`")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
+    )
     add_reading_arguments(parser)
     parser.add_argument(
-        "--confidence", action="store_true", help="add the chance that the step is the right one"
+        "--confidence",
+        action="store_true",
+        help="add the probability that the step named is the first wrong one",
     )
     parser.add_argument(
-        "--dry-run", action="store_true", help="show the requests and tokens to come; send nothing"
+        "--dry-run", action="store_true", help="count the requests and tokens, and send nothing"
     )
     add_analyst_arguments(parser)
     parser.set_defaults(command=diagnose)

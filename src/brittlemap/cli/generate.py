@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 # Each is a setting of an endpoint, which checks it and holds its default.
 SERVER_OPTIONS = {
     "base_url": ("URL", "such as http://localhost:11434/v1 (default: OPENAI_BASE_URL, or OpenAI)"),
-    "key_variable": ("NAME", "holds the key (default: OPENAI_API_KEY, but none for another URL)"),
+    "key_variable": (
+        "NAME",
+        "the variable with the key (default: OPENAI_API_KEY; none for another URL)",
+    ),
     "concurrency": ("N", "requests at a time (default: 8)"),
     "timeout": ("SECONDS", "for one request (default: 120)"),
     "retries": ("N", "further tries of a failed request (default: 4)"),
@@ -27,8 +30,11 @@ SERVER_OPTIONS = {
     "response_format": ("FORMAT", "json_object (default), json_schema or text"),
     "reasoning_effort": ("EFFORT", "for a reasoning model: none, low, medium, high and so on"),
     "extra_body": ("JSON", """more fields for each request, as in '{"top_k": 20}'"""),
-    "context_tokens": ("N", "the analyst's context, if its server counts no tokens"),
-    "checkpoint": ("NAME", 'names the weights, which spares a check of them; "" for the last seen'),
+    "context_tokens": ("N", "the analyst's context window, if its server counts no tokens"),
+    "checkpoint": (
+        "NAME",
+        'a name for the weights, so that they are not probed; "" for the last seen',
+    ),
 }
 
 
@@ -42,15 +48,15 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "problems",
         metavar="PROBLEMS",
-        help="a file with `question` and `gold`, or a Hugging Face dataset such as openai/gsm8k",
+        help="a file with question and gold, or a Hugging Face dataset such as openai/gsm8k",
     )
     parser.add_argument("--model", required=True, help="the model's name on the server")
     parser.add_argument("--out", type=Path, metavar="FILE.jsonl", help="where the traces go")
     parser.add_argument(
-        "--overwrite", action="store_true", help="set aside another's file of that name"
+        "--overwrite", action="store_true", help="rename any other file that is in the way"
     )
     parser.add_argument(
-        "--dry-run", action="store_true", help="show the requests and tokens to come; send nothing"
+        "--dry-run", action="store_true", help="count the requests and tokens, and send nothing"
     )
     choice = parser.add_argument_group("choice of problems")
     choice.add_argument("--config", help="the dataset's configuration")

@@ -16,7 +16,7 @@ _SHOWN = 5  # disputes in the summary
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "grade",
-        help="grade the traces in a file",
+        help="show how a log is read, and print each trace's grade as CSV",
         description="Grade traces, and print CSV: trace_id, status, answer, gold. "
         "With several models there is a fifth column, model.",
     )
@@ -24,7 +24,7 @@ def register(commands: Any) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="a table (CSV, Excel, JSON, Parquet or a saved dataset), or an evaluation tool's log",
+        help="tables of traces, or harness logs",
     )
     parser.add_argument(
         "--disputes",
@@ -59,7 +59,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         "--pass-mark",
         type=float,
         metavar="SCORE",
-        help="the least of the log's own scores that counts as right, if they are not 0 and 1",
+        help="the lowest score that counts as correct, if the log's are not 0 and 1",
     )
     parser.add_argument(
         "--strict", action="store_true", help="stop at an unusable row instead of leaving it out"

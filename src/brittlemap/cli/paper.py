@@ -21,7 +21,9 @@ DEFAULT, FALLBACK = "gsm8k", "demo"
 
 
 def register(commands: Any) -> None:
-    parser = commands.add_parser("paper", help="run a study: every table, figure and report")
+    parser = commands.add_parser(
+        "paper", help="run a study, and write every table, figure and report"
+    )
     parser.add_argument(
         "study",
         nargs="?",
@@ -29,7 +31,7 @@ def register(commands: Any) -> None:
         help=f"{DEFAULT} (the default), {FALLBACK}, another built-in study or a .toml file",
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="default: runs/<study> in the data folder"
+        "--out", type=Path, metavar="DIR", help="default: runs/STUDY in the data folder"
     )
     parser.add_argument(
         "--figures",
@@ -40,7 +42,7 @@ def register(commands: Any) -> None:
     _add_shared_arguments(parser)
     parser.set_defaults(command=paper)
 
-    parser = commands.add_parser("run", help="analyse your own traces")
+    parser = commands.add_parser("run", help="analyse your own model's logs")
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
     )
@@ -58,12 +60,12 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
         dest="set",
         action="append_const",
         const=("quick", True),
-        help="the findings and the explorer, without the paper's clusters, notebooks or PDF",
+        help="skip the paper's clusters, the validation, the notebooks and the PDF",
     )
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument("--json", action="store_true", help="print summary.json, and nothing else")
     printed.add_argument(
-        "--dry-run", action="store_true", help="show the requests and tokens to come, and stop"
+        "--dry-run", action="store_true", help="count the requests and tokens, and send nothing"
     )
 
 
@@ -95,7 +97,7 @@ def paper(options: argparse.Namespace) -> None:
 
     study = bm.load_study(options.study or DEFAULT, dict(options.set))
     if not options.study and (reason := _unavailable(study, _folder(study, options))):
-        say(f"The data of the default study, {DEFAULT}, cannot be had. {reason}")
+        say(f"The data of the default study, {DEFAULT}, is not available. {reason}")
         say(f"Running the {FALLBACK} study instead: a small model on this project's own problems.")
         study = bm.load_study(FALLBACK, dict(options.set))
     results = _analyse(study, options)

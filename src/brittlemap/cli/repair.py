@@ -22,7 +22,7 @@ def register(commands: Any) -> None:
         "study", nargs="?", default="repair", metavar="STUDY", help="a .toml file with [repair]"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="default: runs/<study>-live in the data folder"
+        "--out", type=Path, metavar="DIR", help="default: runs/STUDY-live in the data folder"
     )
     add_set_argument(parser)
     parser.set_defaults(command=repair)

@@ -22,7 +22,7 @@ def register(commands: Any) -> None:
     add("run", metavar="RUN", help="a run folder")
     add("pool", metavar="POOL", help="a file or Hugging Face dataset of problems with solutions")
     add("--size", type=int, required=True, metavar="N", help="examples to write, replay included")
-    add("--out", type=Path, required=True, metavar="FILE.jsonl")
+    add("--out", type=Path, required=True, metavar="FILE.jsonl", help="where they go")
     add(
         "--finding",
         dest="findings",
@@ -39,7 +39,12 @@ def register(commands: Any) -> None:
         metavar="SHARE",
         help="the share drawn at random, against forgetting (default: 0.65)",
     )
-    add("--control", type=Path, metavar="FILE", help="also write N random examples")
+    add(
+        "--control",
+        type=Path,
+        metavar="FILE",
+        help="also write N random examples, to train a control",
+    )
     add(
         "--exclude",
         action="append",
@@ -52,8 +57,8 @@ def register(commands: Any) -> None:
     add("--encoding", metavar="NAME", help="the pool file's, if it is not UTF-8")
     add("--config", metavar="NAME", help="the dataset's configuration")
     add("--split", metavar="NAME", help="the dataset's split (default: train)")
-    add("--pass-mark", type=float, metavar="X", help="the least score that a solution needs")
-    add("--seed", type=int, default=0, metavar="N")
+    add("--pass-mark", type=float, metavar="X", help="the lowest score that a solution may have")
+    add("--seed", type=int, default=0, metavar="N", help="of the random draws (default: 0)")
     parser.set_defaults(command=select)
 
 

@@ -10,8 +10,8 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     recording: str = ""  # a folder of recorded results; without one, the model is trained
-    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    pool: str = ""  # a file or dataset from which every part is drawn; empty for our own problems
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"  # with safetensors weights
+    pool: str = ""  # solved problems, split by group; a gap needs their `skill`. Empty for ours
     pool_config: str | None = None
     pool_split: str | None = None
 
@@ -20,17 +20,17 @@ class Recipe(BaseModel):
     pool_size: int = Field(default=3000, ge=1)
     size: int = Field(default=240, ge=1)  # examples in each arm
     test_size: int = Field(default=300, ge=1)
-    rephrased_size: int = Field(default=0, ge=0)  # only our own problems have other phrasings
-    missing_skills: int = Field(default=3, ge=0)  # left out of the warm start, and rare in the pool
+    rephrased_size: int = Field(default=0, ge=0)  # test problems in an unseen phrasing
+    missing_skills: int = Field(default=3, ge=0)  # left out of the warm start
     rare_share: float = Field(default=0.01, ge=0, le=1)  # of the pool, for each of them
 
     seeds: int = Field(default=3, ge=2)
     replay: float = Field(default=0.65, ge=0, le=1)
-    warm_rate: float = Field(default=1e-3, gt=0)
-    rate: float = Field(default=2.5e-4, gt=0)
-    rank: int = Field(default=16, ge=1)
+    warm_rate: float = Field(default=1e-3, gt=0)  # the warm start's learning rate
+    rate: float = Field(default=2.5e-4, gt=0)  # the arms' learning rate
+    rank: int = Field(default=16, ge=1)  # of LoRA
     batch_size: int = Field(default=4, ge=1)
-    max_tokens: int | None = Field(default=None, ge=1)  # None: as the pool's solutions need
+    max_tokens: int | None = Field(default=None, ge=1)  # by default, as the pool needs
 
     def recorded(self) -> dict[str, Any]:
         """The settings as a recording keeps them: of an absolute path, only its last part."""

@@ -33,7 +33,8 @@ class Saveable(Protocol):
 
 
 class Run:
-    """The results in one folder. `run["modes"]` or `run["table3"]` reads a table as a DataFrame."""
+    """The results in one folder. `run["modes"]` reads a table as a DataFrame, `run.cards` and
+    `run.findings` give the report, and `run.study` and `run.manifest` say how it was made."""
 
     quick = False  # while a quick run writes to it: then no PDF, LaTeX or empty table is written
 

@@ -1,4 +1,7 @@
-"""A study: where the traces come from, which models play which role, and the settings."""
+"""A study: where the traces come from, which models play which role, and the settings.
+
+The comment after a setting is its entry in docs/reference.md.
+"""
 
 import difflib
 import json
@@ -36,53 +39,53 @@ class Section(BaseModel):
 
 
 class Problems(Section):
-    source: str
+    source: str  # a file or a Hugging Face dataset. Beside [traces], it selects them
     config: str | None = None
     split: str | None = None
     revision: str | None = None
     columns: dict[str, str] = {}
-    sample: int | None = Field(default=None, ge=1)
+    sample: int | None = Field(default=None, ge=1)  # the size of a seeded sample
 
 
 class Traces(Section):
-    files: list[str] = Field(min_length=1)
+    files: list[str] = Field(min_length=1)  # logs, or names in data/sources.toml
     columns: dict[str, str] = {}
     model: str | None = None
     strict: bool = False
     encoding: str | None = None
     answer_kind: str | None = None
     pass_mark: float | None = None
-    published: str | None = None
+    published: str | None = None  # a ZeroEval summary, to show beside the accuracy
 
 
 class Clusters(Section):
     min_cluster_size: int = Field(default=5, ge=2)
-    min_samples: int = Field(default=2, ge=1)
-    exact_limit: int = Field(default=150_000, ge=1000)
+    min_samples: int = Field(default=2, ge=1)  # as the hdbscan library counts them
+    exact_limit: int = Field(default=150_000, ge=1000)  # sentences, before approximating
 
 
 class Modes(Section):
-    min_problems: int = Field(default=20, ge=2)
-    max_leaves: int = Field(default=80, ge=1)
+    min_problems: int = Field(default=20, ge=2)  # in a mode; at most a fifth of all
+    max_leaves: int = Field(default=80, ge=1)  # of the tree of operations
 
 
 class Verdicts(Section):
     permutations: int = Field(default=4999, ge=99)
-    holdout: float = Field(default=0.0, ge=0, le=0.9)
+    holdout: float = Field(default=0.0, ge=0, le=0.9)  # the share kept to confirm findings
 
 
 class Checks(Section):
-    shuffles: int = Field(default=1000, ge=10)
+    shuffles: int = Field(default=1000, ge=10)  # of the outcomes, in the validation
 
 
 class Study(Section):
-    name: str
-    data: str = ""
+    name: str  # the run folder's name; by default the file's
+    data: str = ""  # how the outputs name the data
     seed: int = Field(default=0, ge=0, lt=2**31)
-    validation: bool = False
+    validation: bool = False  # also run 05_validate
     quick: bool = False
-    kinds: list[str] = []  # the user's own kinds of mistake, for the LLM analyst
-    local_embedder: str = "Xenova/all-MiniLM-L6-v2"
+    kinds: list[str] = []  # your own kinds of mistake, for an LLM analyst
+    local_embedder: str = "Xenova/all-MiniLM-L6-v2"  # a Hub name, or a folder
     problems: Problems | None = None
     traces: Traces | None = None
     generator: Endpoint | None = None

@@ -30,8 +30,10 @@ def with_causes(traces: pd.DataFrame) -> pd.DataFrame:
 
 
 def causes(traces: pd.DataFrame) -> pd.DataFrame:
-    """A row a model and cause, the costliest first: its traces, the percentage points of accuracy
-    that they cost, and their commonest detail with its number of traces."""
+    """The points of accuracy that each model loses to each cause, the costliest first.
+
+    A row also has its number of traces, and their commonest detail with its own number.
+    """
     traces = with_causes(checked(traces, "correct"))
     totals, failed = traces["model"].value_counts(), traces[traces["cause"] != ""]
     rows = []

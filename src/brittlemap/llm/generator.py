@@ -37,7 +37,7 @@ class IncompleteError(BrittlemapError):
 
 
 def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
-    """A trace for each of `load_problems`' rows, in order. A reply is kept as it came.
+    """A served model's trace for each problem, in order. A reply is kept as it came.
 
     `model` is a served model's name, or its settings.
     """

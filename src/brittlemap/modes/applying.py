@@ -71,7 +71,9 @@ def apply_map(
     answer_kind: str | None = None,
     pass_mark: float | None = None,
 ) -> pd.DataFrame:
-    """Write each trace's modes to Parquet files in `out`/pieces, and give a row for each model and
+    """Find a saved map's modes in logs of any size.
+
+    Each trace's modes go to Parquet files in `out`/pieces. The result has a row for each model and
     mode: its traces, their share, and how many are correct. `modes` is a map or its folder, or a
     run folder, in which case the logs are read as the run's were.
 

@@ -54,7 +54,8 @@ class Placement:
 
 @dataclass(eq=False)
 class ModeMap:
-    """Modes, and what finds them in any trace. `table` has a row for each, in order of mode_id."""
+    """Modes, and what finds them in any trace. `table` has a row for each, in order of mode_id.
+    It can `apply`, `place`, `place_problems`, `save` and `load`."""
 
     table: pd.DataFrame = field(repr=False)
     readers: tree.Readers = field(repr=False)

@@ -55,7 +55,9 @@ def load_problems(
     revision: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """A row a problem, all text, in the source's order. Without an id, its position is one.
+    """A row for each problem of a file or Hugging Face dataset, as text and in order.
+
+    Without an id, its position is one.
 
     `columns` maps our column names to the source's. `revision` pins a Hugging Face dataset.
     A larger sample with the same seed holds the smaller one, so replies are reused.
