@@ -74,7 +74,7 @@ def test_modes_are_named_regions_whose_points_are_their_traces(visit, small_run,
 
     notation = tree.query("kind == 'notation'")["mode_id"].iloc[0]
     visit(stored, mode=notation, colour="rate")
-    expect(page.locator("#legend")).to_contain_text("the open one")
+    expect(page.locator("#legend")).to_contain_text("the selected one")
     expect(page.locator("#legend i")).to_have_count(1)
 
 

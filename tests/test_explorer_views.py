@@ -129,7 +129,9 @@ def test_two_clicks_lead_from_a_card_to_a_marked_error(visit, made):
     expect(tile(page, "Adjusted p")).to_contain_text("≤ 0.005")
     cell = page.locator("#tree [aria-selected=true] td").last
     assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
-    expect(tile(page, "Adjusted p")).to_contain_text(f"{row.p_length_adjusted:.3f} at like")
+    expect(tile(page, "Adjusted p")).to_contain_text(
+        f"{row.p_length_adjusted:.3f} adjusted for length"
+    )
     expect(page.locator("#reading")).to_contain_text(row.length)
     expect(page.locator("#pane")).not_to_contain_text("Held out")
     expect(page.locator("#tree [aria-selected=true] .label")).to_have_text(row.label)

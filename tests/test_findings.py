@@ -88,7 +88,17 @@ def test_a_card_neither_counts_nor_quotes_a_slip_in_a_right_plan(report, traces)
     found = found.assign(mended=found["trace_id"].isin(slips["trace_id"]))
     (card,) = of_kind(report(traces, mistakes=found), "mode")
     assert card.rate > plain.rate and not set(card.examples) & set(slips["question"])
-    assert "plan" in card.evidence and "plan" not in plain.evidence
+    assert "arithmetic" in card.evidence and "arithmetic" not in plain.evidence
+
+
+def test_an_operation_quotes_sentences_that_do_what_most_of_its_own_do(report, traces):
+    plain = of_kind(report(traces), "mode")[0]
+    own = traces["question"][traces["question"].str.contains("keeps")]
+    usual = own.index[~own.isin(plain.examples)]
+    holds = pd.DataFrame({"sentence": [*own.index, *usual]})
+    holds["mode_id"] = [0] * len(own) + [9] * len(usual)
+    (card,) = of_kind(report(traces, sentence_modes=holds), "mode")
+    assert len(card.examples) == 2 and set(card.examples) <= set(own[usual])
 
 
 def ranked(modes):

@@ -123,6 +123,14 @@ def test_the_run_s_text_stays_text(copy, text):
         assert f"{place} {text}" in found
 
 
+def test_a_quotation_loses_its_latex_where_that_changes_no_meaning(copy):
+    kept = [r"Take $\begin{pmatrix} 1 & 2 \end{pmatrix}$.", r"It is $5 \times 2, or $10."]
+    quotes = [r"So $\frac{1}{2} \le x^{n+1}$ and \(y \ne \pi\).", *kept]
+    copy.note("findings", cards=[asdict(Finding(Topic.TRACE, "label", examples=quotes))])
+    found = rewritten(copy)
+    assert all(quote in found for quote in ["So 1/2 ≤ x^(n+1) and y ≠ π.", *kept])
+
+
 def test_characters_that_no_font_has_are_warned_of(copy, capsys, monkeypatch):
     compile_ = typst.compile
     monkeypatch.setattr(

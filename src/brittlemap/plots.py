@@ -194,12 +194,12 @@ def forest(table3: pd.DataFrame, otherwise: str = "No mode stands out.") -> Figu
     if table3.empty:
         return empty(title, otherwise)
     figure, axes, rows = _row_for_each(title, table3, "n_problems", "problem")
-    for column, marker, name in (("expected", "o", "expected anew"), ("held_out", "s", "held out")):
+    for column, marker, name in (("expected", "o", "expected"), ("held_out", "s", "held out")):
         if (rates := rows[f"{column}_rate"]).notna().any():
             y = rows.index + 0.24
             axes.plot(rates, y, marker, mfc="white", mec=INK, mew=0.9, ms=4.5, label=name)
     _rates(axes, rows, ["correct_rate", "low", "high", "baseline"], "all problems")
-    axes.set_xlabel("Correct, with 95% interval")
+    axes.set_xlabel("Accuracy, with 95% confidence interval")
     return figure
 
 
@@ -213,7 +213,7 @@ def first_errors(table3: pd.DataFrame) -> Figure:
     figure, axes, rows = _row_for_each(title, located, "first_errors", "error")
     columns = [f"first_error_{name}" for name in ("rate", "low", "high", "baseline")]
     _rates(axes, rows, columns, "all steps")
-    axes.set(xlim=(0, None), xlabel="Steps that hold the first error, with 95% interval")
+    axes.set(xlim=(0, None), xlabel="Share of steps that are the first error, with 95% interval")
     return figure
 
 

@@ -43,9 +43,7 @@ def summed(traces: pd.DataFrame, found: pd.DataFrame | None, keys: list[str]) ->
     sizes = Counter(map(tuple, traces[keys].to_numpy()))
     groups: dict[tuple, Records] = {}
     for failure in counted(traces, mistakes(traces) if found is None else found):
-        groups.setdefault((*(failure[key] for key in keys), failure["mistake_id"]), []).append(
-            failure
-        )
+        groups.setdefault(tuple(failure[key] for key in [*keys, "mistake_id"]), []).append(failure)
     order = sorted(groups, key=lambda g: (g[:-1], g[-1] == UNEXPLAINED, -len(groups[g]), g[-1]))
     rows = [_row(groups[g]) | {"points": 100 * len(groups[g]) / sizes[g[:-1]]} for g in order]
     return pd.DataFrame(rows, columns=[*keys, *_ROW])
@@ -74,12 +72,12 @@ def _basis(row: dict[str, Any], failed: Records) -> dict[str, str]:
             return {"basis": "checked"}
         case "answer":
             times = "over 10" if row["times_chance"] > 10 else f"{row['times_chance']:.1f}"
-            return {"basis": f"pattern, {times} times chance"}
+            return {"basis": f"pattern, {times} times as common as by chance"}
         case "habit":
             wrong = percent(fmean(one["failure_share"] for one in failed), 0)
-            return {"basis": f"habit of {wrong} of failures, {_usual(failed)}"}
+            return {"basis": f"habit, in {wrong} of failures and {_usual(failed)}"}
         case "analyst":
-            return {"basis": f"model-labelled, and said of {_usual(failed)}"}
+            return {"basis": f"model-labelled; the label is also given to {_usual(failed)}"}
         case "cause":
             details = Counter(sorted(one["cause_detail"] for one in failed))
             return {"basis": "mostly: " * (len(details) > 1) + details.most_common(1)[0][0]}
@@ -87,7 +85,7 @@ def _basis(row: dict[str, Any], failed: Records) -> dict[str, str]:
     blank = [[m for f in failed for m in f["all"] if m["mistake_id"] == n] for n in _NO_CALCULATION]
     if len(most := max(blank, key=len)) < len(failed) / 10:
         return {"basis": ""}
-    said = {"basis": f"{len(most):,} show no calculation for their answer, like {_usual(most)}"}
+    said = {"basis": f"{len(most):,} never calculate their answer; nor do {_usual(most)}"}
     return said | {key: most[0][key] for key in ("remedy", "advice") if 2 * len(most) > len(failed)}
 
 

@@ -82,7 +82,7 @@ def doubtful_table(data: pd.DataFrame) -> Table:
 
 @saved_as("profiles")
 def plot_profiles(profile: pd.DataFrame, modes: list[int], labels: pd.Series) -> Figure:
-    title = "Brittleness profiles: % correct but for slips, on the same problems"
+    title = "Accuracy (%) by mode, on the same problems, arithmetic slips aside"
     if not modes:
         return empty(title, "No mode tells these models' problems apart.")
     overall = 100 * profile.groupby("model")["baseline"].first()

@@ -1,4 +1,4 @@
-"""summary.json and problems.csv: a run's results for programs. docs/outputs.md lists the keys."""
+"""summary.json and problems.csv: a run's results for programs. docs/report.md lists the keys."""
 
 import json
 from typing import Any

@@ -54,7 +54,6 @@ TEMPLATES.filters |= {
     "latex": lambda text: text.translate(_LATEX),
     "markdown": markdown,
     "p_is": _p_is,
-    "p_value": phrasing.p_value,
     "percent": lambda share, digits=0: phrasing.percent(share, digits),
     "plural": lambda number, noun: phrasing.plural(int(number), noun),
     "points": lambda difference, digits=1: f"{round(100 * difference, digits) + 0.0:+.{digits}f}",

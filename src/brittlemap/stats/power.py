@@ -17,14 +17,14 @@ NO_STEPS, NO_FAILURES, NO_SUCCESSES = "no steps", "no failures", "no successes"
 FEW_GROUPS, FEW_PROBLEMS, ONLY_SLIPS = "too few groups", "too few problems", "only slips"
 LIMITS = {
     NO_FAILURES: "No trace fails in its reasoning, so there is nothing to compare.",
-    ONLY_SLIPS: "A calculator would mend every failure of reasoning, so no plan is wrong.",
+    ONLY_SLIPS: "Every reasoning failure is a slip in arithmetic, so none is left to compare.",
     NO_SUCCESSES: "No trace is correct, so there is nothing to compare.",
     NO_STEPS: "The replies have no steps (one sentence at most), so they cannot show where the "
     "reasoning breaks. Ask the model to show its work, or check which column was read.",
     FEW_GROUPS: "There are too few groups to rule anything out: the problems fall in {groups}, "
     "and each group counts as one observation. If `group` names a task or topic, and not variants "
     "of one problem, call it `skill`.",
-    FEW_PROBLEMS: "These data are too few to detect even a mode that always fails.",
+    FEW_PROBLEMS: "There are too few problems to detect even a mode that always fails.",
 }
 
 
@@ -109,15 +109,13 @@ def _statement(facts: dict[str, Any]) -> str:
         rate, overall = percent(facts["correct_rate"], 0), percent(facts["accuracy"], 0)
         less = " or less" if facts["correct_rate"] >= 0.005 else ""
         said = [
-            f"With {POWER:.0%} power, these data would have shown a mode of {mode} at {rate} "
-            f"correct{less}, against {overall} overall."
+            f"The test had {POWER:.0%} power to detect a mode (a kind of problem or step) of "
+            f"{mode} at {rate} correct{less}, against {overall} overall."
         ]
         if facts["mended"]:
-            said.append("A trace that a calculator would mend counts as correct here.")
+            said.append("Failures that are only slips in arithmetic count as correct here.")
         if facts["grouped"]:
-            said.append("One that is spread evenly over the groups would be missed.")
+            said.append("A mode that is spread evenly over the groups would be missed.")
     if facts["sampled"] and facts["limit"] in ("", FEW_GROUPS, FEW_PROBLEMS):
-        said.append(
-            "That is of modes that hold whole problems: samples of one problem were compared too."
-        )
+        said.append("This is for the test across problems. Samples of a problem were compared too.")
     return " ".join(said)

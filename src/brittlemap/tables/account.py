@@ -16,7 +16,7 @@ def account(data: pd.DataFrame) -> Table:
     shown = rows[keys].rename(columns={"model": "Model", "skill": "Task"})
     if is_brief:
         shown["Points lost"] = rows["points"].map("{:.1f}".format)
-        shown["The largest loss that is explained"] = rows["label"]
+        shown["Largest explained loss"] = rows["label"]
         shown["Its points"] = rows["its_points"].map("{:.1f}".format)
         shown["Not explained"] = rows["unexplained"].map("{:.1f}".format)
     else:

@@ -43,7 +43,7 @@ def summary(
     account: pd.DataFrame,
     notes: Sequence[str],
 ) -> dict[str, Any]:
-    """docs/check.md lists the keys. `now_failing` is the table of `broken` problems."""
+    """docs/weekly.md lists the keys. `now_failing` is the table of `broken` problems."""
     base, shifts = traces["model"].iloc[0], tables.shifts
     lists = {
         "left_out": tables.left_out,

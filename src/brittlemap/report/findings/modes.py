@@ -11,6 +11,7 @@ from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.findings import Finding, Topic
 from brittlemap.core.phrasing import clipped
 from brittlemap.core.runs import Run
+from brittlemap.modes.labels import COVERS
 from brittlemap.report.words import card
 from brittlemap.stats.findings import findings, is_supported, says_little
 from brittlemap.stats.units import by_plan
@@ -48,13 +49,18 @@ class Cards:
         if row.kind == "problem":
             members = self.run["members"]
             found = failed.merge(members.loc[members["mode_id"] == row.mode_id, KEY])
-            found = found.assign(text=found["question"])
+            found = found.assign(text=found["question"], fit=0)
         else:
             holds = self.run["sentence_modes"]
-            own = self.run["sentences"].iloc[holds["sentence"][holds["mode_id"] == row.mode_id]]
-            found = failed.merge(own[[*KEY, "text"]])
+            rows = holds["sentence"][holds["mode_id"] == row.mode_id]
+            # An operation is named after what most of its sentences do, so those come first.
+            also = holds[holds["sentence"].isin(rows)]
+            is_usual = also.groupby("mode_id").transform("size") >= COVERS * len(rows)
+            fit = is_usual.groupby(also["sentence"]).sum()[rows] * (row.kind == "operation")
+            own = self.run["sentences"].iloc[rows][[*KEY, "text"]]
+            found = failed.merge(own.assign(fit=-fit.to_numpy()))
         found = found.assign(odd=(found["text"].str.len() - USUAL).abs())
-        texts = found.sort_values(["odd", "text"]).drop_duplicates("problem_id")["text"]
+        texts = found.sort_values(["fit", "odd", "text"]).drop_duplicates("problem_id")["text"]
         return [clipped(text, LONGEST) for text in texts.unique()[:QUOTES]]
 
     @cached_property

@@ -12,8 +12,7 @@ from brittlemap.tables.grades import disputes
 
 def cards(run: Run) -> Iterator[Finding]:
     traces, rejected = run["traces"], run["rejected"]
-    found = mistakes_of(run)
-    yield from account.cards(traces, found, rejected)
+    yield from account.cards(traces, mistakes_of(run), rejected)
     if len(kinds := rejected["kind"][rejected["kind"] != "unknown"]):
         failed = (kinds == "failed").sum()
         yield card(Topic.OVERVIEW, "unusable", {"rows": len(kinds) - failed, "failed": failed})

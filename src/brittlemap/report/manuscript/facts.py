@@ -1,5 +1,6 @@
 """What paper.typ is told of a run."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,15 +8,18 @@ from brittlemap import published
 from brittlemap.account.points import accounts_of
 from brittlemap.core import sources
 from brittlemap.core.endpoint import OPENAI
+from brittlemap.core.findings import Finding
 from brittlemap.core.phrasing import clipped, percent
 from brittlemap.core.runs import Run
 from brittlemap.core.study import Study
 from brittlemap.report.cards import sections
 from brittlemap.stats.validation.claims import NOT_SUPPORTED, SUPPORTED
 from brittlemap.tables.account import account
+from brittlemap.text.mathematics import plain
 
 MAX_CELL = 240  # characters
-CARD = ("kind", "headline", "evidence", "examples", "advice", "footnote", "verdict")
+CARD = ("kind", "headline", "evidence", "advice", "footnote", "verdict")
+FORMULA = re.compile(r"\\\(.+?\\\)|\\\[.+?\\\]|\$\$.+?\$\$|\$(?=\S)[^$]*[^$\s\\]\$(?!\d)")
 ROW = ["model", "label", "traces", "points", "basis", "examples", "remedy", "advice"]
 PROBLEMS = published.CORRECT + published.FAILED
 
@@ -57,10 +61,7 @@ def facts(run: Run) -> dict[str, Any]:
             "ours": percent(traces["correct"].mean()),
         },
         "account": lost[ROW].to_dict("records"),
-        "findings": {
-            title: [{name: getattr(card, name) for name in CARD} for card in cards]
-            for title, cards in sections(run.cards).items()
-        },
+        "findings": {title: list(map(_card, own)) for title, own in sections(run.cards).items()},
         "repair": run.notes("repair") if "repair" in run else None,
         "claims": _claims(run) if "claims" in run else None,
         "tables": {name: _table(table) for name, table in tables.items()},
@@ -69,6 +70,17 @@ def facts(run: Run) -> dict[str, Any]:
         "inputs": inputs,
         "libraries": run.manifest.get("libraries", {}),
     }
+
+
+def _card(card: Finding) -> dict[str, Any]:
+    quotes = [FORMULA.sub(_plainly, q) if re.search(r"\\[a-z(\[]", q) else q for q in card.examples]
+    return {name: getattr(card, name) for name in CARD} | {"examples": quotes}
+
+
+def _plainly(formula: re.Match[str]) -> str:
+    """Without its LaTeX, unless some of that has no plain form."""
+    text = plain(formula[0].strip("$")).replace("{", "(").replace("}", ")")
+    return formula[0] if "\\" in text or r"\begin" in formula[0] else " ".join(text.split())
 
 
 def _claims(run: Run) -> dict[str, Any]:

@@ -29,7 +29,7 @@
 #let opening = run.findings.values().flatten().filter(card => card.kind == "account")
 #for card in opening { par[*#card.headline* #card.evidence #text(8.3pt, faint, card.footnote)] }
 
-#drawn("account")[Each bar is a row of the account.]
+#drawn("account")[The points of accuracy lost to each kind of failure.]
 #let models = run.account.map(row => row.model).dedup()
 #let few = models.len() <= 2
 #if few { models.map(account).join() } else { stored("account") }
@@ -62,12 +62,12 @@
 ]
 A trace is correct when its final answer equals the gold answer in value, unless the input brings a
 grade of its own. A reply that cannot be graded is left out, and counted apart. Every failed trace gets one _cause_: it is unfinished, loops, refuses, lacks the
-form asked for, has a disputed grade, or else fails by its _reasoning_.
+form asked for, has a disputed grade, or else fails in its _reasoning_.
 
-*The account.* Each failure counts once: under its cause, or else under the first _mistake_ that it
+*The account of lost points.* Each failure counts once: under its cause, or else under the first _mistake_ that it
 shows, or else as not explained. A mistake is _checked_ when a stated equality is false. A _pattern_
 relates the answer to the gold answer, and a _habit_ is a way of writing the reply; either is reported
-only if it is commoner than chance, or than in correct traces, after correction for the number tried.
+only if it is more common than by chance, or than in correct traces, after a Bonferroni correction.
 Neither proves why one trace failed.#if "analyst" in run.live [ The kinds that the analyst finds are model-labelled.]
 
 *The first wrong step.* An _analyst_ reads each reasoning failure, names the first step that goes wrong,
@@ -88,13 +88,13 @@ vectors (`min_cluster_size` #settings.clusters.min_cluster_size, `min_samples`
 trace, and a cluster's _correctness_ is the share of its sentences that come from correct traces.
 A cluster gets a star when Fisher's exact test, against all the traces, gives _p_~<~0.05.
 
-*Modes.* An embedding can group sentences by their story rather than by what they do. So we mask
+*Modes.* A _mode_ is a kind of step or of problem. An embedding can group sentences by their story rather than by what they do. So we mask
 the numbers, the names, and the words that are rare or merely repeat the question. What is left is
 weighted by TF-IDF, grouped by _k_-means and joined into a tree of _operations_ by Ward's method. Further branches hold
 common kinds of step, each defined by a rule; the shapes of calculations; words and phrases; and
 acts such as checking or doubting. A trace is in such a mode when one of its sentences is or, for a habit of long traces, when much of it is. Modes
 of the _problem_, such as its topic, come from its question and reference solution alone, and are
-the same for every model. That makes #plural(count.modes, "mode") in all, none of them built with any sight of the outcomes.
+the same for every model. That makes #plural(count.modes, "mode") in all, all found without looking at the outcomes.
 
 *Verdicts.*
 #if count.groups < count.problems [
@@ -102,19 +102,19 @@ the same for every model. That makes #plural(count.modes, "mode") in all, none o
 ] else [
   The unit of evidence is the problem, however many sentences or traces it has.
 ]
-A failure that exact arithmetic mends had a right plan, and counts as a success here.
-Each mode is scored by how far its failures lie from the expected number. We shuffle the outcomes
+A failure that reaches the gold answer once its arithmetic is corrected counts as a success here.
+Each mode is scored by how far its failures lie from the expected number. In a permutation test, we shuffle the outcomes
 between whole units #grouped(settings.verdicts.permutations) times, and note each time the most extreme score of _any_
-mode @westfall. A mode is _brittle_ or _robust_ when at most 5% of the shuffles reach its score. So
-if no mode matters, the chance of even one verdict#if run.several [ for a given model] is at most
-5%. A second test asks the same of the failures that the lengths of the trace and of the reference
-solution do not predict @freedman. Because modes overlap, the strongest is reported first and the
+mode @westfall. A mode is _brittle_ (it fails more) or _robust_ (it fails less) when at most 5% of the
+shuffles reach its score. This holds the family-wise error rate#if run.several [ for each model] at 5%: if no mode
+matters, that is the chance of even one verdict. Length is a possible confounder, so a second test
+adjusts for the lengths of the trace, the question and the reference solution @freedman. Because modes overlap, the strongest is reported first and the
 rest are tested again with it held fixed. A mode chosen for being extreme looks more extreme than it
 is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
 = Results
 
-== Accuracy, and what it is lost to
+== Accuracy and causes of failure
 
 #stored("accuracy")
 #stored("causes")
@@ -137,7 +137,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
 #if "map" in run.figures [
   Table 2 shows the most extreme clusters#see("map"). Its column of problems, which the paper's
-  table lacks, says how much independent evidence each one can hold#see("cluster_sizes").
+  table lacks, says how many independent observations each one can have#see("cluster_sizes").
 ]
 #stored("table2")
 #if run.reproduction { stored("table2_published") }
@@ -155,8 +155,8 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 #if "forest" in run.figures [
   Table 3 gives the evidence for each finding#see("forest").
   #if "first_errors" in run.figures [
-    A mode may go with failure without being the step that fails, so we also lay the
-    analyst's first errors over the modes#see("first_errors").
+    A mode may be associated with failure without being the step that fails, so we also count how
+    often its steps are the analyst's first error#see("first_errors").
   ]
 ]
 #stored("table3", by-model: run.several)
@@ -212,7 +212,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 
   #stored("validation")
   #drawn("shuffles")[
-    With the outcomes shuffled, every star and every verdict is a false alarm. The dashed line is
+    With the outcomes shuffled, every star and every verdict is a false positive. The dashed line is
     the number of stars with the real outcomes.
   ]
   #drawn("planted")[
@@ -265,7 +265,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 - *Only the final answer is graded.* A trace that is right by luck counts as correct, and a wrong
   gold answer makes a sound trace fail.
 - *Labels are summaries.* Most modes are defined by a rule, and named after it. An operation or a
-  cluster is a group of like sentences,
+  cluster is a group of similar sentences,
   #if "labeller" in run.live [named by #provenance.labeller.] else [shown by a typical one, or by the words that they share.]
   Read its sentences, in `explorer.html`, before relying on its name.
 #if count.diagnosed > 0 [
@@ -274,12 +274,12 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
     #plural(count.diagnosed, "wrong trace"), and is not checked against labels. #run.analyst
 ]
 #if count.other_failures > 0 [
-  - *Causes are told by rules.* The modes are judged without the
-    #plural(count.other_failures, "trace") that failed for another cause than reasoning. A cut-off or
+  - *Causes are assigned by rules.* The modes are judged without the
+    #plural(count.other_failures, "trace") that failed for a cause other than reasoning. A cut-off or
     a loop may itself follow from getting lost.
 ]
 #if count.groups < 200 [
-  - *The sample is small.* With #plural(count.groups, "independent unit"), only large effects can be
+  - *The sample is small.* With #plural(count.groups, "independent unit"), the test has little power, and only large effects can be
     detected.
 ]
 #if count.groups == count.problems [
@@ -298,7 +298,7 @@ is, so its _expected_ rate on new problems is corrected for this winner's curse.
 #if run.clustering != "" [- *The clustering is not exact.* #run.clustering]
 #if "validation" not in run.tables [
   - *The methods were not validated on these traces.* The notebook `05_validate` measures their
-    false alarms and their power.
+    false positive rates and their power.
     #if settings.validation [
       It has not been run on these results.
     ] else [

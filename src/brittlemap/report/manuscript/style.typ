@@ -84,7 +84,7 @@
     columns: (auto, 1fr, 1.25fr, 1fr),
     align: (right, left, left, left),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt } else { 0.3pt + luma(190) }),
-    table.header(..([Points], [What goes wrong], [Wrong, beside what was right], [Remedy]).map(strong)),
+    table.header(..([Points], [What goes wrong], [Examples], [Remedy]).map(strong)),
     ..rows.map(row => (
       strong(_tenths(row.points)),
       [*#row.label* \ #text(faint)[#plural(row.traces, "trace")#if row.basis != "" [, #row.basis]]],

@@ -1,7 +1,7 @@
 // The account of lost points: a picture of stacked bars, and a table whose rows lead to their traces.
 
 const SOURCES = new Map([
-  ["check", "checked by calculation"], ["answer", "the answer beside the gold"], ["habit", "how the reply is written"],
+  ["check", "checked by calculation"], ["answer", "pattern in the answers"], ["habit", "habit of writing"],
   ["analyst", "model-labelled"], ["cause", "not reasoning"], ["none", "not explained"],
 ]);
 const ROWS = 6; // of the table, until more are asked for
@@ -63,7 +63,7 @@ function accountTable(rows) {
   const more = h("tr", null, h("td", null, h("strong", null, points(sum(small, "points")))),
     h("td", null, h("button.plain", { onclick: unfold }, `Show ${small.length} smaller rows`)), h("td"), h("td"));
   return h("table.account", null,
-    h("thead", null, h("tr", null, ["Points", "What goes wrong, and how that is known", "Wrong, beside what was right", "Remedy"].map((name) => h("th", null, name)))),
+    h("thead", null, h("tr", null, ["Points", "What goes wrong, and how that is known", "Examples", "Remedy"].map((name) => h("th", null, name)))),
     h("tbody", null, rows.map((row) => [row === small[0] && more, h("tr", { "data-mistake": row.mistake_id, hidden: small.includes(row) },
       h("td", null, h("strong", null, points(row.points)), h(`i.source-${row.source}`, { style: `width: ${(100 * row.points) / longest}%` })),
       h("td", null, linkTo(rowState(row), row.label), h("p.quiet", null, [plural(row.traces, "trace"), row.basis].filter(Boolean).join(" · "))),
@@ -87,5 +87,5 @@ function taskAccounts() {
   }));
   return bars.length > 1 && h("div", { id: "skills" },
     h("h3", null, `By task${severalModels() ? `, for ${model}` : ""}`),
-    h("p.quiet", null, "The points that each task loses of its own 100, and its accuracy with a 95% interval."), stackedBars(bars));
+    h("p.quiet", null, "Points lost by each task, out of 100, and its accuracy with a 95% confidence interval."), stackedBars(bars));
 }

@@ -18,7 +18,7 @@ function checkTable(checked) {
       badge(row.change, CHANGE_COLOURS[row.change] ?? ""),
       row.finding ? `${row.holds ? "still" : "not shown"} ${row.verdict}: ${percent(row.correct_rate)} against ${percent(row.baseline)}` : "no earlier finding",
     ])),
-    h("p.quiet", null, "The p-values are adjusted for the whole check and the intervals are not, so an interval may miss zero where no change is shown."),
+    h("p.quiet", null, "The p-values are adjusted for the whole check and the intervals are not, so an interval may exclude zero although the change is not significant."),
   ];
 }
 
@@ -42,7 +42,7 @@ function changeLists() {
   const [[fixed, broken], { model, n_problems: shared }] = [changedProblems(), comparison()];
   return [
     selectionBar(fixed.length + broken.length, "changed problem", [...fixed, ...broken].flatMap((item) => item.traces)),
-    h("p.quiet", null, `${run.base} and ${model} share ${plural(shared, "problem")}. Two draws from one model also differ on some, so one problem proves nothing.`),
+    h("p.quiet", null, `${run.base} and ${model} share ${plural(shared, "problem")}. Two samples from the same model would also differ on some, so one problem proves nothing.`),
     h("div.columns", null, cardList("broken", "Broken", broken, changeCard), cardList("fixed", "Fixed", fixed, changeCard)),
   ];
 }

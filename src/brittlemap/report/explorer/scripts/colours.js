@@ -32,7 +32,7 @@ function byRate() {
   const none = { name: `in no ${state.view.slice(0, -1)}`, colour: FAINT };
   // Only operations divide into finer ones. Any other open mode has just its own rate.
   const whole = chosen.group?.kind !== "operation" || chosen.group.isShare ? chosen.group : undefined;
-  const caption = whole ? "Correct in the open one:"
+  const caption = whole ? "Correct in the selected one:"
     : `Correct in each sentence’s ${state.view === "modes" ? "finest operation" : "cluster"}:`;
   const of = (sentence) => {
     const group = whole ?? groupOf(sentence);

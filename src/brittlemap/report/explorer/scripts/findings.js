@@ -16,9 +16,9 @@ function overview() {
     heading("Where do the failures gather?"),
     run.caveats.map((text) => note(text)),
     state.view === "clusters" ? h("p.quiet.aside", null,
-      "The paper’s clusters group sentences as written, so they tend to be topics. A * is its uncorrected test, which counts every sentence as independent.")
+      "The paper’s clusters group sentences as written, so they tend to be topics. A * means p < 0.05 by its test, which is uncorrected and treats sentences as independent.")
       : [under((topic) => ["problem", "trace", "models"].includes(topic)), furtherFindings(),
-        h("p.quiet.aside", null, "In the tree, only a finding wears “brittle” or “robust”. A mode that overlaps one may have a small p too, and is no further weakness.")],
+        h("p.quiet.aside", null, "A mode is a kind of problem or step. The tree marks only distinct findings as “brittle” (fails more) or “robust” (fails less). A mode that overlaps one may have a small p too, without being a separate weakness.")],
     lists(),
   ];
 }

@@ -2,7 +2,7 @@
 
 const strongestFirst = (list) => list.sort((a, b) => SORTS.get("p")(a) - SORTS.get("p")(b));
 
-const success = () => (run.byPlan ? "Right plan" : "Correct");
+const success = () => (run.byPlan ? "Correct, slips aside" : "Correct");
 
 /** The way up. From a list of matches it leads to the findings, and from below one, to that list. */
 function crumbs(...rest) {
@@ -21,7 +21,7 @@ function groupChip(group, also, model) {
 
 function groupView(group) {
   if (group.kind === "hypothesis") {
-    return [crumbs(), heading(group.label), h("p.quiet", null, "These are the traces of your hypothesis. Its test is in the table that judge gave."), lists()];
+    return [crumbs(), heading(group.label), h("p.quiet", null, "These are the traces of your hypothesis. Its test is in the table from bm.judge."), lists()];
   }
   const { verdict, tag } = summary(group);
   const examples = group.examples().slice(0, 4);
@@ -36,7 +36,7 @@ function groupView(group) {
       : isMode ? modeNumbers(group) : clusterNumbers(group.row),
     group.kind !== "problem" && isMode && !isCheck() && run.cards.some((card) => card.topic === "models" && card.mode_id === group.id)
       && h("p.quiet", null, "The card that compares the models puts them all on the same problems, so its numbers differ from these."),
-    isMode && run.byPlan && h("p.quiet", null, "A failure that exact arithmetic mends had a right plan. These numbers count it as a success, and the list as a failure."),
+    isMode && run.byPlan && h("p.quiet", null, "A trace that fails only by a slip in arithmetic counts as correct in these numbers, but is listed below as failed."),
     examples.length > 0 && [
       h("h3", null, typical),
       h("ul", { id: "typical" }, examples.map((text) => h("li", null, typeset(shorten(text, 300))))),
@@ -57,8 +57,8 @@ function modeNumbers(mode) {
       row.held_out_rate != null && ["Held out", percent(row.held_out_rate), `on ${plural(row.held_out_problems, "problem")} set aside`],
       row.expected_rate != null && ["On new problems", percent(row.expected_rate), `expected; 95% interval ${range(row.expected_low, row.expected_high)}`],
       ["Problems", count(row.n_problems), row.failure_share != null
-        && `with ${percent(row.failure_share)} of the ${run.byPlan ? "wrong plans" : "reasoning failures"}${row.correct_share == null ? "" : `, and ${percent(row.correct_share)} of the successes`}`],
-      ["Adjusted p", permutedP(row.p_adjusted), [[row.p_length_adjusted, "at like length"], [row.p_skill_adjusted, "within tasks"]]
+        && `with ${percent(row.failure_share)} of the ${run.byPlan ? "remaining failures" : "reasoning failures"}${row.correct_share == null ? "" : `, and ${percent(row.correct_share)} of the successes`}`],
+      ["Adjusted p", permutedP(row.p_adjusted), [[row.p_length_adjusted, "adjusted for length"], [row.p_skill_adjusted, "within tasks"]]
         .filter(([p]) => p != null).map(([p, how]) => `${permutedP(p)} ${how}`).join("; ")],
       row.within_effect != null && ["On the same problem", `${signed(row.within_effect)} points`,
         `against other samples, on ${plural(row.within_problems, "problem")}`],
@@ -66,7 +66,7 @@ function modeNumbers(mode) {
         `${percent(row.first_error_rate, 1)} of its steps; ${percent(row.first_error_baseline, 1)} of all steps`]),
     !row.reported && ["brittle", "robust"].includes(row.verdict)
       && h("p", { id: "overlap" }, `Tested alone it is ${row.verdict}. It is not one of the findings, which leave out a mode that overlaps a stronger one.`),
-    reading && h("p", { id: "reading" }, `Reading: ${reading}.`),
+    reading && h("p", { id: "reading" }, `Confounders: ${reading}.`),
     severalModels() && h("p.quiet", null, `The numbers are for ${row.model}. `, linkTo({ model: "" }, "Compare all models")),
   ];
 }

@@ -60,7 +60,7 @@ function parting(trace, other) {
   if (step < 0) return new Map();
   const [own, theirs] = [words(trace.steps[step]), words(other.steps[step])];
   const from = Math.max(0, own.findIndex((word, at) => word !== theirs[at]));
-  const marks = new Map([[step, from ? `The replies part here, at “${shorten(own.slice(from).join(" "), 30)}”.` : "The replies part here."]]);
+  const marks = new Map([[step, from ? `The replies diverge here, at “${shorten(own.slice(from).join(" "), 30)}”.` : "The replies diverge here."]]);
   const shared = new Set([trace.task.question, ...other.steps].flatMap(values));
   const novel = trace.steps.map((text) => values(text).find((value) => !shared.has(value)));
   const at = novel.findIndex((value) => value != null);
