@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from brittlemap.account.chance import fisher
-from brittlemap.core.cases import Case
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Endpoint, Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.frames import cases_of
 from brittlemap.core.messages import say, warn
 from brittlemap.llm import cost, sorter
 from brittlemap.llm.analyst import Part, first_batch, read, report_failures
@@ -46,7 +46,7 @@ def sorted_by_analyst(
             known = _distinct([*known, *_proposed(chat, failed, known)])
     asked = pd.concat([failed, correct], ignore_index=True)[: None if known else 0]
     found = read(chat, _blind(asked, known))
-    report_failures(_cases(asked), found, "They are not sorted.")
+    report_failures(cases_of(asked), found, "They are not sorted.")
 
     by_slug = {slug(kind["label"]): kind for kind in known}
     by_slug |= {name: {"mistake_id": name, "label": name.title()} for name in (OTHER, NONE)}
@@ -139,21 +139,13 @@ def _to_sort(traces: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return failed, correct.loc[turn.sort_values(kind="stable").index[:size]]
 
 
-def _cases(traces: pd.DataFrame) -> list[Case]:
-    """As `diagnose` makes them, so that the two share their replies."""
-    return [
-        Case(row.question, list(row.steps), row.answer, row.gold, row.reference, row.trace_id)
-        for row in traces.itertuples()
-    ]
-
-
 def _sample(failed: pd.DataFrame) -> list[Part]:
-    return [Part(case) for case in _cases(failed[:EXPLAINED])]
+    return [Part(case) for case in cases_of(failed[:EXPLAINED])]
 
 
 def _blind(traces: pd.DataFrame, kinds: Sequence[Kind]) -> list[BlindPart]:
     listed = tuple((kind["label"], kind["definition"]) for kind in kinds)
-    return [BlindPart(replace(c, gold="", reference=""), kinds=listed) for c in _cases(traces)]
+    return [BlindPart(replace(c, gold="", reference=""), kinds=listed) for c in cases_of(traces)]
 
 
 def _proposed(chat: Chat, failed: pd.DataFrame, known: Sequence[Kind]) -> list[Kind]:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from brittlemap.cli.grade import add_reading_arguments, reading_options
+from brittlemap.cli.grade import add_files_argument, add_reading_arguments, reading_options
 
 
 def register(commands: Any) -> None:
@@ -14,9 +14,7 @@ def register(commands: Any) -> None:
         "The same command resumes the work.",
     )
     parser.add_argument("map", metavar="MAP", help="a run folder, or the folder of a saved map")
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
-    )
+    add_files_argument(parser)
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers then do the work"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import brittlemap as bm
-from brittlemap.cli.generate import add_analyst_arguments, chosen_endpoint
-from brittlemap.cli.grade import add_reading_arguments, reading_options
+from brittlemap.cli.generate import DRY_RUN, add_analyst_arguments, chosen_endpoint
+from brittlemap.cli.grade import add_files_argument, add_reading_arguments, reading_options
 from brittlemap.core.cases import UNCATEGORIZED
 from brittlemap.core.errors import BrittlemapError
 from brittlemap.core.messages import say
@@ -22,18 +22,14 @@ def register(commands: Any) -> None:
         "Steps count from 0, and the step is empty where the analyst abstains. With several "
         "models there is a further column, model.",
     )
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
-    )
+    add_files_argument(parser)
     add_reading_arguments(parser)
     parser.add_argument(
         "--confidence",
         action="store_true",
         help="add the probability that the step named is the first wrong one",
     )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="count the requests and tokens, and send nothing"
-    )
+    parser.add_argument("--dry-run", action="store_true", help=DRY_RUN)
     add_analyst_arguments(parser)
     parser.set_defaults(command=diagnose)
 

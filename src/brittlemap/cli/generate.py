@@ -14,6 +14,7 @@ from brittlemap.core.errors import BrittlemapError
 if TYPE_CHECKING:
     from brittlemap.core.endpoint import Endpoint
 
+DRY_RUN = "count the requests and tokens, and send nothing"
 # Each is a setting of an endpoint, which checks it and holds its default.
 SERVER_OPTIONS = {
     "base_url": ("URL", "such as http://localhost:11434/v1 (default: OPENAI_BASE_URL, or OpenAI)"),
@@ -55,9 +56,7 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--overwrite", action="store_true", help="rename any other file that is in the way"
     )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="count the requests and tokens, and send nothing"
-    )
+    parser.add_argument("--dry-run", action="store_true", help=DRY_RUN)
     choice = parser.add_argument_group("choice of problems")
     choice.add_argument("--config", help="the dataset's configuration")
     choice.add_argument("--split", help="the dataset's split (default: test, or its only one)")

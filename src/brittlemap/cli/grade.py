@@ -20,12 +20,7 @@ def register(commands: Any) -> None:
         description="Grade traces, and print CSV: trace_id, status, answer, gold. "
         "With several models there is a fifth column, model.",
     )
-    parser.add_argument(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="tables of traces, or harness logs",
-    )
+    add_files_argument(parser)
     parser.add_argument(
         "--disputes",
         action="store_true",
@@ -33,6 +28,10 @@ def register(commands: Any) -> None:
     )
     add_reading_arguments(parser)
     parser.set_defaults(command=grade)
+
+
+def add_files_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a log, or a table of traces")
 
 
 def add_column_argument(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import brittlemap as bm
-from brittlemap.cli.generate import add_analyst_arguments, analyst_settings
-from brittlemap.cli.grade import add_reading_arguments, reading_options
+from brittlemap.cli.generate import DRY_RUN, add_analyst_arguments, analyst_settings
+from brittlemap.cli.grade import add_files_argument, add_reading_arguments, reading_options
 from brittlemap.core.errors import UnavailableError
 from brittlemap.core.files import home
 from brittlemap.core.messages import say
@@ -43,9 +43,7 @@ def register(commands: Any) -> None:
     parser.set_defaults(command=paper)
 
     parser = commands.add_parser("run", help="analyse your own model's logs")
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="tables of traces, or harness logs"
-    )
+    add_files_argument(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="the run folder")
     add_reading_arguments(parser)
     add_analyst_arguments(parser, kinds=True)
@@ -64,9 +62,7 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     )
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument("--json", action="store_true", help="print summary.json, and nothing else")
-    printed.add_argument(
-        "--dry-run", action="store_true", help="count the requests and tokens, and send nothing"
-    )
+    printed.add_argument("--dry-run", action="store_true", help=DRY_RUN)
 
 
 def add_set_argument(parser: argparse.ArgumentParser) -> None:

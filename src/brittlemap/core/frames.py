@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from brittlemap.core.cases import Case
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.errors import BrittlemapError
 
@@ -48,6 +49,13 @@ def checked(traces: Any, *needed: str) -> pd.DataFrame:
         table["cause"] = _filled(table, "cause", Cause.REASONING.value).where(~correct, "")
         table["cause_detail"] = _filled(table, "cause_detail", "").where(~correct, "")
     return table
+
+
+def cases_of(traces: pd.DataFrame) -> list[Case]:
+    return [
+        Case(row.question, list(row.steps), row.answer, row.gold, row.reference, row.trace_id)
+        for row in traces.itertuples()
+    ]
 
 
 def for_loops(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,6 @@ is ever replaced or removed, and one that has been edited since is set aside. A 
 down before its first file moves, so that whoever next opens the folder finishes it after a kill.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -19,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from brittlemap import migrations
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import sha256, write_text
+from brittlemap.core.files import sha256, text_hash, write_text
 from brittlemap.core.messages import warn
 
 HIDDEN = ".brittlemap"
@@ -42,7 +41,7 @@ class Output:
         self.folder, self.owner = Path(folder).expanduser().resolve(), owner
         self.scratch = self.folder / HIDDEN / f"scratch-{uuid.uuid4().hex[:12]}"
         self._in_use = FileLock(f"{self.scratch}.lock", thread_local=False)
-        self._alone = FileLock(self.folder / HIDDEN / f"{_short(owner)}.lock")
+        self._alone = FileLock(self.folder / HIDDEN / f"{text_hash(owner)[:12]}.lock")
         self._names: dict[str, None] = {}  # in the order in which they will move
         self._keep: Collection[str] | None = None  # once it has committed
         self.must_own(names)
@@ -192,7 +191,3 @@ def _inside(files: Hashes) -> Hashes:
         if Path(name).anchor or ".." in Path(name).parts:
             raise ValueError(f"{name} is outside the folder")
     return files
-
-
-def _short(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]

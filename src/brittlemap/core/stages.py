@@ -5,13 +5,12 @@ stage that it `rests_on`. A stage is stale when one of those has changed since. 
 for that: its files are just not read until it has run again.
 """
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from brittlemap.core.files import ROOT
+from brittlemap.core.files import ROOT, text_hash
 from brittlemap.core.study import Study
 
 EXECUTED = "notebooks/"  # an executed notebook is a log: nothing rests on it
@@ -79,7 +78,7 @@ def listed(manifest: Manifest) -> set[str]:
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return text_hash(json.dumps(value, sort_keys=True))[:16]
 
 
 def _digests(manifest: Manifest) -> dict[str, str]:

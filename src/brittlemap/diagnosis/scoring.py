@@ -1,6 +1,5 @@
 """How often an analyst finds the step that people labelled as the first wrong one."""
 
-import hashlib
 import json
 import os
 from collections import Counter
@@ -14,7 +13,7 @@ import pandas as pd
 
 from brittlemap.core.cases import Diagnosis
 from brittlemap.core.endpoint import Endpoint
-from brittlemap.core.files import home, write_text
+from brittlemap.core.files import home, text_hash, write_text
 from brittlemap.diagnosis.labelled import MR, Labelled, labelled_sets
 from brittlemap.diagnosis.local.ranker import ANSWER, REFERENCE, WEIGHTS
 from brittlemap.diagnosis.words import TEMPLATES, worded
@@ -111,8 +110,7 @@ def _report_path(endpoint: Endpoint) -> Path:
 
     server = (endpoint.base_url or os.environ.get("OPENAI_BASE_URL") or "").rstrip("/")
     parts = [endpoint.model, server, *filter(None, [last(endpoint, "analyst")])]
-    name = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
-    return home() / "cache" / "analysts" / f"{name}.json"
+    return home() / "cache" / "analysts" / f"{text_hash(json.dumps(parts))[:16]}.json"
 
 
 def stored_report(endpoint: Endpoint | None) -> Report | None:

@@ -4,11 +4,11 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
-from brittlemap.core.cases import Analyst, Case, Diagnosis
+from brittlemap.core.cases import Analyst, Diagnosis
 from brittlemap.core.columns import KEY, Cause
 from brittlemap.core.endpoint import Served, as_endpoint
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.frames import checked
+from brittlemap.core.frames import cases_of, checked
 from brittlemap.diagnosis.local.analyst import local_analyst
 from brittlemap.diagnosis.scoring import accuracy_note
 from brittlemap.diagnosis.words import worded
@@ -29,10 +29,7 @@ def diagnose(traces: pd.DataFrame, analyst: Served | Analyst | None = None) -> p
     if "cause" in wrong:
         is_reasoning = wrong["cause"].fillna(Cause.REASONING) == Cause.REASONING
         wrong = wrong[is_reasoning].reset_index(drop=True)
-    cases = [
-        Case(row.question, list(row.steps), row.answer, row.gold, row.reference, row.trace_id)
-        for row in wrong.itertuples()
-    ]
+    cases = cases_of(wrong)
     with_reference = float((wrong["reference"] != "").mean()) if cases else 1.0
     if analyst is None:
         analyst, accuracy = local_analyst, accuracy_note(None, with_reference)

@@ -1,13 +1,12 @@
 """A model's replies, a file each, on disk as soon as they arrive. Runs can share the folder."""
 
-import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import atomic, home
+from brittlemap.core.files import atomic, home, text_hash
 
 FORMAT_VERSION = 1
 Entry = dict[str, Any]
@@ -15,7 +14,7 @@ Entry = dict[str, Any]
 
 def key(*parts: object) -> str:
     """The name of a reply, from whatever changes it."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    return text_hash(json.dumps(parts, sort_keys=True))
 
 
 def _path(name: str, checkpoint: str) -> Path:

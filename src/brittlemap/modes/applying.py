@@ -1,6 +1,5 @@
 """Apply a map to logs of any size, a piece at a time: here, or on a Dask cluster."""
 
-import hashlib
 import json
 import os
 from collections import Counter, deque
@@ -13,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from brittlemap.core.errors import BrittlemapError
+from brittlemap.core.files import text_hash
 from brittlemap.core.messages import say, warn
 from brittlemap.core.network import Call, allow
 from brittlemap.core.output import Output
@@ -132,7 +132,7 @@ def _claim(output: Output, job: dict[str, Any], paths: list[Path]) -> set[str]:
     output.must_own([JOB, SUMMARY, REJECTED])
     done = {name for name in owned if name.startswith(PIECES) and (folder / name).is_file()}
     # A log is known by where it lies from the folder, which is hashed to keep the path private.
-    logs = [_digest(os.path.relpath(path.resolve(), folder)) for path in paths]
+    logs = [text_hash(os.path.relpath(path.resolve(), folder))[:16] for path in paths]
     try:
         before = json.loads((folder / JOB).read_bytes())
         is_same = before["job"] == job and before["logs"] == logs[: len(before["logs"])]
@@ -149,20 +149,16 @@ def _claim(output: Output, job: dict[str, Any], paths: list[Path]) -> set[str]:
     return done
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
 def _pieces(
     source: int, reading: Reading, records: Iterator[Record], size: int, strict: bool
 ) -> Iterator[Piece]:
-    key, number = _digest(json.dumps(reading.facts())), 0
+    key, number = text_hash(json.dumps(reading.facts()))[:16], 0
     while True:
         held, length = [], 0
         while length < size and (record := next(records, None)):
             held.append(record)
             length += len(written := repr(record))
-            key = _digest(key + written)
+            key = text_hash(key + written)[:16]
         if number and not held:
             return
         name = f"{PIECES}/piece-{source:04}-{number:06}-{key}.parquet"

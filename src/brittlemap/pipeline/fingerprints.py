@@ -1,6 +1,5 @@
 """Whether a stage has work to do: a hash of everything that its results depend on."""
 
-import hashlib
 import json
 from functools import cache
 from importlib import metadata
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from brittlemap.core import sources, stages
 from brittlemap.core.endpoint import Endpoint
-from brittlemap.core.files import PACKAGE, sha256
+from brittlemap.core.files import PACKAGE, sha256, text_hash
 from brittlemap.core.output import Hashes
 from brittlemap.core.runs import Run
 from brittlemap.core.stages import Stage
@@ -85,7 +84,7 @@ def input_hashes(study: Study, run: Run) -> Hashes:
         elif study.problems and name == study.problems.source and not study.problems.revision:
             from brittlemap.traces.problems import load_problems
 
-            hashes[name] = _hashed(load_problems(study).to_json())  # the Hub's copy may change
+            hashes[name] = text_hash(load_problems(study).to_json())  # the Hub's copy may change
     return hashes
 
 
@@ -94,11 +93,7 @@ def _content(path: Path) -> str:
     if path.is_file():
         return sha256(path)
     files = (each for each in sorted(path.rglob("*")) if each.is_file() and each.suffix != ".pyc")
-    return _hashed("".join(map(sha256, files)))
-
-
-def _hashed(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return text_hash("".join(map(sha256, files)))
 
 
 @cache

@@ -4,7 +4,6 @@ The stages run in a working copy of the folder, which takes its place when the l
 a run that fails or is killed leaves the earlier results whole, and the next resumes the copy.
 """
 
-import hashlib
 import importlib
 import os
 import shutil
@@ -19,7 +18,7 @@ import pandas as pd
 from brittlemap.core import stages
 from brittlemap.core.draft import Draft, amend, commit_manifest, output_of
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import sha256
+from brittlemap.core.files import sha256, text_hash
 from brittlemap.core.frames import check_names
 from brittlemap.core.messages import say
 from brittlemap.core.output import HIDDEN, Hashes, Output
@@ -185,7 +184,7 @@ def _as_file(log: Input, out: Run, number: int) -> str:
     check_names(log, f"DataFrame {number}")
     rows = log.to_json(orient="records", lines=True, double_precision=15, default_handler=str)
     # Named by its content, so that the earlier results keep their input until they are replaced.
-    name = f"{FRAMES}{hashlib.sha256(rows.encode()).hexdigest()[:8]}/dataframe{number}.jsonl"
+    name = f"{FRAMES}{text_hash(rows)[:8]}/dataframe{number}.jsonl"
     output_of(out).must_own(KNOWN_FILES)
     out.write_text(name, rows)
     return str(out.folder / name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from brittlemap.core.errors import BrittlemapError
-from brittlemap.core.files import home
+from brittlemap.core.files import home, text_hash
 from brittlemap.core.messages import progress
 from brittlemap.core.output import Output, settle
 from brittlemap.core.recipe import Recipe
@@ -75,8 +74,7 @@ class Checkpoint:
 
     def _place(self, kind: str, *inputs: object) -> Path:
         origin = json.dumps([self.recipe.model, [path.name for path in self.adapters], inputs])
-        digest = hashlib.sha256(origin.encode()).hexdigest()[:16]
-        return home() / "cache" / "repair" / f"{kind}-{digest}"
+        return home() / "cache" / "repair" / f"{kind}-{text_hash(origin)[:16]}"
 
     def _network(self) -> Network:
         try:
