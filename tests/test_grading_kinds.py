@@ -242,6 +242,14 @@ def test_literals_are_equal_just_when_python_says_so(one, other):
     assert passes(json.dumps({"answer": repr(one)}), repr(other), CODE) == (one == other)
 
 
+def test_a_reply_that_is_only_a_dictionary_is_its_own_answer():
+    gold = "{'a': [1, 2]}"
+    replies = [gold, '{"a": [1, 2]}', "{'a': (1, 2)}", "{'a': [1,"]
+    graded = loaded([{"response": reply, "gold": gold} for reply in replies])
+    assert graded["status"].tolist() == ["correct", "correct", "wrong", "truncated"]
+    assert graded["cause"].tolist() == ["", "", "reasoning", "unfinished"]
+
+
 SOUP = st.lists(
     st.sampled_from([*"019AB ,.:()[]{}'$\\-=/_\n", "0x", " or ", "e", "Answer: ", r"\boxed{"]),
     max_size=12,

@@ -9,6 +9,7 @@ from brittlemap.grading.answers import find_answer, stated_answer
 from brittlemap.grading.endings import Ending
 from brittlemap.grading.json_replies import Fields, ends_on_answer, read_fields
 from brittlemap.grading.kinds import Kind
+from brittlemap.grading.kinds.literal import UNREAD, read
 from brittlemap.text.sentences import split_sentences
 
 _REFUSAL = re.compile(
@@ -66,6 +67,8 @@ class Reply:
             return answer if answer and answer == answer.strip() else repr(answer)
         if fields.answer is not None:
             return stated_answer(fields.answer, question, kind)
+        if kind == "literal" and not fields.reasoning and read(self.said) is not UNREAD:
+            return self.said.strip()  # the whole reply is a dictionary, and that is its answer
         if fields.cut_off:
             return ""
         answer = find_answer(fields.after, question, kind)
