@@ -1,4 +1,4 @@
-"""The steps of 06_compare: several models on the same problems, with their tables and figure."""
+"""The functions that the notebook 06_compare calls, to compare models on the same problems."""
 
 from brittlemap.report.comparison import differences_table as differences_table
 from brittlemap.report.comparison import doubtful_table as doubtful_table

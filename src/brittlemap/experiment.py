@@ -1,4 +1,4 @@
-"""The steps of 08_repair."""
+"""The functions that the notebook 08_repair calls."""
 
 from brittlemap.repair.parts import parts
 from brittlemap.repair.recording import gains, of, recipe_of

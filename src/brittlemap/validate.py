@@ -1,4 +1,4 @@
-"""The steps of 05_validate: both methods on simulated outcomes, with their tables and figures."""
+"""The functions that the notebook 05_validate calls, to try both methods on simulated outcomes."""
 
 from brittlemap.report.validation import claims_table as claims_table
 from brittlemap.report.validation import planted_table as planted_table

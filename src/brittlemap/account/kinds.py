@@ -41,7 +41,7 @@ def sorted_by_analyst(
     if len(failed):
         say(cost.table(costs(traces, chat.endpoint, kinds)))
         if correct.empty:
-            warn("No trace is correct, so no kind has a false-alarm rate, and none is reported.")
+            warn("No trace is correct, so no kind of mistake can be tested, and none is reported.")
         if not are_saved:
             known = _distinct([*known, *_proposed(chat, failed, known)])
     asked = pd.concat([failed, correct], ignore_index=True)[: None if known else 0]

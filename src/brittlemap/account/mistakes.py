@@ -33,9 +33,10 @@ def mistakes(
 ) -> pd.DataFrame:
     """A row for each reasoning failure and each mistake that it shows.
 
-    A mistake is `reported` if it is proved, or commoner than chance after correction. Of those, a
-    failure's `primary` one is where the account counts it. `mended` is true if redoing the stated
-    arithmetic exactly gives the gold answer.
+    `step` (from 0) and `evidence` say where. A mistake is `reported` if it is proved, or commoner
+    than chance after correction: see `times_chance`, or `failure_share` beside `correct_share`. A
+    failure's `primary` mistake is the reported one under which `lost_points` counts it. `mended` is
+    true if redoing the stated arithmetic exactly gives the gold answer.
 
     With no `analyst` this needs no model and no network. A served model also sorts the failures
     into kinds that it proposes, and into any `kinds` that you give in plain words. It returns them

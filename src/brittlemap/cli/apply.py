@@ -34,8 +34,8 @@ def apply(options: argparse.Namespace) -> None:
         **reading_options(options),
     ).attrs
     print(
-        f"Placed {facts['traces']:,} traces. Of their {facts['sentences']:,} sentences, "
-        f"{facts['unplaced']:.1%} fit the map badly.\n"
+        f"Found the modes of {facts['traces']:,} traces. Of their {facts['sentences']:,} "
+        f"sentences, {facts['unplaced']:.1%} are unlike any that the map was fitted on.\n"
         f"{options.out}/{PIECES}/ has each trace's modes (pieces: {facts['pieces']:,}, "
         f"already there: {facts['resumed']:,}), and {options.out}/{SUMMARY} counts them."
     )

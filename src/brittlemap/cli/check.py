@@ -32,7 +32,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print summary.json, and nothing else")
     parser.add_argument("--base-model", metavar="NAME", help="which model, if BASE has several")
-    parser.add_argument("--seed", type=int, default=0, help="of the permutations (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, help="for the permutations (default: 0)")
     add_reading_arguments(parser)
     add_analyst_arguments(parser)
     parser.set_defaults(command=run, error_status=ERROR)

@@ -54,7 +54,7 @@ def register(commands: Any) -> None:
         "and accuracy.json.",
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="default: in the package, where they are read"
+        "--out", type=Path, metavar="DIR", help="default: over the package's own weights"
     )
     parser.set_defaults(command=fit_analyst)
 

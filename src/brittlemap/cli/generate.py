@@ -31,10 +31,10 @@ SERVER_OPTIONS = {
     "response_format": ("FORMAT", "json_object (default), json_schema or text"),
     "reasoning_effort": ("EFFORT", "for a reasoning model: none, low, medium, high and so on"),
     "extra_body": ("JSON", """more fields for each request, as in '{"top_k": 20}'"""),
-    "context_tokens": ("N", "the analyst's context window, if its server counts no tokens"),
+    "context_tokens": ("N", "the analyst's context window, if its server does not report it"),
     "checkpoint": (
         "NAME",
-        'a name for the weights, so that they are not probed; "" for the last seen',
+        'a name for the served weights, in place of a test for new ones; "" means the last seen',
     ),
 }
 
@@ -54,7 +54,7 @@ def register(commands: Any) -> None:
     parser.add_argument("--model", required=True, help="the model's name on the server")
     parser.add_argument("--out", type=Path, metavar="FILE.jsonl", help="where the traces go")
     parser.add_argument(
-        "--overwrite", action="store_true", help="rename any other file that is in the way"
+        "--overwrite", action="store_true", help="rename a file that is in the way, and go on"
     )
     parser.add_argument("--dry-run", action="store_true", help=DRY_RUN)
     choice = parser.add_argument_group("choice of problems")
@@ -64,7 +64,7 @@ def register(commands: Any) -> None:
     add_column_argument(parser)
     choice.add_argument("--encoding", metavar="NAME", help="the file's encoding, such as cp1250")
     choice.add_argument("--sample", type=int, metavar="N", help="take a random sample")
-    choice.add_argument("--seed", type=int, default=0, help="of the sample (default: 0)")
+    choice.add_argument("--seed", type=int, default=0, help="for the sample (default: 0)")
     add_server_arguments(parser.add_argument_group("server"))
     parser.set_defaults(command=generate)
 

@@ -37,7 +37,7 @@ def register(commands: Any) -> None:
         "--figures",
         type=Path,
         metavar="DIR",
-        help=f"copy the tables and figures here, if the study is {DEFAULT} as it stands",
+        help=f"copy the tables and figures here, if the study is {DEFAULT} unchanged",
     )
     _add_shared_arguments(parser)
     parser.set_defaults(command=paper)

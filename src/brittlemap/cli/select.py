@@ -30,14 +30,14 @@ def register(commands: Any) -> None:
         action="append",
         default=[],
         metavar="ID",
-        help="a mode_id; may be repeated (default: every brittle finding)",
+        help="a mode's number; may be repeated (default: every brittle finding)",
     )
     add(
         "--replay",
         type=_share,
         default=0.65,
         metavar="SHARE",
-        help="the share drawn at random, against forgetting (default: 0.65)",
+        help="the share drawn at random, so that the model forgets less (default: 0.65)",
     )
     add(
         "--control",
@@ -54,11 +54,11 @@ def register(commands: Any) -> None:
     )
     add("--model", metavar="NAME", help="which of the run's models to choose for")
     add_column_argument(parser)
-    add("--encoding", metavar="NAME", help="the pool file's, if it is not UTF-8")
+    add("--encoding", metavar="NAME", help="the pool file's encoding, if it is not UTF-8")
     add("--config", metavar="NAME", help="the dataset's configuration")
     add("--split", metavar="NAME", help="the dataset's split (default: train)")
     add("--pass-mark", type=float, metavar="X", help="the lowest score that a solution may have")
-    add("--seed", type=int, default=0, metavar="N", help="of the random draws (default: 0)")
+    add("--seed", type=int, default=0, metavar="N", help="for the random draws (default: 0)")
     parser.set_defaults(command=select)
 
 

@@ -11,6 +11,6 @@ class Cause(StrEnum):
     REASONING = "reasoning"
     UNFINISHED = "unfinished"
     LOOP = "loop"
-    FORMAT = "format"  # the right answer is there, but not as it was asked for
+    FORMAT = "format"  # the answer is not in the form asked for, and is not known to be wrong
     GRADE = "grade"  # the log's grade and ours disagree
     REFUSED = "refused"

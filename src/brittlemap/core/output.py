@@ -88,8 +88,8 @@ class Output:
             may_replace = path.is_file() and (name in owned or self.overwrite)
             if blocking or (os.path.lexists(path) and not may_replace):
                 raise BrittlemapError(
-                    f"This would replace {[*blocking, path][0]}, which it has no record of "
-                    "writing. Move that, or choose another place for the results."
+                    f"This command would replace {[*blocking, path][0]}, which it has no record "
+                    "of writing. Move that file, or choose another place for the results."
                 )
 
     def commit(self, keep: Collection[str] = ()) -> None:
@@ -180,8 +180,8 @@ def _recorded(folder: Path) -> dict[str, Hashes]:
         return {owner: _inside(files) for owner, files in record.items()}
     except (ValueError, AttributeError, TypeError) as error:
         raise BrittlemapError(
-            f"The record of what brittlemap wrote in {folder} is damaged ({error}). It told "
-            "brittlemap's files from yours, so write to a new folder."
+            f"The record of what brittlemap wrote in {folder} is damaged ({error}). Without it, "
+            "brittlemap cannot tell its own files from yours, so write to a new folder."
         ) from error
 
 

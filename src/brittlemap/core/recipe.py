@@ -11,7 +11,7 @@ class Recipe(BaseModel):
 
     recording: str = ""  # a folder of recorded results; without one, the model is trained
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"  # with safetensors weights
-    pool: str = ""  # solved problems, split by group; a gap needs their `skill`. Empty for ours
+    pool: str = ""  # your own solved problems; a planted gap needs their `skill` column
     pool_config: str | None = None
     pool_split: str | None = None
 
@@ -22,7 +22,7 @@ class Recipe(BaseModel):
     test_size: int = Field(default=300, ge=1)
     rephrased_size: int = Field(default=0, ge=0)  # test problems in an unseen phrasing
     missing_skills: int = Field(default=3, ge=0)  # left out of the warm start
-    rare_share: float = Field(default=0.01, ge=0, le=1)  # of the pool, for each of them
+    rare_share: float = Field(default=0.01, ge=0, le=1)  # a missing skill's share of the pool
 
     seeds: int = Field(default=3, ge=2)
     replay: float = Field(default=0.65, ge=0, le=1)
@@ -30,7 +30,9 @@ class Recipe(BaseModel):
     rate: float = Field(default=2.5e-4, gt=0)  # the arms' learning rate
     rank: int = Field(default=16, ge=1)  # of LoRA
     batch_size: int = Field(default=4, ge=1)
-    max_tokens: int | None = Field(default=None, ge=1)  # by default, as the pool needs
+    max_tokens: int | None = Field(
+        default=None, ge=1
+    )  # by default, enough for the pool's solutions
 
     def recorded(self) -> dict[str, Any]:
         """The settings as a recording keeps them: of an absolute path, only its last part."""

@@ -25,7 +25,7 @@ FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 OWNER = "run"  # of all of its files. The manifest says which stage wrote which.
 EMPTY = "notes/empty-{}.json"  # all that a quick run keeps of a table without rows: its columns
-REMAKE = "Run the command that made this folder again, which remakes it."
+REMAKE = "To remake the folder, repeat the command that made it."
 
 
 class Saveable(Protocol):
@@ -56,8 +56,8 @@ class Run:
             tables = [p.stem for p in sorted(self.folder.glob("*.parquet")) if p.stem in self]
             raise BrittlemapError(
                 f"{self.folder} has no table '{name}'. It has: {', '.join(tables) or 'none'}. A "
-                "quick run and a check make fewer; otherwise run the earlier notebooks first, or "
-                "make paper."
+                "quick run and a check write fewer tables than a full run. If you are running the "
+                "notebooks yourself, run the earlier notebooks first."
             )
         if not path.exists() and self.has(EMPTY.format(name)):
             types = self.read_json(EMPTY.format(name))

@@ -39,7 +39,7 @@ class Section(BaseModel):
 
 
 class Problems(Section):
-    source: str  # a file or a Hugging Face dataset. Beside [traces], it selects them
+    source: str  # a file or a Hugging Face dataset; with [traces], only its problems are kept
     config: str | None = None
     split: str | None = None
     revision: str | None = None
@@ -61,17 +61,17 @@ class Traces(Section):
 class Clusters(Section):
     min_cluster_size: int = Field(default=5, ge=2)
     min_samples: int = Field(default=2, ge=1)  # as the hdbscan library counts them
-    exact_limit: int = Field(default=150_000, ge=1000)  # sentences, before approximating
+    exact_limit: int = Field(default=150_000, ge=1000)  # approximate past so many sentences
 
 
 class Modes(Section):
-    min_problems: int = Field(default=20, ge=2)  # in a mode; at most a fifth of all
+    min_problems: int = Field(default=20, ge=2)  # in a mode, or a fifth of all if that is fewer
     max_leaves: int = Field(default=80, ge=1)  # of the tree of operations
 
 
 class Verdicts(Section):
     permutations: int = Field(default=4999, ge=99)
-    holdout: float = Field(default=0.0, ge=0, le=0.9)  # the share kept to confirm findings
+    holdout: float = Field(default=0.0, ge=0, le=0.9)  # share reserved to confirm findings
 
 
 class Checks(Section):

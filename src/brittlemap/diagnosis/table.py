@@ -19,10 +19,10 @@ _TYPES = {"step": "Int64", "category": str, "explanation": str, "confidence": fl
 def diagnose(traces: pd.DataFrame, analyst: Served | Analyst | None = None) -> pd.DataFrame:
     """The first wrong step of each reasoning failure, with its category and an explanation.
 
-    The analyst is the local one, a served model, or a function from cases to diagnoses.
-    `attrs["accuracy"]` says how often it is right. `basis` is "checked" where the step states a
-    false equality, "estimated" where the local analyst only ranked it first, "analyst" for any
-    other analyst, and empty where no step is named.
+    The analyst is the local one, a served model, or a function from cases to diagnoses. `step`
+    counts from 0, and is empty if the analyst abstains. `basis` is "checked" if the step states a
+    false equality, "estimated" if the local analyst only ranked it first, with the probability
+    `confidence`, and "analyst" for any other. `attrs["accuracy"]` says how often it is right.
     """
     traces = checked(traces, "question", "steps", "status")
     wrong = traces[traces["status"] == "wrong"].reset_index(drop=True)

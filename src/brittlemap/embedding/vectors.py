@@ -16,7 +16,7 @@ TEXTS_PER_CALL = 100_000
 def embed(
     texts: Iterable[str], embedder: Served | Embedder | None = None, *, normalise: bool = True
 ) -> np.ndarray:
-    """A vector for each text, of length 1 unless told otherwise. Vectors are cached.
+    """A vector for each text, of length 1 unless `normalise` is false. Vectors are cached.
 
     The embedder is the default local model, another's Hub name or folder, the settings of a
     served one, or a function from texts to vectors.

@@ -32,7 +32,7 @@ def with_causes(traces: pd.DataFrame) -> pd.DataFrame:
 def causes(traces: pd.DataFrame) -> pd.DataFrame:
     """The points of accuracy that each model loses to each cause, the costliest first.
 
-    A row also has its number of traces, and their commonest detail with its own number.
+    A row also has its `traces`, their commonest `detail`, and how many have it (`detail_traces`).
     """
     traces = with_causes(checked(traces, "correct"))
     totals, failed = traces["model"].value_counts(), traces[traces["cause"] != ""]

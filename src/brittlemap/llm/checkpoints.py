@@ -89,9 +89,9 @@ class Checkpoint:
         is_paid = self.endpoint.address().startswith("https")
         if differing and (is_paid or not any(same(now, ask(body)) for body, now in differing)):
             raise BrittlemapError(
-                f"'{self.endpoint.model}' does not repeat its cached replies: its weights are new, "
-                f"or its server varies. Set {setting(self.role, 'checkpoint')} to a name for the "
-                'new weights, or to "" to keep the cached replies.'
+                f"'{self.endpoint.model}' no longer gives its cached replies: its weights are new, "
+                f"or its server is not deterministic. Set {setting(self.role, 'checkpoint')} to a "
+                'name for the new weights, or to "" to keep the cached replies.'
             )
         return bool(differing)
 

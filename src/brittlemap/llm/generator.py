@@ -37,9 +37,9 @@ class IncompleteError(BrittlemapError):
 
 
 def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
-    """A served model's trace for each problem, in order. A reply is kept as it came.
+    """Have a served model solve the problems: a row for each reply, in order, for `load_traces`.
 
-    `model` is a served model's name, or its settings.
+    `model` is its name, or its settings. Replies are cached, so the same call resumes.
     """
     if not (isinstance(problems, pd.DataFrame) and {"id", "question"} <= set(problems.columns)):
         raise BrittlemapError("The problems need an id and a question, as load_problems gives.")
@@ -52,13 +52,13 @@ def generate(problems: pd.DataFrame, model: Served) -> pd.DataFrame:
     named = {f"id {id}": rejected[name] for id, name in asked if name in rejected}
     warn_failed("generator", named, "Each is written with its error, and is not graded.")
     if cut := sum(reply["finish_reason"] == "length" for reply in batch.replies.values()):
-        warn(f"{cut:,} of the replies reached the limit of {endpoint.max_tokens} tokens: {limit}.")
+        warn(f"{cut:,} of the replies were cut off at {endpoint.max_tokens} tokens. Raise {limit}.")
     traces = traces_of(problems, batch, rejected)
     if missing := [id for id, name in asked if name not in batch.replies and name not in rejected]:
         shown = ", ".join(missing[:10]) + (", ..." if len(missing) > 10 else "")
         message = batch.shortfall(f"problems (id {shown})")
         if any(getattr(error, "why", "") == "too long" for error in batch.errors.values()):
-            message += f" The context must also hold {limit}."
+            message += f" The context must hold both the prompt and the reply: lower {limit}."
         raise IncompleteError(message, traces)
     return traces
 
@@ -76,8 +76,8 @@ def generate_file(
         output = Output(out.parent, f"generate {whole} {job}", [whole, part], overwrite=overwrite)
     except BrittlemapError as error:
         raise BrittlemapError(
-            f"{error} The traces of another model, setting or source count as another's file, "
-            "which --overwrite sets aside."
+            f"{error} That also holds for traces from another model, other settings or other "
+            "problems. Or add --overwrite, which renames the file that is in the way."
         ) from None
     with output:
         try:

@@ -77,8 +77,8 @@ def apply_map(
     mode: its traces, their share, and how many are correct. `modes` is a map or its folder, or a
     run folder, in which case the logs are read as the run's were.
 
-    A piece that is already there is not placed again, so the same call resumes. With `scheduler`,
-    the address of a Dask scheduler, its workers place the pieces. The rest is as in `load_traces`.
+    The logs are read in pieces of `piece_bytes`, and the same call resumes after the last. With the
+    address of a Dask `scheduler`, its workers do the work. The rest is as in `load_traces`.
     """
     flags = Flags(columns or {}, model, strict, encoding, answer_kind, pass_mark)
     if not isinstance(modes, ModeMap):
@@ -113,7 +113,7 @@ def apply_map(
             place = name.rpartition("-")[0]  # a changed log had another piece there
             output.commit(keep=(kept := {JOB, name} | {n for n in kept if not n.startswith(place)}))
             if (placed := placed + 1) % 10 == 0:
-                say(f"Placed {placed:,} pieces, and reading {readings[-1].file}")
+                say(f"Finished {placed:,} pieces; now reading {readings[-1].file}")
         summary = _summary(output, modes.table, _named(output, sources, readings, flags))
         output.commit(keep={JOB, *sources})
     summary.attrs |= {"pieces": len(sources), "resumed": len(sources) - placed}

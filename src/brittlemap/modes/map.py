@@ -54,8 +54,8 @@ class Placement:
 
 @dataclass(eq=False)
 class ModeMap:
-    """Modes, and what finds them in any trace. `table` has a row for each, in order of mode_id.
-    It can `apply`, `place`, `place_problems`, `save` and `load`."""
+    """A fitted set of modes, with a row for each in `table`. `apply` finds them in other traces,
+    `place` in their sentences and `place_problems` in problems. `save` and `load` use a folder."""
 
     table: pd.DataFrame = field(repr=False)
     readers: tree.Readers = field(repr=False)
@@ -89,8 +89,9 @@ class ModeMap:
         return table
 
     def place_problems(self, problems: pd.DataFrame, *, quiet: bool = False) -> sparse.csr_array:
-        """Problems by modes, from `question` and `reference` alone. Only modes of the kind
-        "problem" have members, and one that `needs_reference` has none that lack a reference."""
+        """A sparse matrix of problems by modes, from `question` and `reference` alone. Only
+        "problem" modes have members, and a problem with no reference is in none that
+        `needs_reference`."""
         if "question" not in getattr(problems, "columns", ()):
             raise BrittlemapError("The problems lack the column question. See load_problems.")
         readers = [self.readers[name] for name in OF_PROBLEMS if name in self.readers]
@@ -109,7 +110,7 @@ class ModeMap:
         return _last_columns(holds, len(self.table))[row]
 
     def save(self, folder: str | Path) -> None:
-        """Write three files, in place of an earlier map's but of no others."""
+        """Write the map to a folder. It replaces an earlier map, and no other file."""
         mapfiles.save(Path(folder), self.table, self.readers)
 
     @classmethod
@@ -139,11 +140,11 @@ def find_modes(
     max_leaves: int = 80,
     seed: int = 0,
 ) -> ModeMap:
-    """Fit a map to the traces and their problems. It sees no outcome, and no order of the rows.
+    """Find the kinds of step and of problem in some traces, without looking at their outcomes.
 
-    Words are grouped by the company that they keep, or by an `embedder`'s vectors. A mode spans at
-    least `min_problems`, or a fifth of them if that is fewer. A `labeller` names the operations,
-    from sentences that the `seed` draws. Nothing else is random.
+    The result is a `ModeMap`, which does not depend on the order of the rows. Words are related by
+    the traces that they share, or by an `embedder`. A mode spans at least `min_problems`, or a
+    fifth of all if that is fewer. The `seed` only draws the sentences that an LLM `labeller` sees.
     """
     traces = checked(traces, "question", "steps")
     embed = partial(vectors.embed, embedder=vectors.as_embedder(embedder)) if embedder else None

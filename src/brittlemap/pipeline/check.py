@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NO_MAP = (
-    "The base is a run of an earlier release, which kept no map. A map was fitted to its traces, "
-    "so the findings may differ from that run's."
+    "The base is a run of an earlier release, which did not save its modes. They were found "
+    "anew in its traces, so the findings may differ from that run's."
 )
 NO_ANALYST = (
     "The base has kinds of mistake that an LLM found. To follow them here, name that analyst with "
@@ -51,8 +51,12 @@ NO_ANALYST = (
 
 @dataclass(frozen=True, repr=False)
 class Check(Tables):
-    """The tables of a check, and its `summary` as plain data. `cards` says the same in words, and
-    so does printing the check."""
+    """What `bm.check` found. Print it, or read `cards`, for the same in words.
+
+    `changes`, `moves`, `shifts`, `tasks`, `samples`, `left_out` and `broken` are the tables that a
+    check writes under those names. `findings` is check.csv, `pairs` has each shared problem's
+    outcome, and `summary` is summary.json. See also `regressed`, `incomplete` and `plot()`.
+    """
 
     base: str
     broken: pd.DataFrame
@@ -98,7 +102,8 @@ def check(
     `analyst` sorts all the logs into the base's kinds of mistake. `reading` takes the options of
     `load_traces`. With `out`, the tables, page and explorer go there.
 
-    Between two draws from one model, at most 5% of checks claim any change.
+    Between two draws from one model, at most 5% of checks claim any change. The result has
+    `changes` and other tables, `summary`, `regressed` and `incomplete`; `help` on it lists all.
     """
     names = list(map(str, new)) if isinstance(new, Mapping) else None
     given: Any = list(new.values()) if isinstance(new, Mapping) else new
@@ -126,7 +131,7 @@ def check(
         mended = found if "mistakes" in run else None  # as when its findings were made
     else:
         if modes is None:
-            say(f"Fitting a map to {name}. A run folder as the base would already have one.")
+            say(f"Fitting a map of modes to {name}. A run folder as the base saves this step.")
             modes = find_modes(before, seed=seed, **(run.study.modes.model_dump() if run else {}))
             notes += [NO_MAP] if run else []
         ours = found[found["model"] == name]

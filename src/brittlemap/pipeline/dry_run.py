@@ -21,7 +21,7 @@ from brittlemap.llm.preflight import example, probes
 
 # Round guesses, for traces that do not exist yet.
 WRONG_SHARE, STEPS_PER_TRACE, STEP_CHARACTERS, STEPS_PER_LABEL = 0.25, 4, 80, 12
-NOTHING = "No role uses an endpoint, so nothing will be sent."
+NOTHING = "No served model is named, so nothing will be sent."
 
 
 def dry_run(study: Study) -> str:

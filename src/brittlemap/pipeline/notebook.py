@@ -106,10 +106,10 @@ def start(
     stage: str = "",
     settings: Mapping[str, object] | None = None,
 ) -> NotebookRun:
-    """The run folder, for a stage to write to. `run.study` has the settings.
+    """Open a run folder for a stage's notebook to write to. It changes only at `run.done()`.
 
-    A folder keeps the settings that its results were made with. `settings` changes this stage's,
-    by their dotted names; None stands for the study's own value.
+    `run.study` has the settings that the folder's results were made with. `settings` changes this
+    stage's, by their dotted names; None stands for the study's own value.
     """
     pd.set_option("display.html.use_mathjax", False)  # a "$" in a table is a dollar sign
     settings = settings or {}

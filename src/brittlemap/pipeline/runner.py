@@ -65,7 +65,7 @@ def run_study(
 ) -> Run:
     """Run a built-in study, such as "demo", or a study file.
 
-    `on_account` is given the unfinished run when it has found its mistakes, before any mode.
+    `on_account` is called with the unfinished run once its mistakes are known, before any mode.
     """
     study, results = load_study(study, settings), Run(Path(out))
     (output := output_of(results)).must_own(KNOWN_FILES)

@@ -122,7 +122,7 @@ def _record(run: Run, recipe: Recipe, seed: int) -> Recording:
     problems = parts(recipe, seed)
     asked, pool = problems["diagnosis"].drop(columns="gap"), problems["pool"]
     if set(run["traces"]["question"]) != set(asked["question"]):
-        raise BrittlemapError("The run's traces are not this recipe's. `make repair` makes them.")
+        raise BrittlemapError("The traces do not fit the [repair] settings. Use `make repair`.")
     tests = pd.concat([problems[name].assign(part=name) for name in TESTS], ignore_index=True)
     weakness, _ = weakness_of(run)
     is_planted = tests["gap"] != ""

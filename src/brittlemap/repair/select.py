@@ -62,15 +62,15 @@ def select(
 ) -> pd.DataFrame:
     """Choose `size` training examples for a run's brittle findings, or the modes in `findings`.
 
-    `run` is a run folder, or traces, which are judged on the map `modes` or on a new one. `pool`
-    is a table, file or Hugging Face dataset of problems with solutions, or of chats. The last six
+    `run` is a run folder, or traces, which are judged on the map `modes` or on a new one. `pool` is
+    a table, file or Hugging Face dataset of problems with solutions, or of chats. The last six
     options say how to read it; its split is train by default. The run's problems, `exclude`,
-    near-copies and wrong solutions are never chosen. `columns` also apply to `exclude`, where it
-    has them. Slips that a calculator would mend are not chosen for.
+    near-copies and wrong solutions are never chosen: `attrs["set_aside"]` counts them. `columns`
+    also apply to `exclude`, where it has them. No example is chosen for slips of arithmetic.
 
-    A row an example: the problem, chat `messages`, `risk` (its predicted chance of failure), the
-    `mode_id` and `label` of its finding, and its `role`: "targeted", "likely to fail" or "replay".
-    `control` adds `size` random rows with the role "control". `attrs["set_aside"]` has the counts.
+    Each row has the problem, its chat `messages`, its `risk` (a predicted chance of failure), the
+    `mode_id` and `label` of its finding, and its `role`: "targeted", "likely to fail" or "replay"
+    (drawn at random). `control` adds `size` random rows with the role "control".
     """
     size, seed = _whole(size, "size", least=1), _whole(seed, "seed", least=0)
     if not (isinstance(replay, Real) and 0 <= replay <= 1):
@@ -110,10 +110,10 @@ def select(
     chosen.attrs["set_aside"] = counts
     if filler := int((chosen["role"] == FILLER).sum()):
         if weakness.findings.empty:
-            warn("The run has no brittle finding. --finding names any mode; more traces find more.")
+            warn("The run has no brittle finding. Add traces, or name a mode with --finding.")
         warn(
-            f"{plural(filler, 'example')} went by predicted failure alone, outside any finding. "
-            "No test backs that choice: "
+            f"For {plural(filler, 'example')} outside any finding, the only reason is a predicted "
+            "chance of failure. No test backs that choice: "
             + ("compare it with the control." if control else "train on a random control too.")
         )
     if control and size > len(allowed) / 2:

@@ -57,8 +57,8 @@ def panel(
     first = kept.drop_duplicates("problem_id")
     if models < 2 or len(first) < FEWEST_PROBLEMS:
         say(
-            f"There is nothing to compare. That takes {FEWEST_PROBLEMS} problems finished by at "
-            f"least two models and by all, and here {models} finished {len(first):,}."
+            f"There is nothing to compare. That takes two or more models, and {FEWEST_PROBLEMS} "
+            f"problems that all of them finished. Models: {models}. Such problems: {len(first):,}."
         )
         return {}
     lengths = kept.groupby("problem_id")[LENGTHS].mean()

@@ -48,15 +48,20 @@ def judge(
 ) -> pd.DataFrame:
     """Test which modes go with failure: a row for each model and mode.
 
-    `modes` is a map from `find_modes`, or hypotheses: a dict of name to a boolean for each trace.
-    They are corrected as one family for each model. `reported` marks the findings, and `rank`
-    orders them. `attrs["power"]` says for each model what could have been detected, and which
-    traces were left out for failing by another cause than reasoning.
+    `modes` is a map from `find_modes`, or your own hypotheses: a dict from a name to a boolean for
+    each trace. One call is corrected as one family, so give it all the hypotheses that you tried.
+    That cannot cover a hunch that came from these same failures: test it on other problems.
+
+    `correct_rate` is the mode's accuracy, `low` and `high` its 95% interval, and `baseline` the
+    accuracy on all problems. `verdict` is "brittle" (fails more) or "robust" (less) if `p_adjusted`
+    is at most 0.05, and else "inconclusive". `reported` marks the distinct findings, and `rank`
+    orders them. `expected_rate` is corrected for the winner's curse, and `length`, `task` and
+    `within` say whether a confounder explains the verdict. `attrs["power"]` says what could have
+    been detected, and counts the traces left out for failing by another cause than reasoning.
 
     With `mistakes`, from `bm.mistakes`, a trace that a calculator would mend counts as correct,
     since its plan was right. With `diagnoses`, the table says where errors start. `holdout` is a
-    share of the problems, or of their groups, that has no part in the verdicts and gives
-    `held_out_rate`.
+    share of the problems that has no part in the verdicts, and gives `held_out_rate`.
     """
     check_settings(permutations, seed)
     diagnoses = pd.DataFrame(columns=[*KEY, "step"]) if diagnoses is None else diagnoses

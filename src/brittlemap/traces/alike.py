@@ -137,9 +137,9 @@ def _graded_alike(tables: list[pd.DataFrame]) -> tuple[list[pd.DataFrame], list[
             tables[number] = with_causes(checked(regraded).drop(columns=["cause", "cause_detail"]))
             changed += overruled.sum()
     note = (
-        "Only some of the logs have verdicts of their own, so brittlemap's grades are used for "
-        f"all. That changes the grade of {changed:,} traces. To keep the verdicts, give every "
-        "log a column of them."
+        "Only some of the logs have grades of their own, so brittlemap's grades are used for "
+        f"all. That changes the grade of {changed:,} traces. To keep the logs' grades, give every "
+        "log a `correct` column."
     )
     return tables, [note] if changed else []
 

@@ -79,7 +79,7 @@ def conventions_of(
             if are_positions and not 0 < int(gold) < len(options):
                 starts.add(min(int(gold), 1))
     if (are_positions := are_positions and not are_options) and len(starts) != 1:
-        doubt = f"{rows.file}: the gold answers could count among the choices from 0 or from 1."
+        doubt = f"{rows.file}: the gold answers could number the choices from 0 or from 1."
         if starts or is_log:
             raise BrittlemapError(f"{doubt} Give them as letters.")
         warn(f"{doubt} Numbers without labels are counted from 0.")

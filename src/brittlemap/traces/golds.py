@@ -65,9 +65,9 @@ def check_gold(gold: str, question: str, is_sheet: bool) -> None:
     """Refuse a gold answer that a spreadsheet has changed. Programs too write `2026-01-03`."""
     is_meant = not is_sheet and re.fullmatch(r"\d{4}-\d\d-\d\d", gold)
     if _DATE.fullmatch(gold) and not (is_meant or _OF_DATES.search(question)):
-        change = "is a date that a spreadsheet made of it"
+        change = "looks like a number that a spreadsheet turned into a date"
     elif re.fullmatch(r"\d+:(?:0\d|\d\d:00)(?::00)?", gold) and re.search(r"\bratio\b", question):
-        change = "is a time that a spreadsheet made of a ratio"
+        change = "looks like a ratio that a spreadsheet turned into a time"
     elif _ROUNDED.fullmatch(gold) and not re.search("significant|scientific", question):
         change = "has lost its last digits in a spreadsheet"
     elif _ACCOUNTING.fullmatch(gold) and gold not in question:

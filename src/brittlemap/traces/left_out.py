@@ -15,7 +15,7 @@ from brittlemap.traces.outcomes import Trace
 LeftOut = dict[str, Any]
 _KEPT = ("model", "problem_id", "question", "answer", "gold")
 _SHOWN = 5  # rows in a message
-_GRADE_THEM = "Name a column of verdicts with --column correct=NAME, or try --answer-kind."
+_GRADE_THEM = "Name a column of grades with --column correct=NAME, or try --answer-kind."
 _GROUPS = [("unusable cut", "unusable row", " (rejected):"), ("failed", "failed request", ":")]
 _GROUPS += [("unknown", "answer", f" that could not be graded. {_GRADE_THEM}")]
 
@@ -23,7 +23,7 @@ _GROUPS += [("unknown", "answer", f" that could not be graded. {_GRADE_THEM}")]
 def unusable(file: str, line: int, reason: str, strict: bool, model: str = "") -> LeftOut:
     if strict:
         raise BrittlemapError(
-            f"{file}, line {line}: {reason}. Mend the row, or leave out --strict to skip it."
+            f"{file}, line {line}: {reason}. Fix the row, or run without --strict to skip it."
         )
     kind = "cut" if reason == CUT else "unusable"
     return {"file": file, "line": line, "reason": reason, "kind": kind, "model": model}

@@ -35,15 +35,16 @@ def load_traces(
     pass_mark: float | None = None,
     references: bool = True,
 ) -> pd.DataFrame:
-    """A graded row for each trace of some logs, DataFrames or recorded study, with the `cause` of
-    each failure. `attrs` has how each file was read (`reading`), and the rows that were left out
-    (`rejected`): of the `kind` "failed" (a request), "cut" (by the file's end), "unusable", or
-    "unknown" if neither we nor the log can grade them.
+    """Read and grade logs, DataFrames or a study's recorded logs: a row for each trace.
 
-    `columns` maps brittlemap's column names to yours, and `model` names the model of rows that
-    name none. With `strict`, an unusable row is an error. `answer_kind` compares all answers as one
-    kind. `pass_mark` is the least of the log's scores that counts as right. With `references`, the
-    worked solutions of GSM8K's questions are looked up.
+    `question` is the problem's own text, and `prompt` all that was sent. `correct` is the grade
+    that counts, out of `our_correct` and `log_correct`, and `cause` says why a trace failed.
+    `attrs["reading"]` says how each file was read, and `attrs["rejected"]` lists the rows left out.
+
+    `columns` maps brittlemap's column names to yours, and `model` names the model of rows that name
+    none. With `strict`, an unusable row is an error. `answer_kind` compares all answers as one
+    kind. `pass_mark` is the lowest of the log's scores that counts as correct. With `references`,
+    the worked solutions of GSM8K's questions are looked up, which may download them once.
     """
     flags, problems = Flags(columns or {}, model, strict, encoding, answer_kind, pass_mark), None
     if isinstance(source, Study):

@@ -177,7 +177,9 @@ def _graded(
     if verdict is None and not gold.answers:
         if "log_correct" in row:
             return "unknown", None, None
-        raise UnusableRow("no gold answer (an object or a test is none), and no grade in the log")
+        raise UnusableRow(
+            "no gold answer (an object or a test is not one), and no grade in the log"
+        )
     if verdict is None:  # words that differ from the gold's may be right, and the log is silent
         is_unscored = "log_correct" in row and not is_sure and status == "wrong"
         return "unknown" if is_unscored else status, ours, logged
@@ -256,7 +258,7 @@ def _share(row: dict[str, Any], name: str, number: int, n_replies: int) -> Any:
     if name in ("log_correct", "thinking", "extracted"):
         return None
     raise UnusableRow(
-        f"the response is a list of {n_replies} replies, and '{name}' is not one as long; "
+        f"the response is a list of {n_replies} replies, and '{name}' does not match it in length; "
         "a list of steps belongs in 'steps'"
     )
 

@@ -99,8 +99,8 @@ def _verdicts(rows: Rows, sources: Sources, flags: Flags) -> dict[str, float]:
         if not scores.are_verdicts(scores.numbers([_cell(row, name) for _, row, _ in rows])):
             if flags.pass_mark is None:
                 raise BrittlemapError(
-                    f"{rows.file}: '{name}' holds scores other than 0 and 1. Give the least that a "
-                    "solution needs with --pass-mark, or ignore them with --column correct=."
+                    f"{rows.file}: '{name}' holds scores other than 0 and 1. Give the lowest that "
+                    "a solution may have with --pass-mark, or ignore them with --column correct=."
                 )
             marks[name] = flags.pass_mark
     return marks

@@ -55,12 +55,11 @@ def load_problems(
     revision: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each problem of a file or Hugging Face dataset, as text and in order.
+    """Read a file, DataFrame or Hugging Face dataset of problems: a row for each, in order.
 
-    Without an id, its position is one.
-
-    `columns` maps our column names to the source's. `revision` pins a Hugging Face dataset.
-    A larger sample with the same seed holds the smaller one, so replies are reused.
+    A problem without an `id` takes its position. `columns` maps brittlemap's column names to yours.
+    `revision` pins a Hugging Face dataset. A larger `sample` with the same `seed` contains the
+    smaller one, so cached replies are reused.
     """
     if isinstance(source, Study):
         if not source.problems:

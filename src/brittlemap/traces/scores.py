@@ -77,5 +77,5 @@ def question(rows: Rows, path: str) -> str:
         spread = f"{len(counts):,} values from {min(counts):g} to {max(counts):g}"
     return (
         f"{rows.file}: the scores in '{path}' are {spread}. "
-        "Give the least score that counts as right with --pass-mark SCORE."
+        "Give the lowest score that counts as correct with --pass-mark SCORE."
     )

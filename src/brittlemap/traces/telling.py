@@ -66,7 +66,7 @@ def _agreement(total: Mapping[str, int], grade: str) -> str:
         return "The log's grades are kept: we have no gold answer of a kind that we can grade."
     parts = [f"The log's grades and ours agree on {compared - faults - disputes:,} of {compared:,}"]
     if faults:
-        parts += [f"{faults:,} right answers stay failed for lacking the form asked for"]
+        parts += [f"{faults:,} right answers still fail, as they lack the form asked for"]
     if disputes:
         used = "the log's are kept" if grade == "log" else "ours are used"
         parts += [f"{disputes:,} differ, and {used} (`brittlemap grade --disputes` lists them)"]
