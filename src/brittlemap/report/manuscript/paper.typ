@@ -94,7 +94,7 @@ weighted by TF-IDF, grouped by _k_-means and joined into a tree of _operations_ 
 common kinds of step, each defined by a rule; the shapes of calculations; words and phrases; and
 acts such as checking or doubting. A trace is in such a mode when one of its sentences is or, for a habit of long traces, when much of it is. Modes
 of the _problem_, such as its topic, come from its question and reference solution alone, and are
-the same for every model. That makes #plural(count.modes, "mode") in all, all found without looking at the outcomes.
+the same for every model. That makes #plural(count.modes, "mode"), all found without looking at the outcomes.
 
 *Verdicts.*
 #if count.groups < count.problems [

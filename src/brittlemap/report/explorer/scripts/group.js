@@ -66,7 +66,7 @@ function modeNumbers(mode) {
         `${percent(row.first_error_rate, 1)} of its steps; ${percent(row.first_error_baseline, 1)} of all steps`]),
     !row.reported && ["brittle", "robust"].includes(row.verdict)
       && h("p", { id: "overlap" }, `Tested alone it is ${row.verdict}. It is not one of the findings, which leave out a mode that overlaps a stronger one.`),
-    reading && h("p", { id: "reading" }, `Confounders: ${reading}.`),
+    reading && h("p", { id: "reading" }, `Tests for confounders: ${reading}.`),
     severalModels() && h("p.quiet", null, `The numbers are for ${row.model}. `, linkTo({ model: "" }, "Compare all models")),
   ];
 }

@@ -91,8 +91,8 @@ function treeHead() {
   return h("tr", null,
     column("label", clusters ? "Cluster" : "Mode", "Sort by name", !clusters && flat),
     column("problems", "Problems", "How many problems it spans"),
-    column("correct", clusters ? "Correct" : success(), clusters ? "The share of its sentences that are from correct traces"
-      : pooled ? "The mean over the models" : "The share of successes among its problems"),
+    column("correct", clusters || !run.byPlan ? "Correct" : "Slips aside", clusters ? "The share of its sentences that are from correct traces"
+      : `${success()}: ${pooled ? "the mean over the models" : "the share of its problems"}`),
     column("p", pooled ? "Min p" : "p", clusters ? "Fisher’s test, one-sided and uncorrected"
       : `Adjusted over all modes${pooled ? "; the smallest of the models’ values" : ""}`));
 }
