@@ -162,7 +162,7 @@ def notes(run: Run, name: str, stored: dict[str, Any]) -> dict[str, Any]:
 
 def namer(run: Run) -> str:
     """What named a run's groups, when no served model did."""
-    return "typical phrases" if format_of(run, "tree.parquet") == 1 else "brittlemap's local namer"
+    return "typical phrases" if format_of(run, "tree.parquet") == 1 else "brittlemap's own rules"
 
 
 # A saved map of format 1 keyed its notation and its acts by their English labels.

@@ -143,7 +143,7 @@ def _labels(questions: Corpus, spared: list[str], holds: sparse.csc_array) -> li
             chosen.append(np.argmax(gain * (gain >= least) * (uses[apt] / total[apt]) ** 2))
             missed *= 1 - own[chosen[-1]]
         share = 1 - missed.mean()
-        facts = f"a topic: {int(100 * share + 1e-9)}% have such a word"
+        facts = f"{int(100 * share + 1e-9)}% of them use one of these words"
         label = share >= NAMED_SHARE and f"problems about {quoted(shown[apt][chosen])} ({facts})"
         labels.append(label or None)
     return labels

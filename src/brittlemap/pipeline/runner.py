@@ -31,6 +31,15 @@ from brittlemap.traces.files import Input
 
 FRAMES = "inputs/"  # the stages share nothing but files, so a DataFrame is kept as one
 SLOW = 5  # seconds, from which a stage says how long it took
+DOING = {
+    stages.GENERATE: "Getting the traces, and grading them",
+    stages.DIAGNOSE: "Finding the mistakes",
+    stages.CLUSTER: "Grouping the steps and the problems",
+    stages.ANALYZE: "Testing each group",
+    stages.COMPARE: "Comparing the models",
+    stages.VALIDATE: "Trying both methods on simulated outcomes",
+    stages.REPAIR: "Assessing the repair",
+}
 # Refused before any work if they are a user's. Any other clash is found when its stage ends.
 KNOWN_FILES = (
     *("rejected.csv", "failures.csv", "problems.csv", "summary.json"),
@@ -116,7 +125,7 @@ def _run_stages(
                 records = work.manifest["stages"]
                 amend(work, stages={name: records[name] for name in records if name != stage.name})
                 continue
-            say(f"[{stage.name}]")
+            say(f"[{stage.name}] {DOING.get(stage, 'Writing')}")
             started = time.monotonic()
             fingerprint = fingerprints.fingerprint(stage, study, work, inputs)
             if stage.module:
