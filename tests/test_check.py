@@ -328,6 +328,16 @@ def test_repeated_samples_tell_where_the_gain_is():
         assert result.moves["problems"].sum() == 60
 
 
+def test_no_gain_is_put_on_problems_that_were_always_solved():
+    """They lose less than regression to the mean would have it, but that is no gain."""
+    before = pd.concat(crates(range(40) if n == 0 else ()).drop(columns="id") for n in range(4))
+    after = pd.concat(crates(range(20) if n == 0 else ()).drop(columns="id") for n in range(4))
+    result = plain_check(before, after)
+    assert result.changes["change"].item() == "improved"
+    assert result.samples.set_index("solved")["contribution"]["always"] == 0
+    assert "the base always solved" not in str(result)
+
+
 def test_the_kinds_of_an_analyst_are_followed_only_when_it_is_named(base, tmp_path):
     def script(call):
         kind = "slips" if "= 1" in call.text and "Oops" in call.text else "none"
