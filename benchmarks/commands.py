@@ -101,8 +101,10 @@ def weekly(beside: str | None = None) -> dict[str, Any]:
     rows: dict[str, dict[str, Any]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         measure(write_logs, logs := Path(scratch))  # apart, as a child inherits this one's peak
-        for side, program in ({"ours": OURS} | ({"beside": [beside]} if beside else {})).items():
-            for name, arguments in commands(logs, logs / side).items():
+        programs = {"ours": OURS} | ({"beside": [beside]} if beside else {})
+        for name in commands(logs, logs):  # the sides take turns, as a machine's speed drifts
+            for side, program in programs.items():
+                arguments = commands(logs, logs / side)[name]
                 rows.setdefault(name, {})[side] = timed(*program, *arguments)
         rows["metrics"] = {"ours": metrics(logs)}
     if beside:

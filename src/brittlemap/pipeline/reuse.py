@@ -18,7 +18,8 @@ from brittlemap.modes.sentences import trace_rows
 from brittlemap.traces.alike import is_earlier
 
 OF_THE_LOG = ["favourite", "confusion", "samples_agree", "models_agree"]  # no one trace shows these
-MOST_READ = 2000  # problems, whose habits stand for all
+MOST_READ = 2000  # traces of each log: those of random problems, whose habits stand for all
+FEWEST_READ = 300  # problems, however many samples each has
 
 
 def describes(run: Run, before: pd.DataFrame) -> bool:
@@ -71,10 +72,14 @@ def marks(traces: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
     """A row for each mistake of a failure and each habit of any trace, with its `weight`."""
     models = traces.groupby("problem_id")["model"].nunique()
     chosen = models[models > 1].sample(frac=1, random_state=0).index
-    read = traces[traces["problem_id"].isin(chosen[:MOST_READ])]
+    samples = (
+        traces["problem_id"].isin(chosen).sum() / traces["model"].nunique() / max(len(chosen), 1)
+    )
+    count = max(round(MOST_READ / max(samples, 1)), FEWEST_READ)
+    read = traces[traces["problem_id"].isin(chosen[:count])]
     shown = habits(read).stack().loc[lambda has: has].index.to_frame(name=["row", "mistake_id"])
     shown = shown.join(read[KEY], on="row").join(CATALOGUE[["label", "source"]], on="mistake_id")
     shown["reported"] = shown["mistake_id"].isin(found["mistake_id"][found["reported"]])
     others = found[(found["source"] != "habit") & ~found["mistake_id"].isin(OF_THE_LOG)]
-    weight = max(len(chosen) / MOST_READ, 1)
+    weight = max(len(chosen) / count, 1)
     return pd.concat([others.assign(weight=1), shown.assign(weight=weight)], ignore_index=True)

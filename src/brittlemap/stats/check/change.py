@@ -4,7 +4,7 @@ Every mode is tested in one family, so it does not matter that a finding was cho
 log happened to fail.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -63,7 +63,13 @@ class Change:
     def difference(self, chosen: int) -> dict[str, Any]:
         """Correctness before and after, on one set's problems."""
         rows = self.inside[:, [chosen]].sum(axis=1) > 0
-        return paired.mean_change(self.pair.where(rows)) if rows.any() else {"n_problems": 0}
+        return paired.mean_change(self._outcomes.where(rows)) if rows.any() else {"n_problems": 0}
+
+    @cached_property
+    def _outcomes(self) -> Units:
+        """The pair without its texts and sets, which are slow to take rows from."""
+        traces = self.pair.traces[["problem_id", "group", "after", "correct"]]
+        return replace(self.pair, traces=traces, members=self.pair.members[:, :0])
 
     def sets(self, findings: np.ndarray, tasks: np.ndarray) -> pd.DataFrame:
         """A row for each set: `p_change`, `change`, and which changed sets are `reported`.
