@@ -9,10 +9,12 @@ BRITTLEMAP_MIRROR holds its log. Downloads are not timed.
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from harness import measure
 import brittlemap as bm
 from brittlemap.core import sources
 
+REPEATS, CPU = 3, itemgetter("cpu_seconds")  # a short row gives its least time
 OURS = [sys.executable, "-m", "brittlemap"]
 OLYMPIAD = Path(
     os.environ.get("BRITTLEMAP_MIRROR", ""),
@@ -103,10 +106,12 @@ def weekly(beside: str | None = None) -> dict[str, Any]:
         measure(write_logs, logs := Path(scratch))  # apart, as a child inherits this one's peak
         programs = {"ours": OURS} | ({"beside": [beside]} if beside else {})
         for name in commands(logs, logs):  # the sides take turns, as a machine's speed drifts
-            for side, program in programs.items():
-                arguments = commands(logs, logs / side)[name]
-                rows.setdefault(name, {})[side] = timed(*program, *arguments)
-        rows["metrics"] = {"ours": metrics(logs)}
+            runs: dict[str, list] = {side: [] for side in programs}
+            for side, program in [*programs.items()] * (REPEATS if name.endswith("1300") else 1):
+                shutil.rmtree(logs / side / name, ignore_errors=True)
+                runs[side].append(timed(*program, *commands(logs, logs / side)[name]))
+            rows[name] = {side: min(its, key=CPU) for side, its in runs.items()}
+        rows["metrics"] = {"ours": min((metrics(logs) for _ in range(REPEATS)), key=CPU)}
     if beside:
         rows["metrics"]["beside"] = rows["run_1300"]["beside"]  # it may have no `bm.metrics`
         for row in rows.values():

@@ -34,15 +34,15 @@ def repair() -> dict[str, Any]:
 
 
 def _summary(run: bm.Run) -> dict[str, Any]:
-    """Points are the mean over the models. Labels quote no data: they are the catalogue's."""
+    """Points are the mean over the models."""
     points = run["account"].groupby("label")["points"].sum() / run["traces"]["model"].nunique()
-    findings = run["table3"].query("verdict == 'brittle'")["label"]
+    findings = [card.mode_id for card in run.cards if card.verdict == "brittle"]
     return {
         "data": run.study.data,
         "models": run.notes("traces")["models"],
         "traces": len(run["traces"]),
         "points": points.sort_values(ascending=False).to_dict(),
-        "brittle": list(dict.fromkeys(findings)),
+        "brittle": run["tree"]["label"][findings].tolist(),
     }
 
 

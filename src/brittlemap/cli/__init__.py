@@ -28,7 +28,7 @@ def command_line() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = command_line().parse_args(arguments)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # or its idle threads spin for long
-    gc.set_threshold(200_000)  # looking for garbage less often saves a tenth of the time
+    gc.set_threshold(50_000)  # looking for garbage less often saves a tenth of the time
     atexit.register(gc.freeze)  # or Python spends half a second on garbage as it exits
     try:
         status = options.command(options) or 0
