@@ -43,7 +43,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
 
 
 def test_the_readmes_commands_run(tmp_path):
-    """make only shows what it would do: the pipeline has its own tests."""
+    """Here make only shows what it would do. `.ci/run` runs both of its targets."""
     (_, opening), (_, own_log) = blocks(README)
     assert "Not explained" in shell(own_log, tmp_path)
     assert (tmp_path / "results" / "explorer.html").is_file()

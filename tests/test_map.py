@@ -247,7 +247,7 @@ def test_a_subject_with_no_word_in_common_is_a_topic_that_places_new_questions(t
     assert (top["kind"], top["measure"], top["verdict"]) == ("problem", "topic", "brittle")
     inside = modes.place_problems(traces).toarray()[:, top["mode_id"]]
     named = traces["question"][inside].str.contains("|".join(re.findall("“(.+?)”", top["label"])))
-    assert f" {int(100 * named.mean())}% " in top["label"]
+    assert f"({int(100 * named.mean())}% " in top["label"]
     pool = pd.DataFrame({"question": [*questions(1), "Qui est là ?"]})
     placed = modes.place_problems(pool).toarray()[:, top["mode_id"]]
     assert (placed[:-1] == is_geometry).mean() > 0.95 and not placed[-1]

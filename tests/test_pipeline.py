@@ -55,8 +55,8 @@ def snapshot(folder):
 
 
 def stages_run(capsys):
-    lines = capsys.readouterr().err.splitlines()
-    return [stage.name for stage in stages.STAGES if f"[{stage.name}]" in lines]
+    begun = re.findall(r"(?m)^\[(\w+)\] ", capsys.readouterr().err)
+    return [stage.name for stage in stages.STAGES if stage.name in begun]
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 OWNER = "run"  # of all of its files. The manifest says which stage wrote which.
 EMPTY = "notes/empty-{}.json"  # all that a quick run keeps of a table without rows: its columns
-REMAKE = "To remake the folder, repeat the command that made it."
+REMAKE = "To remake the folder, run the command that made it again."
 
 
 class Saveable(Protocol):
