@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 
-_FORMULA = re.compile(r"[\t\r]|(?=\s*[-=+@])(?![+-](\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)")
+_RISKY = re.compile(r"[\t\r]|\s*[-=+@]")
+_NUMBER = re.compile(r"[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def inert(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    is_formula = isinstance(cell, str) and _RISKY.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
