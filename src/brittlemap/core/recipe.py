@@ -30,9 +30,7 @@ class Recipe(BaseModel):
     rate: float = Field(default=2.5e-4, gt=0)  # the arms' learning rate
     rank: int = Field(default=16, ge=1)  # of LoRA
     batch_size: int = Field(default=4, ge=1)
-    max_tokens: int | None = Field(
-        default=None, ge=1
-    )  # by default, enough for the pool's solutions
+    max_tokens: int | None = Field(default=None, ge=1)  # by default, as the pool's solutions need
 
     def recorded(self) -> dict[str, Any]:
         """The settings as a recording keeps them: of an absolute path, only its last part."""
